@@ -1,0 +1,41 @@
+# CMake does the work; these are the commands that people type.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all demo test sanitize lint format accept bench clean
+
+all:
+	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
+	@cmake --build $(BUILD) -j $(JOBS) --target $(or $(TARGET),all)
+
+demo:
+	@scripts/install-packages build demo
+	@$(MAKE) all
+	@examples/montage/demo $(BUILD)/wattflow
+
+test:
+	@scripts/install-packages build demo test
+	@$(MAKE) all TARGET=everything
+	@ctest --test-dir $(BUILD) --output-on-failure
+
+sanitize:
+	@$(MAKE) test BUILD=build-sanitize CMAKE_FLAGS=-DWATTFLOW_SANITIZE=ON
+
+lint:
+	@scripts/install-packages build demo test lint
+	@$(MAKE) all TARGET=everything
+	@scripts/lint $(BUILD)
+
+format:
+	@git ls-files -z --cached --others --exclude-standard '*.c' '*.h' | xargs -0 clang-format -i
+
+# The slow checks, and the benchmarks beside their peers. ONLY=NAME picks one script.
+accept bench:
+	@scripts/install-packages build demo test bench
+	@$(MAKE) all TARGET=everything
+	@scripts/run-each $(if $(filter accept,$@),tests/accept,bench) $(BUILD)/wattflow $(ONLY)
+
+clean:
+	rm -rf build build-*/

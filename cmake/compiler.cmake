@@ -1,0 +1,23 @@
+option(WATTFLOW_SANITIZE "Build with ASan and UBSan" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 WATTFLOW_VERSION="${PROJECT_VERSION}")
+include_directories(${PROJECT_SOURCE_DIR}/src)
+# No fused multiply-add, so that x86-64 and Arm round a forecast alike.
+add_compile_options(-ffp-contract=off -fno-math-errno -fno-semantic-interposition -fstack-protector-strong)
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wvla -Wundef -Wwrite-strings
+                    -Wstrict-prototypes -Wmissing-prototypes -Werror)
+add_link_options(-Wl,--as-needed)
+
+if(WATTFLOW_SANITIZE)
+  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()

@@ -1,0 +1,94 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    LONGEST_WORD = 64
+};
+
+void text_add_bytes(Text *text, const char *bytes, size_t length)
+{
+    vec_reserve(text, text->count + length + 1);
+    if (length)
+        memcpy(text->items + text->count, bytes, length);
+    text->count += length;
+}
+
+void text_add(Text *text, const char *string)
+{
+    text_add_bytes(text, string, strlen(string));
+}
+
+void text_add_char(Text *text, char character)
+{
+    vec_push(text, character);
+}
+
+PRINTF_LIKE(1, 0) static char *format_list(const char *format, va_list arguments)
+{
+    char *string;
+    if (vasprintf(&string, format, arguments) < 0)
+        memory_exhausted();
+    return string;
+}
+
+void text_add_format(Text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *string = format_list(format, arguments);
+    va_end(arguments);
+    text_add(text, string);
+    free(string);
+}
+
+const char *text_string(Text *text)
+{
+    vec_reserve(text, text->count + 1);
+    text->items[text->count] = '\0';
+    return text->items;
+}
+
+char *text_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *string = format_list(format, arguments);
+    va_end(arguments);
+    return string;
+}
+
+static size_t edit_distance(const char *word, const char *other)
+{
+    size_t length = strnlen(word, LONGEST_WORD), row[LONGEST_WORD + 1];
+    for (size_t i = 0; i <= length; i++)
+        row[i] = i;
+    for (; *other; other++) {
+        size_t diagonal = row[0]++;
+        for (size_t i = 1; i <= length; i++) {
+            size_t replace =
+                diagonal + (tolower((unsigned char)word[i - 1]) != tolower((unsigned char)*other));
+            size_t insert = 1 + (row[i] < row[i - 1] ? row[i] : row[i - 1]);
+            diagonal = row[i];
+            row[i] = replace < insert ? replace : insert;
+        }
+    }
+    return row[length];
+}
+
+const char *text_nearest(const char *word, const char *const *choices, size_t count)
+{
+    const char *nearest = NULL;
+    size_t least = strnlen(word, LONGEST_WORD) / 2 + 2;
+    for (size_t i = 0; i < count; i++) {
+        size_t distance = edit_distance(word, choices[i]);
+        if (distance < least) {
+            least = distance;
+            nearest = choices[i];
+        }
+    }
+    return nearest;
+}

@@ -1,0 +1,21 @@
+// A growing string, and small helpers on plain ones. A zeroed Text is empty.
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+
+typedef VEC(char) Text;
+
+void text_add_bytes(Text *text, const char *bytes, size_t length);
+void text_add(Text *text, const char *string);
+void text_add_char(Text *text, char character);
+void text_add_format(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+// The content so far, NUL-terminated and valid until the next change.
+const char *text_string(Text *text);
+
+// A new string, to release with free().
+char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
+// The choice that `word` is most likely a slip for, or NULL if none is close.
+const char *text_nearest(const char *word, const char *const *choices, size_t count);

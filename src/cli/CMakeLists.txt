@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(wattflow ${sources})
+target_link_libraries(wattflow PRIVATE wattflow_service)
+set_target_properties(wattflow PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set_property(GLOBAL APPEND PROPERTY WATTFLOW_PROGRAMS wattflow)
+file(CREATE_LINK bin/wattflow ${PROJECT_BINARY_DIR}/wattflow SYMBOLIC)

@@ -1,0 +1,105 @@
+#include <getopt.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/verb.h"
+
+enum {
+    MOST_OPTIONS = 64,
+    FIRST_LONG_CODE = 256
+};
+
+static const Option common_options[] = {{"json", 0, NULL, NULL}, {"help", 'h', NULL, NULL}, {0}};
+
+// A verb's options in the forms that getopt_long takes.
+typedef struct {
+    const Option *options[MOST_OPTIONS];
+    struct option longs[MOST_OPTIONS + 1];
+    char letters[2 * MOST_OPTIONS + 3];
+    size_t count;
+} OptionTable;
+
+static void add_options(OptionTable *table, const Option *option)
+{
+    for (; option && option->name; option++, table->count++) {
+        int code = option->letter ? option->letter : FIRST_LONG_CODE + (int)table->count;
+        table->options[table->count] = option;
+        table->longs[table->count] =
+            (struct option){option->name, option->value ? required_argument : no_argument, NULL, code};
+        char *end = strchr(table->letters, '\0');
+        end[0] = option->letter;
+        end[1] = option->letter && option->value ? ':' : '\0';
+    }
+}
+
+static const Option *option_for(const OptionTable *table, int code)
+{
+    for (size_t i = 0; i < table->count; i++)
+        if (table->longs[i].val == code)
+            return table->options[i];
+    return NULL;
+}
+
+static int refuse_option(const OptionTable *table, int code, const char *word, Error *error)
+{
+    const Option *known = option_for(table, optopt);
+    if (known)
+        return error_set(error, ERROR_INPUT, "--%s %s", known->name,
+                         code == ':' ? "needs a value" : "takes no value");
+    if (optopt)
+        return error_set(error, ERROR_INPUT, "unknown option -%c", optopt);
+    const char *names[MOST_OPTIONS];
+    for (size_t i = 0; i < table->count; i++)
+        names[i] = table->options[i]->name;
+    char *name = text_format("%.*s", (int)strcspn(word + 2, "="), word + 2);
+    const char *nearest = text_nearest(name, names, table->count);
+    if (nearest)
+        error_set(error, ERROR_INPUT, "unknown option --%s; did you mean --%s?", name, nearest);
+    else
+        error_set(error, ERROR_INPUT, "unknown option --%s", name);
+    free(name);
+    return -1;
+}
+
+static int check_operands(const Arguments *arguments, const Verb *verb, Error *error)
+{
+    if (arguments->operand_count < verb->least_operands)
+        return error_set(error, ERROR_INPUT, "%s needs %s; see 'wattflow %s --help'", verb->name,
+                         verb->operands, verb->name);
+    if (arguments->operand_count > verb->most_operands)
+        return error_set(error, ERROR_INPUT, "unexpected argument '%s'; see 'wattflow %s --help'",
+                         arguments->operands[verb->most_operands], verb->name);
+    return 0;
+}
+
+int arguments_parse(Arguments *arguments, const Verb *verb, int argc, char **argv, Error *error)
+{
+    OptionTable table = {.letters = ":"};
+    if (verb->wraps_command)
+        memcpy(table.letters, "+:", 3);
+    add_options(&table, common_options);
+    for (size_t i = 0; i < MOST_OPTION_LISTS; i++)
+        add_options(&table, verb->options[i]);
+
+    // Read on past a bad option, since a later --json decides how the error is shown.
+    int result = 0;
+    for (int code; (code = getopt_long(argc, argv, table.letters, table.longs, NULL)) != -1;) {
+        const Option *option = option_for(&table, code);
+        if (option)
+            vec_push(&arguments->options, (GivenOption){option, option->value ? optarg : ""});
+        else if (result == 0)
+            result = refuse_option(&table, code, argv[optind - 1], error);
+    }
+    arguments->operands = argv + optind;
+    arguments->operand_count = (size_t)(argc - optind);
+    arguments->json = arguments_get(arguments, "json") != NULL;
+    return result < 0 || arguments_get(arguments, "help") ? result : check_operands(arguments, verb, error);
+}
+
+const char *arguments_get(const Arguments *arguments, const char *name)
+{
+    for (size_t i = arguments->options.count; i-- > 0;)
+        if (strcmp(arguments->options.items[i].option->name, name) == 0)
+            return arguments->options.items[i].value;
+    return NULL;
+}

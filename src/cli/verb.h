@@ -1,0 +1,57 @@
+// A verb of the command line: its options, its help, and the function that does it.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/vec.h"
+
+typedef struct {
+    const char *name;  // without the dashes; NULL ends a list
+    char letter;       // or 0
+    const char *value; // what help calls its value; NULL for a flag
+    const char *help;
+} Option;
+
+typedef struct {
+    const Option *option;
+    const char *value;
+} GivenOption;
+
+typedef struct {
+    VEC(GivenOption) options; // in the order given
+    char **operands;          // followed by a NULL
+    size_t operand_count;
+    bool json;
+} Arguments;
+
+enum {
+    MOST_OPTION_LISTS = 4
+};
+
+typedef struct {
+    const char *name;
+    const char *summary;  // one line, for the list of verbs
+    const char *operands; // as the usage line shows them
+    size_t least_operands, most_operands;
+    bool wraps_command; // options end at the first operand, and standard output belongs to the command
+    const char *description;
+    const char *example;
+    const Option *options[MOST_OPTION_LISTS]; // every verb also has --json and --help
+    // Returns the exit status, or -1 with an error for main to print.
+    int (*run)(const Arguments *arguments, Error *error);
+} Verb;
+
+// Up to a NULL.
+extern const Verb *const verbs[];
+
+int arguments_parse(Arguments *arguments, const Verb *verb, int argc, char **argv, Error *error);
+// The last value given for an option, "" for a flag, or NULL if it was not given.
+const char *arguments_get(const Arguments *arguments, const char *name);
+
+void help_print_verbs(void);
+void help_print_verb(const Verb *verb);
+
+// Prints the verb's one document on standard output, and releases it.
+void print_json(Json *document);

@@ -1,0 +1,13 @@
+#include "cli/verb.h"
+
+// In the order that help lists them. Each is defined in the file of its name.
+// clang-format off
+#define EACH_VERB(X)
+
+// clang-format on
+
+#define DECLARE(name) extern const Verb verb_##name;
+#define ADDRESS(name) &verb_##name,
+
+EACH_VERB(DECLARE)
+const Verb *const verbs[] = {EACH_VERB(ADDRESS) NULL};

@@ -1,0 +1,1 @@
+wattflow_layer(model wattflow_base)

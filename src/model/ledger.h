@@ -1,0 +1,43 @@
+// Where every joule went. For each node: tasks + idle + boots + other users + wattflow = its energy.
+#pragma once
+
+#include "model/cluster.h"
+#include "model/graph.h"
+#include "model/observation.h"
+
+typedef enum {
+    BASIS_UNKNOWN,
+    BASIS_MODELLED,
+    BASIS_MEASURED,
+    BASIS_MIXED,
+} EnergyBasis;
+
+typedef struct {
+    double tasks_j;
+    double idle_j;  // on, or off
+    double boots_j; // booting and halting
+    double others_j;
+    double own_j;
+    double total_j;
+    EnergyBasis basis;
+} Account;
+
+typedef struct Ledger Ledger;
+
+// The cluster and graphs are borrowed. A node's figures may be changed right after ledger_settle().
+Ledger *ledger_create(const Cluster *cluster);
+void ledger_destroy(Ledger *ledger);
+// Workflows are numbered in the order that they are added.
+void ledger_add_workflow(Ledger *ledger, const Graph *graph);
+// Observations come in order of time. Each costs O(1).
+void ledger_observe(Ledger *ledger, const Observation *observation);
+// Brings one node's account, or every node's for NO_INDEX, up to that time.
+void ledger_settle(Ledger *ledger, uint32_t node, int64_t time_us);
+
+// Each of these is for one node, or for the whole cluster with NO_INDEX.
+Account ledger_account(const Ledger *ledger, uint32_t node);
+double ledger_watts(const Ledger *ledger, uint32_t node);
+// Of the attempts that have ended.
+double ledger_task_joules(const Ledger *ledger, uint32_t workflow, uint32_t task);
+double ledger_kind_joules(const Ledger *ledger, uint32_t workflow, uint32_t kind);
+const char *energy_basis_name(EnergyBasis basis);

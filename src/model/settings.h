@@ -1,0 +1,13 @@
+// Everything that the settings files say.
+#pragma once
+
+#include "model/cluster.h"
+#include "model/goal.h"
+
+typedef struct {
+    Cluster cluster; // has no nodes if no file lists any
+    Goal goal;
+    uint32_t retries;   // for a task whose workflow asks for none
+    const Yaml *faults; // for the simulated engine to read; NULL if not stated
+    Arena arena;
+} Settings;

@@ -1,0 +1,37 @@
+// A workflow as read from its file: the graph, and all that it takes to run or simulate it.
+#pragma once
+
+#include "base/names.h"
+#include "model/graph.h"
+
+// What few tasks have. Paths are relative to `folder`, and that is relative to the working folder.
+typedef struct {
+    const char *folder;
+    const char *stdin_path, *stdout_path, *stderr_path;
+    const char *const *environment; // NAME=VALUE up to a NULL, added to what is inherited; or NULL
+    bool clean_environment;         // inherit nothing
+} TaskSetting;
+
+typedef struct {
+    // With `word_count` words: the program and its arguments, back to back, each ending in a NUL.
+    // With none: a script for /bin/sh -c. NULL if the file gives no command.
+    const char *command;
+    const TaskSetting *setting; // NULL for the defaults
+    uint32_t word_count;
+    uint32_t source, line; // where it was declared: an index into Workflow.sources, and a line or 0
+} Task;
+
+typedef struct {
+    const char *name;
+    const char *format;
+    const char *folder; // the working folder, which relative paths start from
+    Graph graph;
+    Task *tasks;
+    Names task_names, kind_names, file_names, sources;
+    Lists inputs, outputs; // indices into `file_names`
+    double *file_bytes;    // as declared, NAN where not; NULL if the format has no sizes
+    double *runtime_s;     // as recorded, NAN where not; NULL if the format has no runtimes
+    Arena arena;
+} Workflow;
+
+void workflow_destroy(Workflow *workflow);

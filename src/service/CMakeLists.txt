@@ -1,0 +1,3 @@
+wattflow_layer(service
+  wattflow_model
+)

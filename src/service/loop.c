@@ -1,0 +1,27 @@
+#include "service/loop.h"
+
+static int take_step(const Loop *loop, int64_t *until_us, Observations *seen, Error *error)
+{
+    Engine *engine = loop->engine;
+    Step step = {.seen = seen};
+    seen->count = 0;
+    if (engine->ops->wait(engine, *until_us, seen, &step.now_us, error) < 0)
+        return -1;
+    step.decisions = controller_step(loop->controller, step.now_us, seen->items, seen->count);
+    *until_us = step.decisions->next_step_us;
+    if (loop->on_step && loop->on_step(loop->context, &step, error) < 0)
+        return -1;
+    return engine->ops->act(engine, step.decisions->actions.items, step.decisions->actions.count, error);
+}
+
+int loop_run(const Loop *loop, Error *error)
+{
+    Observations seen = {0};
+    int64_t until_us = 0;
+    int result;
+    do
+        result = take_step(loop, &until_us, &seen, error);
+    while (result == 0 && !controller_status(loop->controller).finished);
+    vec_free(&seen);
+    return result;
+}

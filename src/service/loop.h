@@ -1,0 +1,23 @@
+// The loop that every engine runs under: observe, decide, record, act.
+#pragma once
+
+#include "control/controller.h"
+#include "engine/engine.h"
+
+typedef struct {
+    int64_t now_us;
+    const Observations *seen;
+    const Decisions *decisions;
+} Step;
+
+typedef struct {
+    Controller *controller;
+    Engine *engine;
+    // Sees each step before the engine acts on it, so that a success is recorded before its children start.
+    // May be NULL.
+    int (*on_step)(void *context, const Step *step, Error *error);
+    void *context;
+} Loop;
+
+// Runs until every workflow has finished.
+int loop_run(const Loop *loop, Error *error);

@@ -1,0 +1,61 @@
+"""Fixtures for tests that drive the real command."""
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("WATTFLOW", ROOT / "build/wattflow")).absolute()
+SANITIZER_EXIT = 99
+
+
+class Wattflow:
+    """Runs the command in a private folder, apart from the user's state and settings and the machine's meters."""
+
+    def __init__(self, scratch):
+        self.program = PROGRAM
+        self.folder, self.state, self.sysfs = scratch / "work", scratch / "state", scratch / "sys"
+        self.folder.mkdir()
+        self.sysfs.mkdir()
+        self.env = {**os.environ, "WATTFLOW_STATE": str(self.state), "WATTFLOW_SYSFS": str(self.sysfs),
+                    "XDG_CONFIG_HOME": str(scratch / "config"), "ASAN_OPTIONS": f"exitcode={SANITIZER_EXIT}",
+                    "UBSAN_OPTIONS": f"exitcode={SANITIZER_EXIT}:print_stacktrace=1"}
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def start(self, *arguments, **options):
+        defaults = {"cwd": self.folder, "env": self.env, "text": True, "errors": "replace",
+                    "stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen([str(self.program), *map(str, arguments)], **{**defaults, **options})
+
+    def __call__(self, *arguments, status=0, timeout=180, **options):
+        with self.start(*arguments, **options) as process:
+            try:
+                out, err = process.communicate(timeout=timeout)
+            finally:
+                process.kill()
+        assert process.returncode == status, f"exit {process.returncode}\n{out}\n{err}"
+        return subprocess.CompletedProcess(arguments, process.returncode, out, err)
+
+    def json(self, verb, *arguments, **options):
+        return json.loads(self(verb, "--json", *arguments, **options).stdout)
+
+
+@pytest.fixture
+def wattflow(tmp_path):
+    return Wattflow(tmp_path)
+
+
+@pytest.fixture
+def shared():
+    """Other people's data, which is not part of the project."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("needs the sample data in ../shared")
+    return folder
