@@ -11,6 +11,7 @@ typedef enum {
     QUANTITY_WATTS,    // 800, 1.2kW
     QUANTITY_BYTES,    // 512M, 16GiB
     QUANTITY_FRACTION, // 5% gives 0.05
+    QUANTITY_BYTES_S,  // 100MB/s, 1Gbit/s
 } Quantity;
 
 // A finite value of at least 0, in the base unit. The error quotes the text and shows good spellings.
