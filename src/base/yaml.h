@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/input.h"
 
 typedef enum {
     YAML_NOTHING, // null, ~ or no value
@@ -24,8 +25,15 @@ typedef struct Yaml {
     size_t count;
 } Yaml;
 
-// The tree lives in `arena`. `name` is the file that messages name.
+// The tree lives in `arena`. `name` is the file that messages name. An empty document is
+// YAML_NOTHING. Merge keys (<<) are applied; repeated keys and a second document are refused.
 const Yaml *yaml_parse(Arena *arena, const char *name, const char *bytes, size_t length, Error *error);
 const Yaml *yaml_read(Arena *arena, const char *path, Error *error);
+// For a document too large to hold: each item of a list that is a member of the top map goes to `take`
+// (which returns 0 or -1) and is then dropped, so those lists are empty in the tree that is returned.
+typedef int YamlTaker(void *context, const char *list_key, const Yaml *item, Error *error);
+const Yaml *yaml_stream(Arena *arena, Input *input, YamlTaker *take, void *context, Error *error);
 // NULL if `map` is NULL, is no map, or lacks the key.
 const Yaml *yaml_get(const Yaml *map, const char *key);
+// The text of a member; NULL if it is absent or is no text.
+const char *yaml_get_text(const Yaml *map, const char *key);
