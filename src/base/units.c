@@ -25,12 +25,14 @@ static const Unit time_units[] = {{"ms msec", 1e-3},
                                   {"d day days", 86400},
                                   {"w week weeks", 604800},
                                   {0}};
-static const Unit energy_units[] = {{"mJ mj", 1e-3}, {"mWh mwh", 3.6}, {"uJ \u00b5J", 1e-6}, {"J joule joules Ws", 1},
-                                    {"kJ", 1e3},     {"MJ", 1e6},      {"GJ", 1e9},          {"Wh", 3.6e3},
-                                    {"Wmin", 60},    {"kWh", 3.6e6},   {"MWh", 3.6e9},       {0}};
-static const Unit power_units[] = {{"mW mw", 1e-3}, {"uW \u00b5W", 1e-6}, {"W watt watts", 1}, {"kW", 1e3}, {"MW", 1e6}, {0}};
+static const Unit energy_units[] = {
+    {"mJ mj", 1e-3}, {"mWh mwh", 3.6}, {"uJ \u00b5J", 1e-6}, {"J joule joules Ws", 1},
+    {"kJ", 1e3},     {"MJ", 1e6},      {"GJ", 1e9},          {"Wh", 3.6e3},
+    {"Wmin", 60},    {"kWh", 3.6e6},   {"MWh", 3.6e9},       {0}};
+static const Unit power_units[] = {{"mW mw", 1e-3}, {"uW \u00b5W", 1e-6}, {"W watt watts", 1},
+                                   {"kW", 1e3},     {"MW", 1e6},          {0}};
 // Powers of 1024 whatever the spelling, as batch systems and memory modules have it.
-static const Unit size_units[] = {{"B byte bytes", 1},  {"K KB KiB Ki", 0x1p10}, {"M MB MiB Mi", 0x1p20},
+static const Unit size_units[] = {{"B byte bytes", 1},     {"K KB KiB Ki", 0x1p10}, {"M MB MiB Mi", 0x1p20},
                                   {"G GB GiB Gi", 0x1p30}, {"T TB TiB Ti", 0x1p40}, {0}};
 static const Unit fraction_units[] = {{"% percent", 0.01}, {0}};
 static const Unit rate_units[] = {{"B/s B", 1},
@@ -164,8 +166,9 @@ int units_parse(const char *text, Quantity quantity, double *value, Error *error
 {
     const char *start = skip_spaces(text);
     double parsed = 0;
-    const char *fault = quantity == QUANTITY_SECONDS && strchr(start, ':') ? scan_clock(start, &parsed)
-                                                                           : scan_terms(start, quantity, &parsed);
+    const char *fault = quantity == QUANTITY_SECONDS && strchr(start, ':')
+                            ? scan_clock(start, &parsed)
+                            : scan_terms(start, quantity, &parsed);
     if (!fault && (!isfinite(parsed) || (quantity == QUANTITY_COUNT && parsed > UINT32_MAX)))
         fault = "it is too large";
     if (!fault && quantity == QUANTITY_COUNT && parsed != floor(parsed))
@@ -210,7 +213,8 @@ static Shown show_duration(double seconds)
     if (whole < 3600)
         snprintf(shown.text, sizeof shown.text, "%s%dm %02ds", sign, (int)(whole / 60), (int)(whole % 60));
     else
-        snprintf(shown.text, sizeof shown.text, "%s%dh %02dm", sign, (int)(minutes / 60), (int)(minutes % 60));
+        snprintf(shown.text, sizeof shown.text, "%s%dh %02dm", sign, (int)(minutes / 60),
+                 (int)(minutes % 60));
     return shown;
 }
 

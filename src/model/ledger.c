@@ -65,7 +65,8 @@ static void settle_node(Ledger *ledger, uint32_t index, int64_t time_us)
     double seconds = us_to_seconds(time_us - entry->settled_us), busy = entry->cores + entry->other_cores;
     entry->settled_us = time_us;
     bool switching = entry->state == NODE_HALTING || entry->state == NODE_BOOTING;
-    *(switching ? &entry->account.boots_j : &entry->account.idle_j) += node_rest_watts(node, entry->state) * seconds;
+    *(switching ? &entry->account.boots_j : &entry->account.idle_j) +=
+        node_rest_watts(node, entry->state) * seconds;
     if (entry->state != NODE_ON || busy <= 0)
         return;
     double core_j = (node_on_watts(node, busy, 0, entry->step) - node->idle_watts) * seconds / busy;

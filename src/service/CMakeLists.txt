@@ -1,3 +1,5 @@
 wattflow_layer(service
+  wattflow_engine
+  wattflow_report
   wattflow_model
 )

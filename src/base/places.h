@@ -1,0 +1,13 @@
+// Where wattflow keeps things and finds its parts. Release each path with free().
+#pragma once
+
+#include "base/error.h"
+
+// `name` in the state folder: $WATTFLOW_STATE, else $XDG_STATE_HOME/wattflow, else ~/.local/state/wattflow.
+char *place_in_state(const char *name, Error *error);
+// A helper program or module, in ../lib/wattflow beside the program.
+char *place_of_helper(const char *name, Error *error);
+// $WATTFLOW_SYSFS, else /sys. Not to be released.
+const char *place_of_sysfs(void);
+// Makes a folder and its missing parents, private to the user.
+int place_make_folder(const char *path, Error *error);

@@ -1,0 +1,1 @@
+wattflow_layer(engine wattflow_model)

@@ -1,0 +1,33 @@
+// How a run went, or is going: the totals that every verb shares and that listings show.
+#pragma once
+
+#include "model/goal.h"
+#include "model/ledger.h"
+
+// Records store these numbers, so new states go at the end.
+typedef enum {
+    RUN_GOING,
+    RUN_SUCCEEDED,
+    RUN_FAILED,
+    RUN_STOPPED, // by a signal
+    RUN_DIED,    // its process went away without a word
+} RunState;
+
+typedef struct {
+    const char *run;  // the stored run's id; NULL if there is none
+    const char *verb; // "run", "simulate", "measure", ...
+    const char *name; // of the workflow, or the command
+    RunState state;
+    int64_t began_unix_us;                 // 0 if it has no date
+    uint32_t tasks, done, skipped, failed; // `done` includes the skipped
+    double makespan_s;
+    bool goal_met;
+    Account energy;          // to the end of the last task
+    double restore_j;        // the boots that put a pool back
+    const char *energy_note; // where the figure comes from, such as "from pi.yml"; may be NULL
+} Summary;
+
+// Whether a run kept to the goal's limits on time and energy. The stock schedule's figures may be NAN, and a
+// limit that rests on an unknown figure counts as kept.
+bool summary_meets_goal(const Summary *summary, const Goal *goal, double stock_s, double stock_j);
+const char *run_state_name(RunState state);

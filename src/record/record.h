@@ -1,0 +1,57 @@
+// Writes a run's record. Each call appends to the journal, and has survived a kill -9 once it returns. A
+// thread fills the SQLite file from the journal. docs/record.md describes both.
+#pragma once
+
+#include "model/decision.h"
+#include "model/priors.h"
+#include "model/summary.h"
+
+typedef struct Record Record;
+
+typedef struct {
+    const char *verb;       // "run", "simulate", "measure", ...
+    const char *name;       // of the workflow, or the command
+    const Cluster *cluster; // borrowed
+    const Ledger *ledger;   // borrowed; gives attempts and nodes their joules. May be NULL
+} RecordStart;
+
+// Readings of one channel of a meter. A missing one is NAN.
+typedef struct {
+    uint32_t node;
+    const char *channel; // such as "package-0"
+    const char *unit;    // such as "W"
+    const int64_t *times_us;
+    const double *values;
+    size_t count;
+} SampleBlock;
+
+// Where the kept output of an attempt lies in the run's output file.
+typedef struct {
+    uint32_t workflow, task;
+    uint32_t stream; // 1 or 2
+    uint64_t last_chunk;
+} KeptOutput;
+
+// Makes the run's folder.
+Record *record_create(const RecordStart *start, Error *error);
+void record_destroy(Record *record);
+const char *record_id(const Record *record);
+const char *record_folder(const Record *record);
+
+// Named facts about the run, such as its settings. They are written with whatever comes next.
+void record_text(Record *record, const char *name, const char *text);
+void record_number(Record *record, const char *name, double number);
+// The same for the output of the task's latest attempt.
+void record_output(Record *record, const KeptOutput *output);
+
+// Workflows are numbered in order, and arrive with the next step. `priors` may be NULL.
+int record_workflow(Record *record, const Workflow *workflow, const Goal *goal, const Priors *priors,
+                    Error *error);
+// Call it after the ledger has seen the observations. `decisions` is NULL where there is no controller.
+int record_step(Record *record, int64_t now_us, const Observations *seen, const Decisions *decisions,
+                Error *error);
+int record_samples(Record *record, const SampleBlock *block, Error *error);
+// The totals so far, about once a second: listings show them, and they make the run's coarse timeline.
+int record_progress(Record *record, const Summary *summary, Error *error);
+// The final totals. It fills in `run` and `began_unix_us`, and waits for the SQLite file.
+int record_finish(Record *record, Summary *summary, Error *error);

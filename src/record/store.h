@@ -1,0 +1,45 @@
+// The stored runs: finding, listing and opening them.
+#pragma once
+
+#include "base/arena.h"
+#include "model/decision.h"
+#include "model/priors.h"
+#include "model/summary.h"
+
+typedef struct StoredRun StoredRun;
+typedef VEC(Summary) Summaries;
+
+// The newest `most` runs, oldest first. Their texts live in `arena`.
+int store_list(size_t most, Arena *arena, Summaries *runs, Error *error);
+// Whether `name` picks a stored run: "last", an id, or the start or end of only one id.
+bool store_has(const char *name);
+
+// What these functions give lasts until the run is closed.
+StoredRun *stored_open(const char *name, Error *error);
+void stored_close(StoredRun *run);
+const Summary *stored_summary(const StoredRun *run);
+const char *stored_folder(const StoredRun *run);
+// NULL or NAN if the run has no such fact.
+const char *stored_text(StoredRun *run, const char *name);
+double stored_number(StoredRun *run, const char *name);
+
+typedef struct {
+    Workflow *workflow; // the caller's, to release with workflow_destroy()
+    Goal goal;
+    Priors priors;       // the caller's, to release with priors_free()
+    uint64_t first_step; // it arrived with this step, counted from 0
+} StoredWorkflow;
+
+uint32_t stored_workflow_count(StoredRun *run);
+// The workflow has the runtimes of its successful attempts, here or in the runs that this one resumed, and
+// NAN for the rest. It does not depend on the run staying open.
+int stored_workflow(StoredRun *run, uint32_t number, StoredWorkflow *stored, Error *error);
+
+typedef VEC(Timing) Timings;
+// Appends the run's successful attempts. Their texts live in `arena`.
+int stored_timings(StoredRun *run, Arena *arena, Timings *timings, Error *error);
+
+// Returns 0 to go on, or -1.
+typedef int StepVisitor(void *context, int64_t now_us, const Observations *seen, const Decisions *decisions,
+                        Error *error);
+int stored_steps(StoredRun *run, StepVisitor *visit, void *context, Error *error);

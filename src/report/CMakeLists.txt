@@ -1,0 +1,1 @@
+wattflow_layer(report wattflow_model)
