@@ -51,8 +51,6 @@ int fields_check_keys(const Yaml *map, const char *what, const char *const *keys
             fields_refuse(member, error, "unknown key '%.80s' in %s", member->key, what);
             return suggest(member->key, keys, error);
         }
-        if (yaml_get(map, member->key) != member)
-            return fields_refuse(member, error, "'%s' is given twice in %s", member->key, what);
     }
     return 0;
 }

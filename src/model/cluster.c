@@ -3,6 +3,20 @@
 #include <math.h>
 #include <string.h>
 
+Node node_plain(const char *name, uint32_t cores)
+{
+    Node node = {.name = name, .cores = cores, .speed = NAN, .full_slowdown = 1};
+    node_assume_watts(&node);
+    return node;
+}
+
+void node_assume_watts(Node *node)
+{
+    node->idle_watts = ASSUMED_IDLE_WATTS_A_CORE * node->cores;
+    node->busy_watts = ASSUMED_BUSY_WATTS_A_CORE * node->cores;
+    node->watts_assumed = true;
+}
+
 double node_speed(const Node *node, const char *kind)
 {
     for (uint32_t i = 0; i < node->task_speed_count; i++)

@@ -44,6 +44,7 @@ typedef struct {
     double bandwidth_bytes_s; // for staging a task's files; 0 if data moves at no cost
 
     double idle_watts, busy_watts, off_watts;
+    bool watts_assumed;      // the settings state none, so they come from node_assume_watts()
     double gpu_watts;        // added by each GPU in use
     const CurvePoint *curve; // ascending from load 0 (idle_watts) to 1 (busy_watts); none for a straight line
     uint32_t curve_count;
@@ -65,6 +66,13 @@ typedef struct {
     double starts_per_s;  // the most tasks that it starts a second; 0 for no limit
 } Cluster;
 
+// For a node whose watts nobody has stated. docs/settings.md says where these come from.
+#define ASSUMED_IDLE_WATTS_A_CORE 2.5
+#define ASSUMED_BUSY_WATTS_A_CORE 10.0
+
+// A node with nothing stated but its name and cores.
+Node node_plain(const char *name, uint32_t cores);
+void node_assume_watts(Node *node);
 // The speed for a kind of task; NAN if the settings state none.
 double node_speed(const Node *node, const char *kind);
 // How many times longer tasks take with `busy_cores` in use than with one.

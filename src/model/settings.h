@@ -7,7 +7,9 @@
 typedef struct {
     Cluster cluster; // has no nodes if no file lists any
     Goal goal;
-    uint32_t retries;   // for a task whose workflow asks for none
-    const Yaml *faults; // for the simulated engine to read; NULL if not stated
+    uint32_t retries;       // for a task whose workflow asks for none
+    const Yaml *faults;     // for the simulated engine to read; NULL if not stated
+    const Yaml *levers;     // what may be changed on this machine, for the levers to read; NULL if not stated
+    const char *nodes_file; // the file that lists the nodes, or NULL
     Arena arena;
 } Settings;

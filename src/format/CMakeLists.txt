@@ -1,0 +1,1 @@
+wattflow_layer(format wattflow_model)
