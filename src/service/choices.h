@@ -1,0 +1,18 @@
+// What the user chooses about the controller, whichever engine it runs on.
+#pragma once
+
+#include "control/controller.h"
+#include "model/settings.h"
+
+typedef struct {
+    const char *cluster_path; // NULL to look in the usual places
+    const char *policy;       // NULL for the default
+    Goal goal;
+    uint64_t seed;
+    double idle_timeout_s;
+    uint32_t ignored; // as in ControllerSetup
+} Choices;
+
+// Borrows the settings' cluster. A chosen aim, such as a deadline, replaces the settings' aims, while their
+// power cap and limit on nodes hold unless chosen anew.
+ControllerSetup choices_to_setup(const Choices *choices, const Settings *settings, EngineTraits traits);
