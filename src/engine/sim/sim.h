@@ -1,0 +1,30 @@
+// The simulated engine. It alone sees the true runtimes and the true nodes, and tells what they do through
+// the same observations as any other engine.
+#pragma once
+
+#include "engine/engine.h"
+#include "model/ledger.h"
+#include "model/schedule.h"
+
+typedef struct {
+    const Cluster *told;  // what the controller knows; borrowed
+    const Cluster *truth; // the same nodes by name, in any order; borrowed
+    const Yaml *faults;   // may be NULL; borrowed
+    uint64_t seed;
+    bool must_restore;
+    bool keep_schedule;
+} SimSetup;
+
+typedef struct {
+    int64_t end_us;
+    const Ledger *ledger; // settled up to `end_us`, and valid as long as the engine
+    double restore_j;     // the boots that would put every node back on; 0 unless `must_restore`
+    double peak_w;        // the highest draw while a task ran or a node booted
+    uint32_t peak_nodes;  // the most nodes that ran tasks at once
+    Schedule schedule;    // in order of start; the caller's to release
+} SimOutcome;
+
+// Fails if the two clusters name different nodes, or if the faults are badly stated.
+Engine *sim_create(const SimSetup *setup, Error *error);
+// Closes the books at the present time.
+SimOutcome sim_finish(Engine *engine);
