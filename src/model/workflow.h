@@ -3,6 +3,7 @@
 
 #include "base/names.h"
 #include "model/graph.h"
+#include "model/problems.h"
 
 // What few tasks have. Paths are relative to `folder`, and that is relative to the working folder.
 typedef struct {
@@ -31,7 +32,29 @@ typedef struct {
     Lists inputs, outputs; // indices into `file_names`
     double *file_bytes;    // as declared, NAN where not; NULL if the format has no sizes
     double *runtime_s;     // as recorded, NAN where not; NULL if the format has no runtimes
+    Problems problems;
     Arena arena;
 } Workflow;
 
 void workflow_destroy(Workflow *workflow);
+
+Place workflow_place(const Workflow *workflow, uint32_t task);
+// The tasks that the user wrote: joins are left out.
+uint32_t workflow_task_count(const Workflow *workflow);
+// The pairs of such tasks in which one waits for the other, directly or through joins.
+uint64_t workflow_edge_count(const Workflow *workflow);
+// The size of `command`, with its last NUL; 0 if there is none.
+size_t task_command_size(const Task *task);
+
+typedef VEC(uint32_t) Indices;
+
+// Zeroed before the first search, and used again for the next.
+typedef struct {
+    Indices found, joins;
+    uint32_t *seen_by;
+    uint32_t round, last;
+} ParentSearch;
+
+// Leaves in `search->found` the task's parents, with each join replaced by its own.
+void workflow_real_parents(const Workflow *workflow, uint32_t task, ParentSearch *search);
+void parent_search_free(ParentSearch *search);

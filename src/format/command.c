@@ -1,0 +1,187 @@
+#include "format/command.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define SPACE " \t\n\r\f\v"
+
+void words_clear(Words *words)
+{
+    words->text.count = 0;
+    words->count = 0;
+}
+
+void words_end(Words *words)
+{
+    text_add_char(&words->text, '\0');
+    words->count++;
+}
+
+void words_add(Words *words, const char *word)
+{
+    text_add(&words->text, word);
+    words_end(words);
+}
+
+const char *words_next(const char *word)
+{
+    return word + strlen(word) + 1;
+}
+
+static int compare_names(const void *name, const void *entry)
+{
+    return strcmp(name, *(const char *const *)entry);
+}
+
+// echo, printf, test, kill and pwd exist as programs too, but those differ from the shell's own.
+static bool is_shell_word(const char *word)
+{
+    static const char *const sorted[] = {
+        ".",       ":",        "[",       "alias", "bg",     "break", "case",  "cd",       "chdir",
+        "command", "continue", "do",      "done",  "echo",   "elif",  "else",  "esac",     "eval",
+        "exec",    "exit",     "export",  "fc",    "fg",     "fi",    "for",   "getopts",  "hash",
+        "if",      "jobs",     "kill",    "local", "printf", "pwd",   "read",  "readonly", "return",
+        "set",     "shift",    "source",  "test",  "then",   "time",  "times", "trap",     "type",
+        "ulimit",  "umask",    "unalias", "unset", "until",  "wait",  "while"};
+    return bsearch(word, sorted, COUNT_OF(sorted), sizeof *sorted, compare_names) != NULL;
+}
+
+// Adds one word without its quotes. Returns where it stopped: at its end, or at what needs a shell.
+static const char *take_word(const char *at, Text *word)
+{
+    for (;;) {
+        size_t plain = strcspn(at, " \t\n\"'\\#;*?[]&|<>(){}$`^~!");
+        text_add_bytes(word, at, plain);
+        at += plain;
+        if (*at == '\\' && at[1] && at[1] != '\n') {
+            text_add_char(word, at[1]);
+            at += 2;
+            continue;
+        }
+        if (*at != '\'' && *at != '"')
+            return at;
+        size_t quoted = strcspn(at + 1, *at == '"' ? "\"\\$`" : "'");
+        if (at[1 + quoted] != *at)
+            return at;
+        text_add_bytes(word, at + 1, quoted);
+        at += quoted + 2;
+    }
+}
+
+bool command_split_plain(const char *script, Words *words)
+{
+    size_t first = words->text.count;
+    for (const char *at = script + strspn(script, " \t"); *at; at += strspn(at, " \t")) {
+        at = take_word(at, &words->text);
+        if (*at && *at != ' ' && *at != '\t')
+            return false;
+        words_end(words);
+    }
+    if (words->text.count == first)
+        return false;
+    const char *program = words->text.items + first;
+    return *program && !strchr(program, '=') && !is_shell_word(program);
+}
+
+// The first word after any assignments.
+static bool first_word(const char *script, Text *word)
+{
+    const char *at = script;
+    do {
+        word->count = 0;
+        at = take_word(at + strspn(at, SPACE "("), word);
+        if (!word->count || (*at && !strchr(SPACE ";&|<>)", *at)))
+            return false;
+    } while (strchr(text_string(word), '=') && isspace((unsigned char)*at));
+    bool is_descriptor = (*at == '<' || *at == '>') && isdigit((unsigned char)word->items[0]);
+    return !is_descriptor && !strchr(word->items, '=');
+}
+
+bool command_first_program(const char *script, Text *program)
+{
+    return first_word(script, program) && !is_shell_word(program->items) && !strstr(script, "PATH=") &&
+           !strstr(script, "()");
+}
+
+void command_add_quoted(Text *script, const char *word)
+{
+    const char *at = word;
+    while (isalnum((unsigned char)*at) || (*at && strchr("_-+./,:@%", *at)))
+        at++;
+    if (*word && !*at) {
+        text_add(script, word);
+        return;
+    }
+    text_add_char(script, '\'');
+    for (at = word; *at; at++)
+        if (*at == '\'')
+            text_add(script, "'\\''");
+        else
+            text_add_char(script, *at);
+    text_add_char(script, '\'');
+}
+
+static bool set_base_name(const char *program, Text *kind)
+{
+    const char *base = basename(program);
+    unsigned char first = (unsigned char)*base;
+    if (!(isalnum(first) || first == '_' || first >= 0x80) || strpbrk(program, SPACE))
+        return false;
+    size_t length = strlen(base);
+    vec_reserve(kind, length + 1); // `program` may lie in `kind`, which then has the room already
+    memmove(kind->items, base, length + 1);
+    kind->count = length;
+    return true;
+}
+
+// What a script does after moving to a folder says more than the move.
+static bool script_kind(const char *script, Text *kind)
+{
+    while (first_word(script, kind)) {
+        const char *rest = script + strcspn(script, ";&\n");
+        bool prepares = !strcmp(kind->items, "cd") || !strcmp(kind->items, "set") ||
+                        !strcmp(kind->items, "export") || !strcmp(kind->items, "mkdir");
+        rest += strspn(rest, ";&" SPACE);
+        if (!prepares || !*rest)
+            return set_base_name(kind->items, kind);
+        script = rest;
+    }
+    return false;
+}
+
+// The wrapper's options come first, and most take a value.
+static const char *kickstart_program(const char *word, uint32_t words_left)
+{
+    for (bool is_value = false; words_left > 0; words_left--, word = words_next(word)) {
+        if (!is_value && word[0] != '-')
+            return word;
+        is_value = !is_value && word[1] && !word[2] && strchr("BeIikKlLnNoRsSTwW", word[1]);
+    }
+    return NULL;
+}
+
+bool command_kind(const Task *task, Text *kind)
+{
+    if (!task->command)
+        return false;
+    if (!task->word_count)
+        return script_kind(task->command, kind);
+    const char *program = task->command, *base = basename(program), *next = words_next(program);
+    bool is_shell = !strcmp(base, "sh") || !strcmp(base, "bash") || !strcmp(base, "dash");
+    if (is_shell && task->word_count >= 3 && next[0] == '-' && next[strlen(next) - 1] == 'c' &&
+        script_kind(words_next(next), kind))
+        return true;
+    const char *wrapped = NULL;
+    if (!strcmp(base, "pegasus-kickstart") || !strcmp(base, "kickstart"))
+        wrapped = kickstart_program(next, task->word_count - 1);
+    return set_base_name(wrapped ? wrapped : program, kind);
+}
+
+void command_set_script(WorkflowBuilder *builder, uint32_t task, const char *script, Words *scratch)
+{
+    words_clear(scratch);
+    if (command_split_plain(script, scratch))
+        builder_set_command(builder, task, scratch->text.items, scratch->text.count, scratch->count);
+    else
+        builder_set_command(builder, task, script, strlen(script) + 1, 0);
+}

@@ -1,0 +1,33 @@
+// Commands as lists of words, and what can be told from a shell command without running it.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/text.h"
+#include "model/workflow_builder.h"
+
+// As Task.command holds them. A zeroed Words is empty.
+typedef struct {
+    Text text;
+    uint32_t count;
+} Words;
+
+void words_clear(Words *words);
+void words_add(Words *words, const char *word);
+// Ends the word that has been added to `text`.
+void words_end(Words *words);
+// The word after this one.
+const char *words_next(const char *word);
+
+// Adds the words of a command that would mean the same without a shell. Otherwise it returns false, and
+// what it added is of no use.
+bool command_split_plain(const char *script, Words *words);
+// Puts in `program` the first program that a script names; false if that cannot be told, or it is built in.
+bool command_first_program(const char *script, Text *program);
+// Adds a word as /bin/sh would need it written.
+void command_add_quoted(Text *script, const char *word);
+// Puts in `kind` the base name of the task's program, looking through shells and wrappers; false if the
+// command has no such name.
+bool command_kind(const Task *task, Text *kind);
+// Gives the task a shell command, as words if it needs no shell. `scratch` is overwritten.
+void command_set_script(WorkflowBuilder *builder, uint32_t task, const char *script, Words *scratch);
