@@ -1,1 +1,1 @@
-wattflow_layer(report wattflow_model)
+wattflow_layer(report wattflow_model csv)

@@ -1,0 +1,56 @@
+#include "report/schedule.h"
+
+#include <csv.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "model/observation.h"
+
+// A spreadsheet takes a cell that starts like a formula for one, unless an apostrophe comes first.
+static void write_name(FILE *file, const char *name)
+{
+    char *guarded = *name && strchr("=+-@\t\r", *name) ? text_format("'%s", name) : NULL;
+    const char *cell = guarded ? guarded : name;
+    csv_fwrite(file, cell, strlen(cell));
+    fputc(',', file);
+    free(guarded);
+}
+
+static void write_event(FILE *file, const Span *span)
+{
+    static const char *const outcomes[] = {
+        [OUTCOME_SUCCEEDED] = "run",
+        [OUTCOME_FAILED] = "failed",
+        [OUTCOME_OUT_OF_MEMORY] = "out-of-memory",
+        [OUTCOME_LOST] = "lost",
+    };
+    static const char *const states[] = {
+        [NODE_HALTING] = "shutdown", [NODE_BOOTING] = "boot", [NODE_ABSENT] = "absent"};
+    if (span->kind == SPAN_STEP)
+        fprintf(file, "step-%u,", span->code);
+    else
+        fprintf(file, "%s,", (span->kind == SPAN_STATE ? states : outcomes)[span->code]);
+}
+
+int schedule_write(const Schedule *schedule, const Workflow *workflow, const Cluster *cluster,
+                   const char *path, Error *error)
+{
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return error_from_errno(error, ERROR_INPUT, "cannot write %s", path);
+    fputs("event,node,task,start_s,end_s\n", file);
+    for (size_t i = 0; i < schedule->count; i++) {
+        const Span *span = &schedule->items[i];
+        write_event(file, span);
+        write_name(file, cluster->nodes[span->node].name);
+        write_name(file, span->kind == SPAN_ATTEMPT ? names_at(&workflow->task_names, span->task) : "");
+        fprintf(file, "%" PRId64 ".%06" PRId64 ",%" PRId64 ".%06" PRId64 "\n", span->start_us / SECOND_US,
+                span->start_us % SECOND_US, span->end_us / SECOND_US, span->end_us % SECOND_US);
+    }
+    bool failed = ferror(file);
+    if (fclose(file) != 0 || failed)
+        return error_from_errno(error, ERROR_FAILED, "cannot write %s", path);
+    return 0;
+}

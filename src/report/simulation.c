@@ -1,0 +1,113 @@
+#include "report/simulation.h"
+
+#include "base/units.h"
+
+static double saving(const Simulation *simulation)
+{
+    return 1 - (simulation->summary.energy.total_j + simulation->summary.restore_j) / simulation->stock_j;
+}
+
+static double slowdown(const Simulation *simulation)
+{
+    return simulation->summary.makespan_s / simulation->stock_s - 1;
+}
+
+static Summary summary_of(const Simulation *simulation)
+{
+    Summary summary = simulation->summary;
+    summary.run = *simulation->run_id ? simulation->run_id : NULL;
+    return summary;
+}
+
+static Json *baseline_to_json(const Simulation *simulation)
+{
+    if (isnan(simulation->stock_j))
+        return NULL;
+    Json *json = json_new_map();
+    json_set(json, "policy", json_new_text("stock"));
+    json_set(json, "makespan_s", json_new_number(simulation->stock_s));
+    json_set(json, "energy_j", json_new_number(simulation->stock_j));
+    json_set(json, "saving_percent", json_new_number(100 * saving(simulation)));
+    json_set(json, "slowdown_percent", json_new_number(100 * slowdown(simulation)));
+    return json;
+}
+
+Json *simulation_to_json(const Simulation *simulation)
+{
+    Summary summary = summary_of(simulation);
+    Json *json = summary_to_json(&summary);
+    json_set(json, "policy", json_new_text(simulation->policy));
+    json_set(json, "deadline_s", json_new_number(simulation->goal.deadline_s));
+    json_set(json, "peak_w", json_new_number(simulation->peak_w));
+    json_set(json, "peak_nodes", json_new_integer(simulation->peak_nodes));
+    json_set(json, "baseline", baseline_to_json(simulation));
+    json_set(json, "runtime_scale", json_new_number(simulation->scale));
+    json_set(json, "simulator_s", json_new_number(simulation->wall_s));
+    return json;
+}
+
+static void add_baseline(const Simulation *simulation, Text *text)
+{
+    double saved = saving(simulation), slower = slowdown(simulation);
+    if (!isfinite(saved) || !isfinite(slower) || (saved == 0 && slower == 0) ||
+        simulation->summary.state != RUN_SUCCEEDED)
+        return;
+    text_add_format(text, "Saving  an estimated %.1f%% %s energy and %.1f%% %s time than stock (%s, %s)\n",
+                    100 * fabs(saved), saved < 0 ? "more" : "less", 100 * fabs(slower),
+                    slower < 0 ? "less" : "more", units_show(simulation->stock_j, QUANTITY_JOULES).text,
+                    units_show(simulation->stock_s, QUANTITY_SECONDS).text);
+}
+
+static void add_scale(const Simulation *simulation, Text *text)
+{
+    if (simulation->scale != 1)
+        text_add_format(text, "Every runtime was multiplied by %g.\n", simulation->scale);
+}
+
+void simulation_to_text(const Simulation *simulation, Text *text)
+{
+    Summary summary = summary_of(simulation);
+    summary_to_text(&summary, text);
+    text_add_format(text, "Policy  %s; at its peak %s, and tasks on %u node%s\n", simulation->policy,
+                    units_show(simulation->peak_w, QUANTITY_WATTS).text, simulation->peak_nodes,
+                    simulation->peak_nodes == 1 ? "" : "s");
+    add_baseline(simulation, text);
+    add_scale(simulation, text);
+}
+
+static void add_percent(Text *text, double share, bool known)
+{
+    if (known && isfinite(share))
+        text_add_format(text, " %8.1f%%", 100 * share);
+    else
+        text_add_format(text, " %9s", "-");
+}
+
+static void add_row(const Simulation *simulation, const char *heading, Text *text)
+{
+    const Summary *summary = &simulation->summary;
+    bool succeeded = summary->state == RUN_SUCCEEDED;
+    text_add_format(text, "%-12s %10s", heading,
+                    units_show(summary->energy.total_j + summary->restore_j, QUANTITY_JOULES).text);
+    add_percent(text, saving(simulation), succeeded);
+    text_add_format(text, " %12s", units_show(summary->makespan_s, QUANTITY_SECONDS).text);
+    add_percent(text, slowdown(simulation), succeeded);
+    text_add_format(text, " %10s  %s\n", units_show(simulation->peak_w, QUANTITY_WATTS).text,
+                    !succeeded          ? "failed"
+                    : summary->goal_met ? "met"
+                                        : "missed");
+}
+
+void simulations_to_table(const Simulations *simulations, bool by_policy, Text *text)
+{
+    text_add_format(text, "%-12s %10s %9s %12s %9s %10s  %s\n", by_policy ? "Policy" : "Deadline", "Energy",
+                    "Saving", "Time", "Slowdown", "Peak", "Goal");
+    for (size_t i = 0; i < simulations->count; i++) {
+        const Simulation *simulation = &simulations->items[i];
+        Shown deadline = units_show(simulation->goal.deadline_s, QUANTITY_SECONDS);
+        const char *goal = simulation->goal.fastest ? "fastest" : deadline.text;
+        add_row(simulation, by_policy ? simulation->policy : goal, text);
+    }
+    text_add(text, "All figures are simulated. Saving and slowdown are against the stock schedule.\n");
+    add_scale(&simulations->items[0], text);
+}

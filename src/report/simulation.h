@@ -1,0 +1,30 @@
+// The result of a simulation, alone or beside others.
+#pragma once
+
+#include "model/decision.h"
+#include "report/summary.h"
+
+enum {
+    MOST_DECISION_KINDS = 32
+};
+
+typedef struct {
+    Summary summary;
+    char run_id[64]; // empty unless it was recorded
+    const char *policy;
+    Goal goal;
+    double peak_w;
+    uint32_t peak_nodes;
+    double stock_s, stock_j; // of the stock schedule in the same world; NAN if that did not succeed
+    double scale;            // on the runtimes
+    double wall_s;           // that the simulation itself took
+    uint32_t findings[MOST_DECISION_KINDS], actions[MOST_DECISION_KINDS]; // how many of each kind
+    Finding first_findings[MOST_DECISION_KINDS];
+} Simulation;
+
+typedef VEC(Simulation) Simulations;
+
+Json *simulation_to_json(const Simulation *simulation);
+void simulation_to_text(const Simulation *simulation, Text *text);
+// One row for each, headed by its policy or by its deadline.
+void simulations_to_table(const Simulations *simulations, bool by_policy, Text *text);

@@ -1,0 +1,26 @@
+// All that a simulation starts from: the truth, and the part of it that the controller is told.
+#pragma once
+
+#include "model/priors.h"
+#include "model/settings.h"
+
+typedef struct {
+    const char *workflow;     // a file, or a stored run
+    const char *cluster_path; // NULL for the world, or else the usual settings
+    const char *world_path;   // NULL if the cluster is also the truth
+    const char *history;      // a file or a stored run; may be NULL
+    uint32_t nodes;           // another size for the cluster, or 0
+    double scale;             // on every runtime, those of the history too
+} ScenarioSources;
+
+typedef struct {
+    Workflow *workflow;
+    Settings *told, *truth; // may be the same
+    Priors priors;
+    double scale;
+    char *energy_note;
+} Scenario;
+
+// Release it with scenario_free(), even after a failure.
+int scenario_load(Scenario *scenario, const ScenarioSources *sources, Error *error);
+void scenario_free(Scenario *scenario);
