@@ -25,12 +25,13 @@ typedef struct {
     size_t count;
 } SampleBlock;
 
-// Where the kept output of an attempt lies in the run's output file.
+// A piece of what a task's latest attempt printed.
 typedef struct {
     uint32_t workflow, task;
-    uint32_t stream; // 1 or 2
-    uint64_t last_chunk;
-} KeptOutput;
+    int stream; // 1 or 2
+    const char *bytes;
+    size_t length;
+} TaskOutput;
 
 // Makes the run's folder.
 Record *record_create(const RecordStart *start, Error *error);
@@ -41,8 +42,6 @@ const char *record_folder(const Record *record);
 // Named facts about the run, such as its settings. They are written with whatever comes next.
 void record_text(Record *record, const char *name, const char *text);
 void record_number(Record *record, const char *name, double number);
-// The same for the output of the task's latest attempt.
-void record_output(Record *record, const KeptOutput *output);
 
 // Workflows are numbered in order, and arrive with the next step. `priors` may be NULL.
 int record_workflow(Record *record, const Workflow *workflow, const Goal *goal, const Priors *priors,
@@ -50,6 +49,7 @@ int record_workflow(Record *record, const Workflow *workflow, const Goal *goal, 
 // Call it after the ledger has seen the observations. `decisions` is NULL where there is no controller.
 int record_step(Record *record, int64_t now_us, const Observations *seen, const Decisions *decisions,
                 Error *error);
+int record_output(Record *record, const TaskOutput *output, Error *error);
 int record_samples(Record *record, const SampleBlock *block, Error *error);
 // The totals so far, about once a second: listings show them, and they make the run's coarse timeline.
 int record_progress(Record *record, const Summary *summary, Error *error);

@@ -1,7 +1,7 @@
 // The stored runs: finding, listing and opening them.
 #pragma once
 
-#include "base/arena.h"
+#include "base/text.h"
 #include "model/decision.h"
 #include "model/priors.h"
 #include "model/summary.h"
@@ -43,3 +43,17 @@ int stored_timings(StoredRun *run, Arena *arena, Timings *timings, Error *error)
 typedef int StepVisitor(void *context, int64_t now_us, const Observations *seen, const Decisions *decisions,
                         Error *error);
 int stored_steps(StoredRun *run, StepVisitor *visit, void *context, Error *error);
+
+// What one attempt did. An attempt that was under way when its run died has none of these.
+typedef struct {
+    uint32_t attempt;
+    int64_t start_us; // equal to the end if it never started
+    Observation end;
+    double energy_j;
+} StoredAttempt;
+typedef VEC(StoredAttempt) StoredAttempts;
+
+int stored_attempts(StoredRun *run, uint32_t workflow, uint32_t task, StoredAttempts *attempts, Error *error);
+// Appends what was kept of a stream (1 or 2) of an attempt.
+int stored_output(StoredRun *run, uint32_t workflow, uint32_t task, uint32_t attempt, int stream, Text *text,
+                  Error *error);

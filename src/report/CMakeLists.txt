@@ -1,1 +1,1 @@
-wattflow_layer(report wattflow_model csv)
+wattflow_layer(report wattflow_record csv)

@@ -1,5 +1,6 @@
 wattflow_layer(service
   wattflow_engine
+  wattflow_record
   wattflow_report
   wattflow_format
   wattflow_model

@@ -1,0 +1,194 @@
+#include "record/database.h"
+
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "record/rows.h"
+
+static const struct {
+    const char *name, *columns;
+    const char *key; // of a table whose rows are looked up by two columns
+} tables[TABLE_COUNT] = {
+    [TABLE_FACTS] = {.name = "facts", .columns = "name PRIMARY KEY, value"},
+    [TABLE_TOTALS] = {.name = "totals",
+                      .columns = "verb, name, state, began_unix_us, tasks, done, skipped, failed, elapsed_s, "
+                                 "goal_met, tasks_j, idle_j, boots_j, others_j, own_j, energy_j, basis, "
+                                 "restore_j, energy_note"},
+    [TABLE_NODES] = {.name = "nodes",
+                     .columns = "node INTEGER PRIMARY KEY, name, type, cores, memory_mib, may_switch"},
+    [TABLE_NODE_ENERGY] = {.name = "node_energy",
+                           .columns = "node INTEGER PRIMARY KEY, tasks_j, idle_j, boots_j, others_j, "
+                                      "own_j, energy_j, basis"},
+    [TABLE_WORKFLOWS] = {.name = "workflows",
+                         .columns = "workflow INTEGER PRIMARY KEY, first_step, name, format, folder, tasks, "
+                                    "throttle_limits, has_task_priors, has_kind_priors, type_speeds, "
+                                    "deadline_s, slowdown, budget_j, save, "
+                                    "power_cap_w, max_nodes, fastest"},
+    [TABLE_KINDS] = {.name = "kinds", .columns = "workflow, kind, name, prior_s", .key = "workflow, kind"},
+    [TABLE_FILES] = {.name = "files", .columns = "workflow, file, name, bytes"},
+    [TABLE_TASKS] = {.name = "tasks",
+                     .columns =
+                         "workflow, task, name, kind, role, cores, gpus, memory_mib, priority, retries, "
+                         "throttle, is_final, prior_s, parents, inputs, outputs, words, command",
+                     .key = "workflow, task"},
+    [TABLE_STEPS] = {.name = "steps", .columns = "step INTEGER PRIMARY KEY, time_us, encoded"},
+    [TABLE_ATTEMPTS] = {.name = "attempts",
+                        .columns = "workflow, task, attempt, node, start_us, end_us, outcome, exit_status, "
+                                   "cpu_s, peak_memory_bytes, read_bytes, written_bytes, input_bytes, "
+                                   "energy_j"},
+    [TABLE_OUTPUTS] = {.name = "outputs", .columns = "workflow, task, attempt, stream, start, length"},
+    [TABLE_SAMPLES] = {.name = "samples",
+                       .columns = "node, channel, unit, first_us, last_us, count, encoded"},
+};
+
+// 0 if the query fails.
+static int64_t ask_integer(sqlite3 *database, const char *sql)
+{
+    sqlite3_stmt *query = NULL;
+    sqlite3_prepare_v2(database, sql, -1, &query, NULL);
+    int64_t answer = query && sqlite3_step(query) == SQLITE_ROW ? sqlite3_column_int64(query, 0) : 0;
+    sqlite3_finalize(query);
+    return answer;
+}
+
+sqlite3 *database_open(const char *path, int flags, Error *error)
+{
+    // SQLite would make the file readable by all.
+    if ((flags & SQLITE_OPEN_CREATE) && *path)
+        mknod(path, S_IFREG | 0600, 0);
+    sqlite3 *database;
+    if (sqlite3_open_v2(path, &database, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+        error_set(error, ERROR_FAILED, "cannot open the record %s: %s", path, sqlite3_errmsg(database));
+    } else {
+        // A record may come from anyone, and reading it runs nothing.
+        sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+        sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+        sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+        sqlite3_busy_timeout(database, 500);
+        int64_t version = ask_integer(database, "PRAGMA user_version");
+        if (version <= RECORD_VERSION)
+            return database;
+        journal_refuse_version(path, (uint32_t)version, error);
+    }
+    sqlite3_close(database);
+    return NULL;
+}
+
+uint64_t database_filled_to(sqlite3 *database)
+{
+    return (uint64_t)ask_integer(database, "SELECT bytes FROM filled");
+}
+
+bool database_is_sound(sqlite3 *database)
+{
+    return ask_integer(database, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)");
+}
+
+static int execute(sqlite3 *database, char *sql)
+{
+    int status = sqlite3_exec(database, sql, NULL, NULL, NULL);
+    free(sql);
+    return status;
+}
+
+static int make_tables(sqlite3 *database)
+{
+    Text sql = {0};
+    text_add_format(&sql,
+                    "PRAGMA user_version = %d; CREATE TABLE filled(bytes); INSERT INTO filled VALUES(0);",
+                    RECORD_VERSION);
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        if (tables[i].key)
+            text_add_format(&sql, "CREATE TABLE %s(%s, PRIMARY KEY(%s)) WITHOUT ROWID;", tables[i].name,
+                            tables[i].columns, tables[i].key);
+        else
+            text_add_format(&sql, "CREATE TABLE %s(%s);", tables[i].name, tables[i].columns);
+    text_string(&sql);
+    return execute(database, sql.items);
+}
+
+static int prepare_insert(sqlite3 *database, size_t table, sqlite3_stmt **insert)
+{
+    Text sql = {0};
+    text_add_format(&sql, "INSERT OR REPLACE INTO %s VALUES(?", tables[table].name);
+    for (const char *comma = tables[table].columns; (comma = strchr(comma + 1, ','));)
+        text_add(&sql, ",?");
+    text_add_char(&sql, ')');
+    int status = sqlite3_prepare_v2(database, text_string(&sql), -1, insert, NULL);
+    vec_free(&sql);
+    return status;
+}
+
+static int insert_row(sqlite3_stmt *insert, Decoder *from)
+{
+    sqlite3_clear_bindings(insert);
+    Value value;
+    for (int column = 1; (value = row_next_value(from)).type != VALUE_END; column++) {
+        if (value.type == VALUE_INTEGER)
+            sqlite3_bind_int64(insert, column, value.integer);
+        else if (value.type == VALUE_REAL)
+            sqlite3_bind_double(insert, column, value.real);
+        else if (value.type == VALUE_TEXT)
+            sqlite3_bind_text64(insert, column, value.bytes, value.length, SQLITE_STATIC, SQLITE_UTF8);
+        else if (value.type == VALUE_BLOB)
+            sqlite3_bind_blob64(insert, column, value.bytes, value.length, SQLITE_STATIC);
+    }
+    sqlite3_step(insert);
+    return sqlite3_reset(insert);
+}
+
+static int insert_frame(sqlite3 *database, sqlite3_stmt **inserts, Decoder *frame)
+{
+    int status = SQLITE_OK;
+    while (status == SQLITE_OK && frame->at < frame->end) {
+        uint64_t table = get_unsigned(frame);
+        if (table >= TABLE_COUNT)
+            return SQLITE_CORRUPT;
+        if (!inserts[table])
+            status = prepare_insert(database, table, &inserts[table]);
+        if (status == SQLITE_OK)
+            status = insert_row(inserts[table], frame);
+    }
+    return status;
+}
+
+// An error of the journal's is left in `error`.
+static int fill(sqlite3 *database, Journal *journal, sqlite3_stmt **inserts, Error *error)
+{
+    // The journal is what survives a crash, and this file can be made again from it.
+    int status = sqlite3_exec(database, "PRAGMA synchronous = OFF; BEGIN EXCLUSIVE", NULL, NULL, NULL);
+    if (status != SQLITE_OK)
+        return status;
+    uint64_t filled_to = database_filled_to(database);
+    if (filled_to)
+        journal->offset = filled_to;
+    else
+        status = make_tables(database);
+    int found = 0;
+    for (Decoder frame; status == SQLITE_OK && (found = journal_read(journal, &frame, error)) > 0;)
+        status = insert_frame(database, inserts, &frame);
+    if (status != SQLITE_OK || found < 0)
+        return found < 0 ? SQLITE_IOERR : status;
+    return execute(database,
+                   text_format("UPDATE filled SET bytes = %ju; COMMIT", (uintmax_t)journal->offset));
+}
+
+int database_fill(sqlite3 *database, Journal *journal, Error *error)
+{
+    sqlite3_stmt *inserts[TABLE_COUNT] = {0};
+    uint64_t offset = journal->offset;
+    Error cause = {0};
+    int status = fill(database, journal, inserts, &cause);
+    if (cause.kind)
+        *error = cause;
+    else if (status != SQLITE_OK)
+        error_set(error, ERROR_FAILED, "cannot write the record %s: %s",
+                  sqlite3_db_filename(database, "main"), sqlite3_errstr(status));
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        sqlite3_finalize(inserts[i]);
+    if (status == SQLITE_OK)
+        return 0;
+    sqlite3_exec(database, "ROLLBACK", NULL, NULL, NULL);
+    journal->offset = offset;
+    return status == SQLITE_BUSY ? 1 : -1;
+}

@@ -1,0 +1,22 @@
+// A run's SQLite file, which is only ever filled from its journal.
+#pragma once
+
+#include <sqlite3.h>
+
+#include "record/journal.h"
+
+// The files in a run's folder.
+#define JOURNAL_FILE "journal"
+#define DATABASE_FILE "record.db"
+#define OUTPUT_FILE "output"
+#define TOTALS_FILE "totals" // the latest totals alone, so that a listing opens no database
+
+// Opens `path`, or a temporary database for "". A file from a newer wattflow is refused untouched.
+sqlite3 *database_open(const char *path, int flags, Error *error);
+// Adds what the journal has beyond the database's last fill, all or nothing. Returns 0, -1, or 1 if another
+// program holds the file.
+int database_fill(sqlite3 *database, Journal *journal, Error *error);
+// The offset in the journal that the database is filled up to; 0 if that cannot be read.
+uint64_t database_filled_to(sqlite3 *database);
+// Reads every page, and checks that they fit together.
+bool database_is_sound(sqlite3 *database);

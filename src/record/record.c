@@ -1,0 +1,353 @@
+#include "record/record.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/places.h"
+#include "base/text.h"
+#include "record/chore.h"
+#include "record/database.h"
+#include "record/encoding.h"
+#include "record/rows.h"
+#include "record/workflow_rows.h"
+
+// What an attempt's row needs from before its end.
+typedef struct {
+    int64_t start_us;
+    double input_bytes, earlier_j;
+    uint32_t attempt;
+    bool has_started, knows_inputs;
+} OpenAttempt;
+
+struct Record {
+    RecordStart start;
+    int64_t began_unix_us;
+    char id[32];
+    char *folder;
+    Journal journal, totals;
+    FILE *output; // opened by the first task that prints
+    uint64_t output_bytes, steps;
+    VEC(OpenAttempt *) workflows;
+    Bytes scratch;
+
+    Chore filler; // which owns the rest while it runs
+    Journal to_fill_from;
+    sqlite3 *database;
+};
+
+// The last digits are the fraction of the second, so that ids sort by time.
+static void name_run(Record *record, int64_t unix_us)
+{
+    time_t seconds = (time_t)(unix_us / SECOND_US);
+    struct tm parts;
+    size_t length = strftime(record->id, sizeof record->id, "%Y%m%d-%H%M%S", gmtime_r(&seconds, &parts));
+    snprintf(record->id + length, sizeof record->id - length, "-%04x", (unsigned)(unix_us % SECOND_US / 16));
+}
+
+static int make_folder(Record *record, Error *error)
+{
+    char *runs = place_in_state("runs", error);
+    int result = runs ? place_make_folder(runs, error) : -1;
+    for (int64_t unix_us = record->began_unix_us; result == 0; unix_us += 16) {
+        name_run(record, unix_us);
+        free(record->folder);
+        record->folder = text_format("%s/%s", runs, record->id);
+        if (mkdir(record->folder, 0700) == 0)
+            break;
+        if (errno != EEXIST)
+            result = error_from_errno(error, ERROR_FAILED, "cannot make the folder %s", record->folder);
+    }
+    free(runs);
+    return result;
+}
+
+static int open_in_folder(Record *record, Journal *journal, const char *name, int flags, Error *error)
+{
+    char *path = text_format("%s/%s", record->folder, name);
+    int result = journal_open(journal, path, flags, error);
+    free(path);
+    return result;
+}
+
+static int fill_database(Record *record, Error *error)
+{
+    if (!record->database) {
+        char *path = text_format("%s/" DATABASE_FILE, record->folder);
+        record->database = database_open(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error);
+        free(path);
+    }
+    return record->database ? database_fill(record->database, &record->to_fill_from, error) : -1;
+}
+
+// A failure loses nothing: the next fill starts from the same place, and the last one reports.
+static void try_to_fill(void *record)
+{
+    Error ignored;
+    fill_database(record, &ignored);
+}
+
+static void add_nodes(Record *record)
+{
+    const Cluster *cluster = record->start.cluster;
+    Bytes *rows = &record->journal.pending;
+    for (uint32_t i = 0; i < cluster->node_count; i++) {
+        const Node *node = &cluster->nodes[i];
+        row_begin(rows, TABLE_NODES);
+        row_integer(rows, i);
+        row_text(rows, node->name);
+        row_text(rows, node->type < cluster->type_count ? cluster->type_names[node->type] : NULL);
+        row_integer(rows, node->cores);
+        row_integer(rows, node->memory_mib);
+        row_integer(rows, node->may_switch);
+        row_end(rows);
+    }
+}
+
+static int open_record(Record *record, Error *error)
+{
+    if (make_folder(record, error) < 0 ||
+        open_in_folder(record, &record->journal, JOURNAL_FILE, O_RDWR | O_CREAT, error) < 0)
+        return -1;
+    // Readers tell a live run from a dead one by this lock.
+    flock(record->journal.fd, LOCK_EX);
+    if (open_in_folder(record, &record->to_fill_from, JOURNAL_FILE, O_RDONLY, error) < 0 ||
+        open_in_folder(record, &record->totals, TOTALS_FILE, O_RDWR | O_CREAT, error) < 0)
+        return -1;
+    record_text(record, "wattflow", WATTFLOW_VERSION);
+    add_nodes(record);
+    return record_progress(record, &(Summary){.state = RUN_GOING}, error);
+}
+
+Record *record_create(const RecordStart *start, Error *error)
+{
+    Record *record = NEW(Record, 1);
+    record->start = *start;
+    record->start.name = text_format("%s", start->name);
+    record->began_unix_us = clock_unix_us();
+    record->journal = record->totals = record->to_fill_from = JOURNAL_CLOSED;
+    if (open_record(record, error) < 0) {
+        error_prefix(error, "cannot keep a record (WATTFLOW_STATE chooses where)");
+        record_destroy(record);
+        return NULL;
+    }
+    chore_start(&record->filler, 1, try_to_fill, record);
+    return record;
+}
+
+void record_destroy(Record *record)
+{
+    if (!record)
+        return;
+    chore_stop(&record->filler);
+    sqlite3_close(record->database);
+    if (record->output)
+        fclose(record->output);
+    journal_close(&record->totals);
+    journal_close(&record->to_fill_from);
+    journal_close(&record->journal);
+    for (size_t i = 0; i < record->workflows.count; i++)
+        free(record->workflows.items[i]);
+    vec_free(&record->workflows);
+    vec_free(&record->scratch);
+    free((char *)record->start.name);
+    free(record->folder);
+    free(record);
+}
+
+const char *record_id(const Record *record)
+{
+    return record->id;
+}
+
+const char *record_folder(const Record *record)
+{
+    return record->folder;
+}
+
+void record_text(Record *record, const char *name, const char *text)
+{
+    Bytes *rows = &record->journal.pending;
+    row_begin(rows, TABLE_FACTS);
+    row_text(rows, name);
+    row_text(rows, text);
+    row_end(rows);
+}
+
+void record_number(Record *record, const char *name, double number)
+{
+    Bytes *rows = &record->journal.pending;
+    row_begin(rows, TABLE_FACTS);
+    row_text(rows, name);
+    row_real(rows, number);
+    row_end(rows);
+}
+
+int record_workflow(Record *record, const Workflow *workflow, const Goal *goal, const Priors *priors,
+                    Error *error)
+{
+    WorkflowRows source = {
+        .number = (uint32_t)record->workflows.count,
+        .first_step = record->steps,
+        .workflow = workflow,
+        .goal = goal,
+        .priors = priors ? priors : &(Priors){0},
+        .type_count = record->start.cluster->type_count,
+    };
+    vec_push(&record->workflows, NEW(OpenAttempt, workflow->graph.task_count));
+    return workflow_rows_write(&record->journal, &source, error);
+}
+
+static void close_attempt(Record *record, OpenAttempt *open, const Observation *end)
+{
+    const Ledger *ledger = record->start.ledger;
+    double joules = ledger ? ledger_task_joules(ledger, end->workflow, end->task) : NAN;
+    Bytes *rows = &record->journal.pending;
+    row_begin(rows, TABLE_ATTEMPTS);
+    row_integer(rows, end->workflow);
+    row_integer(rows, end->task);
+    row_integer(rows, open->attempt ? open->attempt : 1);
+    row_index(rows, end->node);
+    row_integer(rows, open->has_started ? open->start_us : end->time_us);
+    row_integer(rows, end->time_us);
+    row_integer(rows, end->code);
+    row_integer(rows, end->exit_status);
+    row_real(rows, end->usage.cpu_s);
+    row_real(rows, end->usage.peak_memory_bytes);
+    row_real(rows, end->usage.read_bytes);
+    row_real(rows, end->usage.written_bytes);
+    row_real(rows, open->knows_inputs ? open->input_bytes : NAN);
+    row_real(rows, joules - open->earlier_j);
+    row_end(rows);
+    open->earlier_j = joules;
+    open->has_started = false;
+}
+
+static void follow_attempt(Record *record, const Observation *seen)
+{
+    if (seen->kind > OBSERVED_TASK_ENDED || seen->workflow >= record->workflows.count)
+        return;
+    OpenAttempt *open = &record->workflows.items[seen->workflow][seen->task];
+    if (seen->kind == OBSERVED_TASK_INPUTS) {
+        open->input_bytes = seen->usage.read_bytes;
+        open->knows_inputs = true;
+    } else if (seen->kind == OBSERVED_TASK_STARTED) {
+        open->start_us = seen->time_us;
+        open->has_started = true;
+    } else if (seen->kind == OBSERVED_TASK_ENDED) {
+        close_attempt(record, open, seen);
+    }
+}
+
+int record_step(Record *record, int64_t now_us, const Observations *seen, const Decisions *decisions,
+                Error *error)
+{
+    static const Decisions none = {.next_step_us = NEVER_US};
+    decisions = decisions ? decisions : &none;
+    for (size_t i = 0; i < seen->count; i++)
+        follow_attempt(record, &seen->items[i]);
+    for (size_t i = 0; i < decisions->actions.count; i++) {
+        const Action *action = &decisions->actions.items[i];
+        if (action->kind == ACTION_RUN)
+            record->workflows.items[action->workflow][action->task].attempt = action->attempt;
+    }
+
+    Bytes *rows = &record->journal.pending, *encoded = &record->scratch;
+    encoded->count = 0;
+    observations_encode(encoded, now_us, seen);
+    decisions_encode(encoded, now_us, decisions);
+    row_begin(rows, TABLE_STEPS);
+    row_integer(rows, (int64_t)record->steps++);
+    row_integer(rows, now_us);
+    row_blob(rows, encoded->items, encoded->count);
+    row_end(rows);
+    return journal_flush(&record->journal, error);
+}
+
+int record_output(Record *record, const TaskOutput *output, Error *error)
+{
+    if (!record->output) {
+        char *path = text_format("%s/" OUTPUT_FILE, record->folder);
+        record->output = fdopen(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600), "w");
+        free(path);
+    }
+    if (!record->output || fwrite(output->bytes, 1, output->length, record->output) < output->length ||
+        fflush(record->output) != 0)
+        return error_from_errno(error, ERROR_FAILED, "cannot write the record %s/" OUTPUT_FILE,
+                                record->folder);
+    Bytes *rows = &record->journal.pending;
+    row_begin(rows, TABLE_OUTPUTS);
+    row_integer(rows, output->workflow);
+    row_integer(rows, output->task);
+    row_integer(rows, record->workflows.items[output->workflow][output->task].attempt);
+    row_integer(rows, output->stream);
+    row_integer(rows, (int64_t)record->output_bytes);
+    row_integer(rows, (int64_t)output->length);
+    row_end(rows);
+    record->output_bytes += output->length;
+    return 0;
+}
+
+int record_samples(Record *record, const SampleBlock *block, Error *error)
+{
+    if (block->count == 0)
+        return 0;
+    Bytes *rows = &record->journal.pending, *encoded = &record->scratch;
+    encoded->count = 0;
+    for (size_t i = 0; i < block->count; i++) {
+        put_signed(encoded, block->times_us[i] - block->times_us[i ? i - 1 : 0]);
+        put_double(encoded, block->values[i]);
+    }
+    row_begin(rows, TABLE_SAMPLES);
+    row_index(rows, block->node);
+    row_text(rows, block->channel);
+    row_text(rows, block->unit);
+    row_integer(rows, block->times_us[0]);
+    row_integer(rows, block->times_us[block->count - 1]);
+    row_integer(rows, (int64_t)block->count);
+    row_blob(rows, encoded->items, encoded->count);
+    row_end(rows);
+    return journal_flush(&record->journal, error);
+}
+
+int record_progress(Record *record, const Summary *summary, Error *error)
+{
+    Summary totals = *summary;
+    totals.verb = record->start.verb;
+    totals.name = record->start.name;
+    totals.began_unix_us = record->began_unix_us;
+    // Written over the last one, which works even on a full disk.
+    record->totals.pending.count = 0;
+    row_of_summary(&record->totals.pending, &totals);
+    uint64_t first_frame = record->totals.offset;
+    int result = journal_flush(&record->totals, error);
+    record->totals.offset = first_frame;
+    row_of_summary(&record->journal.pending, &totals);
+    return result < 0 ? -1 : journal_flush(&record->journal, error);
+}
+
+static void add_node_energy(Record *record)
+{
+    Bytes *rows = &record->journal.pending;
+    for (uint32_t node = 0; record->start.ledger && node < record->start.cluster->node_count; node++) {
+        Account account = ledger_account(record->start.ledger, node);
+        row_begin(rows, TABLE_NODE_ENERGY);
+        row_integer(rows, node);
+        row_account(rows, &account);
+        row_end(rows);
+    }
+}
+
+int record_finish(Record *record, Summary *summary, Error *error)
+{
+    summary->run = record->id;
+    summary->began_unix_us = record->began_unix_us;
+    add_node_energy(record);
+    chore_stop(&record->filler);
+    // If the file is busy, whoever reads the run next fills it.
+    return record_progress(record, summary, error) < 0 || fill_database(record, error) < 0 ? -1 : 0;
+}

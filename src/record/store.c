@@ -1,0 +1,144 @@
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/places.h"
+#include "record/rows.h"
+#include "record/stored.h"
+
+enum {
+    TOTALS_TRIES = 3 // a live run may be writing over them
+};
+
+typedef VEC(const char *) Ids;
+
+static int compare_ids(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+// Oldest first. Returns the folder of runs, which lives in `arena` as the ids do.
+static const char *list_ids(Arena *arena, Ids *ids, Error *error)
+{
+    char *path = place_in_state("runs", error);
+    if (!path)
+        return NULL;
+    const char *runs = arena_copy_text(arena, path);
+    free(path);
+    DIR *folder = opendir(runs);
+    if (!folder && errno == ENOENT)
+        return runs;
+    if (!folder) {
+        error_from_errno(error, ERROR_FAILED, "cannot read the folder %s", runs);
+        return NULL;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (entry->d_name[0] != '.')
+            vec_push(ids, arena_copy_text(arena, entry->d_name));
+    closedir(folder);
+    if (ids->count)
+        qsort(ids->items, ids->count, sizeof *ids->items, compare_ids);
+    return runs;
+}
+
+bool store_is_live(const char *folder)
+{
+    char *path = text_format("%s/" JOURNAL_FILE, folder);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool live = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+    if (fd >= 0)
+        close(fd);
+    free(path);
+    return live;
+}
+
+static int read_totals(const char *folder, Arena *arena, Summary *summary, Error *error)
+{
+    char *path = text_format("%s/" TOTALS_FILE, folder);
+    Journal totals;
+    Decoder row = {.broken = true};
+    int result = journal_open(&totals, path, O_RDONLY, error);
+    for (int i = 0, found = 0; result == 0 && !found && i < TOTALS_TRIES; i++)
+        found = journal_read(&totals, &row, error);
+    if (!row.broken)
+        row_to_summary(&row, arena, summary);
+    if (result == 0 && row.broken)
+        result = error_set(error, ERROR_FAILED, "the record %s is damaged", path);
+    journal_close(&totals);
+    free(path);
+    return result;
+}
+
+int store_read_totals(const char *folder, Arena *arena, Summary *summary, Error *error)
+{
+    int result = read_totals(folder, arena, summary, error);
+    if (result == 0 && summary->state == RUN_GOING && !store_is_live(folder)) {
+        // It may have ended properly between the two looks.
+        result = read_totals(folder, arena, summary, error);
+        summary->state = summary->state == RUN_GOING ? RUN_DIED : summary->state;
+    }
+    if (result < 0)
+        *summary = (Summary){.verb = "",
+                             .name = error->kind == ERROR_INPUT ? "(from a newer wattflow)" : "(unreadable)",
+                             .state = store_is_live(folder) ? RUN_GOING : RUN_DIED,
+                             .makespan_s = NAN};
+    summary->run = arena_copy_text(arena, strrchr(folder, '/') + 1);
+    return result;
+}
+
+int store_list(size_t most, Arena *arena, Summaries *runs, Error *error)
+{
+    Ids ids = {0};
+    const char *root = list_ids(arena, &ids, error);
+    for (size_t i = ids.count > most ? ids.count - most : 0; i < ids.count; i++) {
+        char *folder = text_format("%s/%s", root, ids.items[i]);
+        Summary summary;
+        Error ignored; // one bad record must not hide the others
+        store_read_totals(folder, arena, &summary, &ignored);
+        vec_push(runs, summary);
+        free(folder);
+    }
+    vec_free(&ids);
+    return root ? 0 : -1;
+}
+
+static bool picks(const char *name, const char *id)
+{
+    size_t length = strlen(name), id_length = strlen(id);
+    return length > 0 && length <= id_length &&
+           (strncmp(id, name, length) == 0 || strcmp(id + id_length - length, name) == 0);
+}
+
+const char *store_find(const char *name, Arena *arena, Error *error)
+{
+    Ids ids = {0};
+    if (!list_ids(arena, &ids, error))
+        return NULL;
+    bool last = strcmp(name, "last") == 0;
+    const char *found = NULL;
+    size_t matches = 0;
+    for (size_t i = 0; i < ids.count; i++)
+        if (last ? i + 1 == ids.count : picks(name, ids.items[i])) {
+            found = ids.items[i];
+            matches++;
+        }
+    if (matches > 1)
+        error_set(error, ERROR_INPUT, "'%s' could be any of %zu runs; see 'wattflow runs'", name, matches);
+    else if (ids.count == 0)
+        error_set(error, ERROR_INPUT, "there is no run '%s': none is stored yet", name);
+    else if (matches == 0)
+        error_set(error, ERROR_INPUT, "there is no run '%s'; see 'wattflow runs'", name);
+    vec_free(&ids);
+    return matches == 1 ? found : NULL;
+}
+
+bool store_has(const char *name)
+{
+    Arena arena = {0};
+    Error ignored;
+    bool has = store_find(name, &arena, &ignored) != NULL;
+    arena_free(&arena);
+    return has;
+}

@@ -1,0 +1,30 @@
+// What the files that read a stored run share.
+#pragma once
+
+#include "record/database.h"
+#include "record/store.h"
+
+struct StoredRun {
+    char *folder;
+    Summary summary;
+    sqlite3 *database;
+    Arena arena;
+};
+
+// The id that `name` picks, in `arena`.
+const char *store_find(const char *name, Arena *arena, Error *error);
+// Fails if the totals are unreadable, but fills in what it can.
+int store_read_totals(const char *folder, Arena *arena, Summary *summary, Error *error);
+bool store_is_live(const char *folder);
+
+// Returns 0 to go on, or -1. If it leaves the error unset, the row is reported as damaged.
+typedef int RowVisitor(void *context, sqlite3_stmt *row, Error *error);
+// Visits each row of a query. Only numbers may go into its format.
+int stored_rows(StoredRun *run, RowVisitor *visit, void *context, Error *error, const char *format, ...)
+    PRINTF_LIKE(5, 6);
+
+// SQL's NULL gives NAN, NO_INDEX and "".
+double column_real(sqlite3_stmt *row, int column);
+uint32_t column_index(sqlite3_stmt *row, int column);
+const char *column_text(sqlite3_stmt *row, int column);
+Decoder column_bytes(sqlite3_stmt *row, int column);
