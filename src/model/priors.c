@@ -8,7 +8,7 @@
 #define LEAST_SECONDS 1e-3
 
 enum {
-    FITTING_SWEEPS = 30
+    FITTING_SWEEPS = 100
 };
 
 typedef struct {
@@ -87,9 +87,11 @@ static Samples look_up(const Workflow *workflow, const Cluster *cluster, const T
     return samples;
 }
 
+// A type whose speed stays unknown counts as speed 1.
 static double work_of(const Sample *sample, const double *type_speed)
 {
-    return sample->seconds * (sample->untimed_type == NO_INDEX ? 1 : type_speed[sample->untimed_type]);
+    bool fitted = sample->untimed_type != NO_INDEX && !isnan(type_speed[sample->untimed_type]);
+    return sample->seconds * (fitted ? type_speed[sample->untimed_type] : 1);
 }
 
 // The mean logarithm of each kind's work.
@@ -101,27 +103,62 @@ static Mean *kind_means(const Samples *samples, size_t kind_count, const double 
     return means;
 }
 
-// Fits log seconds = kind's work - type's speed, by turns. A type that ran nothing stays unknown.
+static int by_kind_and_type(const void *left, const void *right)
+{
+    const Sample *a = left, *b = right;
+    if (a->kind != b->kind)
+        return a->kind < b->kind ? -1 : 1;
+    return (a->untimed_type > b->untimed_type) - (a->untimed_type < b->untimed_type);
+}
+
+// One typical sample for each kind on each type. A kind that ran on one type alone compares nothing.
+static Samples comparisons(const Samples *samples)
+{
+    Sample *sorted = memory_copy(samples->items, samples->count, sizeof *sorted);
+    qsort(sorted, samples->count, sizeof *sorted, by_kind_and_type);
+    Samples typical = {0};
+    for (size_t first = 0, end = 0; first < samples->count; first = end) {
+        Mean mean = {0};
+        for (; end < samples->count && by_kind_and_type(&sorted[first], &sorted[end]) == 0; end++)
+            mean_add(&mean, log_seconds(sorted[end].seconds));
+        Sample sample = sorted[first];
+        sample.seconds = exp(mean_of(mean));
+        if ((first > 0 && sorted[first - 1].kind == sample.kind) ||
+            (end < samples->count && sorted[end].kind == sample.kind))
+            vec_push(&typical, sample);
+    }
+    free(sorted);
+    return typical;
+}
+
+// Fits log seconds = kind's work - type's speed, by turns. A type that was compared with none stays unknown.
 static double *fit_speeds(const Samples *samples, size_t kind_count, uint32_t type_count)
 {
     double *speed = unknowns(type_count);
-    bool any = false;
-    for (size_t i = 0; i < samples->count; i++)
-        if (samples->items[i].untimed_type != NO_INDEX) {
-            speed[samples->items[i].untimed_type] = 1;
-            any = true;
-        }
-    for (int sweep = 0; any && sweep < FITTING_SWEEPS; sweep++) {
-        Mean *work = kind_means(samples, kind_count, speed), *gaps = NEW(Mean, type_count);
-        for (const Sample *sample = samples->items; sample < samples->items + samples->count; sample++)
+    bool one_type = true;
+    for (size_t i = 1; i < samples->count; i++)
+        one_type &= samples->items[i].untimed_type == samples->items[0].untimed_type;
+    if (one_type) {
+        // It is then the measure of all work.
+        if (samples->count > 0 && samples->items[0].untimed_type != NO_INDEX)
+            speed[samples->items[0].untimed_type] = 1;
+        return speed;
+    }
+    Samples typical = comparisons(samples);
+    for (int sweep = 0; sweep < FITTING_SWEEPS; sweep++) {
+        Mean *work = kind_means(&typical, kind_count, speed), *gaps = NEW(Mean, type_count);
+        for (size_t i = 0; i < typical.count; i++) {
+            const Sample *sample = &typical.items[i];
             if (sample->untimed_type != NO_INDEX)
                 mean_add(&gaps[sample->untimed_type],
                          mean_of(work[sample->kind]) - log_seconds(sample->seconds));
+        }
         for (uint32_t type = 0; type < type_count; type++)
             speed[type] = exp(mean_of(gaps[type]));
         free(work);
         free(gaps);
     }
+    vec_free(&typical);
     return speed;
 }
 
