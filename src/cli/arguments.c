@@ -50,7 +50,7 @@ static int refuse_option(const OptionTable *table, int code, const char *word, E
         return error_set(error, ERROR_INPUT, "unknown option -%c", optopt);
     const char *names[MOST_OPTIONS];
     for (size_t i = 0; i < table->count; i++)
-        names[i] = table->options[i]->name;
+        names[i] = table->longs[i].name;
     char *name = text_format("%.*s", (int)strcspn(word + 2, "="), word + 2);
     const char *nearest = text_nearest(name, names, table->count);
     if (nearest)

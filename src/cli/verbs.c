@@ -2,7 +2,9 @@
 
 // In the order that help lists them. Each is defined in the file of its name.
 // clang-format off
-#define EACH_VERB(X)
+#define EACH_VERB(X) \
+    X(simulate) \
+    /* one verb a line */
 
 // clang-format on
 

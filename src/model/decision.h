@@ -31,6 +31,7 @@ typedef enum {
     FOUND_OUT_OF_MEMORY,     // `task` on `node`: MiB that it had, and will get
     FOUND_STRAGGLER,         // `task` on `node`: seconds that it has run, and should take
     FOUND_RUNTIMES_DRIFT,    // runtimes as a multiple of the earlier run's, and 1
+    FOUND_NODE_SLOW,         // `node`: how many times as long its tasks take, and 1
 } FindingKind;
 
 typedef struct {

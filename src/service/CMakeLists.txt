@@ -1,4 +1,5 @@
 wattflow_layer(service
+  wattflow_control
   wattflow_engine
   wattflow_record
   wattflow_report

@@ -1,0 +1,1 @@
+wattflow_layer(control wattflow_model)

@@ -1,0 +1,197 @@
+// What Monitor, Analyse and Plan share.
+#pragma once
+
+#include "base/heap.h"
+#include "control/controller.h"
+#include "control/pool.h"
+#include "control/runtime/runtimes.h"
+
+typedef struct {
+    uint32_t workflow, task;
+} TaskRef;
+
+typedef enum {
+    TASK_WAITING,
+    TASK_READY,
+    TASK_PLACED, // asked for, or running
+    TASK_DONE,
+    TASK_FAILED,
+} TaskPhase;
+
+typedef struct {
+    uint32_t unmet;       // parents that are not done
+    uint32_t node;        // of its latest attempt, or NO_INDEX
+    uint32_t memory_mib;  // raised after it ran out
+    uint32_t attempt_at;  // its place in Knowledge.attempts while it is TASK_PLACED
+    float seconds;        // that it took without overhead, once done here; else NAN
+    float path_s, tail_s; // the longest path from its start, and from its end, as believed
+    uint16_t attempts, failures;
+    uint8_t phase; // a TaskPhase
+    uint8_t stage; // see paths.h
+} TaskState;
+
+typedef struct {
+    uint32_t running;
+    Heap parked; // ready tasks that wait for `running` to fall
+} Throttle;
+
+typedef struct {
+    const Graph *graph; // NULL once the workflow has finished
+    Goal goal;
+    int64_t arrived_us;
+    TaskState *tasks;
+    uint32_t *kinds; // for each of the graph's kinds, its number in Runtimes
+    float *features;
+    Throttle *throttles;
+    uint32_t task_count, done, failed; // joins are left out
+    uint32_t active;                   // ready or placed
+    uint32_t final_task;               // or NO_INDEX
+    bool aborted;
+    Arena arena;
+} Flow;
+
+typedef struct {
+    TaskRef ref;
+    uint32_t node;    // NO_INDEX for a subflow
+    int64_t start_us; // of the request, until the start is seen
+    double start_clock_s;
+    bool started, overdue;
+} Attempt;
+
+// A task that failed in this step, for Analyse.
+typedef struct {
+    TaskRef ref;
+    uint32_t node;
+    Outcome outcome;
+    double peak_memory_bytes;
+} Failure;
+
+typedef struct {
+    // Runs slower than time while the node is crowded or at a lower frequency, so that a task's work can be
+    // told.
+    double clock_s;
+    double model_j; // of the power model, since the last sample
+    int64_t settled_us, sampled_us, sample_gap_us;
+    int64_t changed_us; // when it entered its state, or last fell idle
+    double boot_s;      // as learned
+    double lateness_sum,
+        lateness_count; // the log of its tasks' times over the believed ones, recent ones first
+    double measured_draw;
+    uint32_t failures_in_a_row;
+    bool late, silent, shared, overdraws, straggles; // what Analyse has already reported
+    bool lost;
+    bool avoided;
+} NodeRecord;
+
+typedef enum {
+    ORDER_ARRIVAL,      // first come, first served
+    ORDER_LONGEST_PATH, // needs runtimes to be fitted
+} QueueOrder;
+
+// What has happened since the policy last planned.
+typedef enum {
+    NEWS_TASKS = 1 << 0,
+    NEWS_FIRST_TIMING = 1 << 1, // of a kind, or of a kind on a group
+    NEWS_NODE_IDLE = 1 << 2,
+    NEWS_NODES = 1 << 3, // one came, went, or is not what it was thought to be
+    NEWS_SURPRISE = 1 << 4,
+} News;
+
+typedef struct {
+    ControllerSetup setup;
+    int64_t now_us;
+    bool stopping;
+    VEC(Flow) flows;
+    uint32_t admitted, announced, flows_left;
+    uint32_t task_count, done, failed;
+
+    Pool pool;
+    NodeRecord *nodes;
+    Runtimes runtimes;
+    double overhead_s; // the least that any node adds to a task
+
+    QueueOrder order;
+    Heap queue;         // ready tasks, with stale entries that queue_first() drops
+    VEC(TaskRef) fresh; // ready, and not yet in the queue
+    VEC(Attempt) attempts;
+
+    VEC(Failure) failures;
+    VEC(uint32_t) touched_nodes; // whose state or samples changed in this step
+    VEC(uint32_t) idle_flows;    // that may have nothing left to run
+    unsigned news;
+    int64_t next_review_us;
+    Heap boot_limits; // nodes, by the time at which their boot is late
+    bool drift_reported;
+
+    double end_s, stock_s, stock_j; // see ControllerStatus
+    Decisions decisions;
+} Knowledge;
+
+void knowledge_init(Knowledge *knowledge, const ControllerSetup *setup);
+void knowledge_free(Knowledge *knowledge);
+void knowledge_add_flow(Knowledge *knowledge, const Graph *graph, const Goal *goal, const Priors *priors);
+void flow_release(Flow *flow);
+
+// Brings a node's clock and modelled energy up to now. It precedes each change to the node's load or state.
+void knowledge_settle(Knowledge *knowledge, uint32_t node);
+// The seconds that an attempt has spent on its work so far.
+double attempt_seconds(Knowledge *knowledge, const Attempt *attempt);
+// Fits the runtimes to all that has finished or is running.
+void knowledge_fit(Knowledge *knowledge);
+
+static inline double now_s(const Knowledge *knowledge)
+{
+    return us_to_seconds(knowledge->now_us);
+}
+
+static inline Flow *flow_of(const Knowledge *knowledge, TaskRef ref)
+{
+    return &knowledge->flows.items[ref.workflow];
+}
+
+static inline TaskState *state_of(const Knowledge *knowledge, TaskRef ref)
+{
+    return &flow_of(knowledge, ref)->tasks[ref.task];
+}
+
+static inline const TaskNeeds *needs_of(const Knowledge *knowledge, TaskRef ref)
+{
+    return &flow_of(knowledge, ref)->graph->needs[ref.task];
+}
+
+static inline uint32_t kind_of(const Knowledge *knowledge, TaskRef ref)
+{
+    return flow_of(knowledge, ref)->kinds[needs_of(knowledge, ref)->kind];
+}
+
+static inline float feature_of(const Knowledge *knowledge, TaskRef ref)
+{
+    return flow_of(knowledge, ref)->features[ref.task];
+}
+
+static inline double work_of(const Knowledge *knowledge, TaskRef ref)
+{
+    return runtimes_work(&knowledge->runtimes, kind_of(knowledge, ref), feature_of(knowledge, ref));
+}
+
+static inline Resources resources_of(const Knowledge *knowledge, TaskRef ref)
+{
+    const TaskNeeds *needs = needs_of(knowledge, ref);
+    return (Resources){needs->cores, needs->gpus, state_of(knowledge, ref)->memory_mib};
+}
+
+static inline uint32_t node_of(const Pool *pool, const Host *host)
+{
+    return (uint32_t)(host - pool->hosts);
+}
+
+static inline bool reacts_to(const Knowledge *knowledge, FindingKind kind)
+{
+    return !(knowledge->setup.ignored >> kind & 1);
+}
+
+static inline void call_again_at(Knowledge *knowledge, int64_t time_us)
+{
+    if (time_us < knowledge->decisions.next_step_us)
+        knowledge->decisions.next_step_us = time_us;
+}

@@ -1,0 +1,178 @@
+#include "control/monitor.h"
+
+#include "control/numbers.h"
+#include "control/tasks.h"
+
+#define LATENESS_MEMORY 0.8 // the weight that a node's earlier tasks keep when another ends
+
+static void admit_flows(Knowledge *knowledge, int64_t now_us)
+{
+    for (; knowledge->admitted < knowledge->flows.count; knowledge->admitted++) {
+        Flow *flow = &knowledge->flows.items[knowledge->admitted];
+        flow->arrived_us = knowledge->admitted ? now_us : 0;
+        for (uint32_t task = 0; task < flow->graph->task_count; task++)
+            if (flow->tasks[task].unmet == 0 && task != flow->final_task)
+                task_make_ready(knowledge, (TaskRef){knowledge->admitted, task});
+        vec_push(&knowledge->idle_flows, knowledge->admitted);
+    }
+}
+
+static void see_start(Knowledge *knowledge, TaskRef ref, uint32_t node)
+{
+    TaskState *task = state_of(knowledge, ref);
+    if (task->phase != TASK_PLACED)
+        task->attempts++;
+    if (task->phase != TASK_PLACED || task->node != node) {
+        task_withdraw(knowledge, ref);
+        task_place(knowledge, ref, node);
+    }
+    Attempt *attempt = &knowledge->attempts.items[task->attempt_at];
+    attempt->start_us = knowledge->now_us;
+    attempt->started = true;
+    if (node != NO_INDEX) {
+        knowledge_settle(knowledge, node);
+        attempt->start_clock_s = knowledge->nodes[node].clock_s;
+    }
+}
+
+static void learn_from_success(Knowledge *knowledge, const Attempt *attempt)
+{
+    Runtimes *runtimes = &knowledge->runtimes;
+    const Host *host = &knowledge->pool.hosts[attempt->node];
+    NodeRecord *record = &knowledge->nodes[attempt->node];
+    uint32_t kind = kind_of(knowledge, attempt->ref);
+    const KindModel *model = &runtimes->kinds.items[kind];
+    double seconds = attempt_seconds(knowledge, attempt);
+    if (runtimes_cell(runtimes, kind, host->group)->count == 0 && model->family != FAMILY_REPEATED)
+        knowledge->news |= NEWS_FIRST_TIMING;
+    if (knowledge->order == ORDER_LONGEST_PATH && model->spread < 0.3 && model->spread_of_level < 0.2) {
+        double believed = work_of(knowledge, attempt->ref) * runtimes_paces(runtimes, kind)[host->group];
+        record->lateness_sum = LATENESS_MEMORY * record->lateness_sum + log((seconds + 1) / (believed + 1));
+        record->lateness_count = LATENESS_MEMORY * record->lateness_count + 1;
+    }
+    record->failures_in_a_row = 0;
+    bool was_exact = runtimes_exact(runtimes);
+    state_of(knowledge, attempt->ref)->seconds = (float)(seconds / host->lag);
+    runtimes_observe(runtimes, kind, host->group, feature_of(knowledge, attempt->ref), seconds / host->lag);
+    if (was_exact != runtimes_exact(runtimes))
+        knowledge->news |= NEWS_SURPRISE;
+}
+
+static void see_end(Knowledge *knowledge, TaskRef ref, const Observation *seen)
+{
+    TaskState *task = state_of(knowledge, ref);
+    if (seen->code == OUTCOME_SUCCEEDED && task->phase == TASK_PLACED && task->node != NO_INDEX &&
+        knowledge->attempts.items[task->attempt_at].started)
+        learn_from_success(knowledge, &knowledge->attempts.items[task->attempt_at]);
+    task_withdraw(knowledge, ref);
+    if (seen->code == OUTCOME_SUCCEEDED)
+        task_succeed(knowledge, ref);
+    else
+        vec_push(&knowledge->failures,
+                 (Failure){ref, task->node, (Outcome)seen->code, seen->usage.peak_memory_bytes});
+}
+
+static void see_task(Knowledge *knowledge, const Observation *seen)
+{
+    TaskRef ref = {seen->workflow, seen->task};
+    if (ref.workflow >= knowledge->flows.count || !flow_of(knowledge, ref)->graph ||
+        ref.task >= flow_of(knowledge, ref)->graph->task_count ||
+        state_of(knowledge, ref)->phase >= TASK_DONE)
+        return;
+    switch (seen->kind) {
+    case OBSERVED_TASK_SKIPPED:
+        task_withdraw(knowledge, ref);
+        task_succeed(knowledge, ref);
+        break;
+    case OBSERVED_TASK_INPUTS:
+        if (needs_of(knowledge, ref)->role == ROLE_WORK)
+            flow_of(knowledge, ref)->features[ref.task] =
+                (float)runtimes_size_feature(&knowledge->runtimes, kind_of(knowledge, ref),
+                                             feature_of(knowledge, ref), seen->usage.read_bytes);
+        break;
+    case OBSERVED_TASK_STARTED:
+        see_start(knowledge, ref, seen->node < knowledge->pool.count ? seen->node : NO_INDEX);
+        break;
+    case OBSERVED_TASK_ENDED:
+        see_end(knowledge, ref, seen);
+        break;
+    default:
+        break;
+    }
+}
+
+static void see_state(Knowledge *knowledge, Host *host, NodeRecord *record, NodeState state)
+{
+    if (host->state == state)
+        return;
+    if (host->state == NODE_BOOTING && state == NODE_ON)
+        record->boot_s = (record->boot_s + us_to_seconds(knowledge->now_us - record->changed_us)) / 2;
+    host->state = (uint8_t)state;
+    record->changed_us = knowledge->now_us;
+    // The next reading would mix two states, and a node that is off need not send any.
+    record->sampled_us = -1;
+}
+
+static void see_sample(Knowledge *knowledge, Host *host, NodeRecord *record, const NodeSample *sample)
+{
+    if (!isnan(sample->other_cores))
+        host->other_cores = (uint32_t)clamp(round(sample->other_cores), 0, host->node->cores);
+    if (!(sample->watts > 0))
+        return;
+    if (record->sampled_us >= 0 && host->state == NODE_ON && record->model_j > 0) {
+        int64_t gap_us = knowledge->now_us - record->sampled_us;
+        record->measured_draw +=
+            0.5 * (sample->watts * us_to_seconds(gap_us) / record->model_j - record->measured_draw);
+        record->sample_gap_us = record->silent ? record->sample_gap_us : gap_us;
+    }
+    record->sampled_us = knowledge->now_us;
+    record->model_j = 0;
+    record->silent = false;
+}
+
+static void see_node(Knowledge *knowledge, const Observation *seen)
+{
+    if (seen->node >= knowledge->pool.count)
+        return;
+    Host *host = &knowledge->pool.hosts[seen->node];
+    NodeRecord *record = &knowledge->nodes[seen->node];
+    knowledge_settle(knowledge, seen->node);
+    if (seen->kind == OBSERVED_NODE_STATE)
+        see_state(knowledge, host, record, (NodeState)seen->code);
+    else if (seen->kind == OBSERVED_NODE_SAMPLE)
+        see_sample(knowledge, host, record, &seen->sample);
+    else if (seen->code < host->node->step_count)
+        host->step = seen->code;
+    pool_refresh(&knowledge->pool, host);
+    vec_push(&knowledge->touched_nodes, seen->node);
+}
+
+// Joins run nothing, so each is done as soon as it is ready. The list grows as they release their children.
+static void pass_joins(Knowledge *knowledge, size_t first)
+{
+    for (size_t i = first; i < knowledge->fresh.count; i++) {
+        TaskRef ref = knowledge->fresh.items[i];
+        if (needs_of(knowledge, ref)->role == ROLE_JOIN && state_of(knowledge, ref)->phase == TASK_READY)
+            task_succeed(knowledge, ref);
+    }
+}
+
+void monitor(Knowledge *knowledge, int64_t now_us, const Observation *seen, size_t count)
+{
+    size_t first_fresh = knowledge->fresh.count;
+    admit_flows(knowledge, now_us);
+    for (size_t i = 0; i < count; i++) {
+        // Each is taken at its own time, so that a late batch does not lengthen the tasks in it.
+        if (seen[i].time_us > knowledge->now_us)
+            knowledge->now_us = seen[i].time_us < now_us ? seen[i].time_us : now_us;
+        if (seen[i].kind == OBSERVED_STOP)
+            knowledge->stopping = true;
+        else if (seen[i].kind <= OBSERVED_TASK_ENDED)
+            see_task(knowledge, &seen[i]);
+        else
+            see_node(knowledge, &seen[i]);
+    }
+    if (now_us > knowledge->now_us)
+        knowledge->now_us = now_us;
+    pass_joins(knowledge, first_fresh);
+}

@@ -1,0 +1,100 @@
+#include "control/paths.h"
+
+#include "control/numbers.h"
+#include "control/tasks.h"
+
+static void assign_stages(Flow *flow)
+{
+    const Graph *graph = flow->graph;
+    uint32_t *depth = NEW(uint32_t, graph->task_count), deepest = 0;
+    for (uint32_t place = 0; place < graph->task_count; place++) {
+        uint32_t task = graph->order[place], below = depth[task] + (graph->needs[task].role != ROLE_JOIN);
+        deepest = depth[task] > deepest ? depth[task] : deepest;
+        for (uint32_t i = graph->children.start[task]; i < graph->children.start[task + 1]; i++)
+            if (depth[graph->children.items[i]] < below)
+                depth[graph->children.items[i]] = below;
+    }
+    for (uint32_t task = 0; task < graph->task_count; task++)
+        flow->tasks[task].stage = (uint8_t)(depth[task] / (deepest / STAGE_COUNT + 1));
+    free(depth);
+}
+
+void paths_begin(Paths *paths, Knowledge *knowledge)
+{
+    for (; paths->staged < knowledge->admitted; paths->staged++)
+        if (knowledge->flows.items[paths->staged].graph)
+            assign_stages(&knowledge->flows.items[paths->staged]);
+    knowledge_fit(knowledge);
+    paths->next = (Shape){.head = {NO_INDEX, NO_INDEX}};
+    paths->workflow = paths->place = 0;
+    paths->sweeping = true;
+}
+
+static void add_to_stage(Stage *stage, double work_s, double path_s)
+{
+    stage->work_s += work_s;
+    stage->path_s = most(stage->path_s, path_s);
+    stage->tasks++;
+}
+
+static void add_to_shape(Paths *paths, Knowledge *knowledge, TaskRef ref, double seconds)
+{
+    Shape *shape = &paths->next;
+    const TaskState *task = state_of(knowledge, ref);
+    Resources needs = resources_of(knowledge, ref);
+    add_to_stage(&shape->whole[task->stage], seconds * needs.cores, seconds + task->tail_s);
+    if (task->phase >= TASK_DONE)
+        return;
+    if (task->phase == TASK_PLACED) {
+        double spent =
+            us_to_seconds(knowledge->now_us - knowledge->attempts.items[task->attempt_at].start_us);
+        seconds = most(seconds - spent, 0.1 * seconds);
+    }
+    add_to_stage(&shape->left[task->stage], seconds * needs.cores, seconds + task->tail_s);
+    shape->kind_work_s[kind_of(knowledge, ref)] += seconds * needs.cores;
+    shape->work_s += seconds * needs.cores;
+    shape->largest = (Resources){(uint32_t)most(shape->largest.cores, needs.cores),
+                                 (uint32_t)most(shape->largest.gpus, needs.gpus),
+                                 (uint32_t)most(shape->largest.memory_mib, needs.memory_mib)};
+    if (seconds + task->tail_s > shape->path_s) {
+        shape->path_s = seconds + task->tail_s;
+        shape->head = ref;
+    }
+}
+
+// Children come before their parents, and each has left its own path in `path_s`.
+static void visit(Paths *paths, Knowledge *knowledge, TaskRef ref)
+{
+    const Flow *flow = flow_of(knowledge, ref);
+    const Lists *children = &flow->graph->children;
+    TaskState *task = &flow->tasks[ref.task];
+    float tail_s = 0;
+    for (uint32_t i = children->start[ref.task]; i < children->start[ref.task + 1]; i++)
+        if (flow->tasks[children->items[i]].path_s > tail_s)
+            tail_s = flow->tasks[children->items[i]].path_s;
+    task->path_s = task->tail_s = tail_s;
+    paths->next.task_count++;
+    if (needs_of(knowledge, ref)->role != ROLE_WORK || (task->phase == TASK_DONE && isnan(task->seconds)))
+        return;
+    const KindModel *kind = &knowledge->runtimes.kinds.items[kind_of(knowledge, ref)];
+    double seconds = knowledge->overhead_s + work_of(knowledge, ref) * kind->least_pace;
+    task->path_s = (float)(tail_s + seconds);
+    add_to_shape(paths, knowledge, ref, seconds);
+}
+
+bool paths_advance(Paths *paths, Knowledge *knowledge, size_t tasks)
+{
+    for (; paths->workflow < paths->staged; paths->workflow++, paths->place = 0) {
+        const Graph *graph = knowledge->flows.items[paths->workflow].graph;
+        for (; graph && paths->place < graph->task_count; paths->place++) {
+            if (tasks-- == 0)
+                return false;
+            visit(paths, knowledge,
+                  (TaskRef){paths->workflow, graph->order[graph->task_count - 1 - paths->place]});
+        }
+    }
+    paths->shape = paths->next;
+    paths->sweeping = false;
+    queue_reorder(knowledge);
+    return true;
+}

@@ -1,0 +1,110 @@
+#include "control/numbers.h"
+#include "control/policy/policy.h"
+
+void first_fit_dispatch(Knowledge *knowledge)
+{
+    Pool *pool = &knowledge->pool;
+    TaskRef ref;
+    for (uint32_t from = 0; decide_next_task(knowledge, &ref);) {
+        Resources needs = resources_of(knowledge, ref);
+        Host *host = pool_next_roomy(pool, from, pool->count);
+        while (host && !pool_admits(pool, host, needs))
+            host = pool_next_roomy(pool, host->position + 1, pool->count);
+        if (!host)
+            return;
+        from = host->position;
+        decide_run(knowledge, ref, node_of(pool, host), (Why){REASON_FIRST_FIT, 0, NO_INDEX});
+    }
+}
+
+// The draw of the pool with one task on `host`, or with `host` booting, and all else as low as it can go.
+static double least_watts_with(const Knowledge *knowledge, const Host *host, Resources needs,
+                               double floor_watts)
+{
+    double own = host->draw * node_on_watts(host->node, host->other_cores, 0, host->step) +
+                 host_dynamic_watts(host, needs.cores, needs.gpus);
+    if (host->state != NODE_ON)
+        own = most(own, host->draw * host->node->boot_watts);
+    bool can_rest = host->may_sleep && !knowledge->nodes[node_of(&knowledge->pool, host)].shared;
+    return floor_watts - (can_rest ? host->draw * host->node->off_watts : host->watts) + own;
+}
+
+// The node on which the task would best run, and the watts that the pool cannot then stay under.
+static Host *best_resort(Knowledge *knowledge, Resources needs, double *watts)
+{
+    Pool *pool = &knowledge->pool;
+    double floor_watts = 0, best_score = INFINITY;
+    for (uint32_t i = 0; i < pool->count; i++) {
+        const Host *host = &pool->hosts[i];
+        bool can_rest = host->may_sleep && !knowledge->nodes[i].shared && !knowledge->nodes[i].late;
+        floor_watts += can_rest ? host->draw * host->node->off_watts : host->watts;
+    }
+    Host *best = NULL;
+    for (uint32_t position = 0; position < pool->count; position++) {
+        Host *host = &pool->hosts[pool->order[position]];
+        const NodeRecord *record = &knowledge->nodes[pool->order[position]];
+        Resources beside_others = {needs.cores + host->other_cores, needs.gpus, needs.memory_mib};
+        bool reachable = host->state == NODE_ON || (host->state == NODE_OFF && host->may_sleep);
+        if (!reachable || !node_could_hold(host->node, beside_others))
+            continue;
+        double needed = least_watts_with(knowledge, host, needs, floor_watts);
+        double score =
+            4 * most(needed - pool->cap_watts, 0) * 1e6 + 2 * record->avoided + (host->state != NODE_ON);
+        if (score < best_score) {
+            best = host;
+            best_score = score;
+            *watts = needed;
+        }
+    }
+    return best;
+}
+
+static bool anything_under_way(const Knowledge *knowledge)
+{
+    if (knowledge->pool.in_use)
+        return true;
+    for (uint32_t i = 0; i < knowledge->pool.count; i++) {
+        uint8_t state = knowledge->pool.hosts[i].state;
+        bool given_up = knowledge->nodes[i].late && reacts_to(knowledge, FOUND_NODE_LATE);
+        if (state == NODE_HALTING || (state == NODE_BOOTING && !given_up))
+            return true;
+    }
+    return false;
+}
+
+bool unblock_queue(Knowledge *knowledge)
+{
+    Pool *pool = &knowledge->pool;
+    TaskRef ref;
+    if (!decide_next_task(knowledge, &ref) || anything_under_way(knowledge))
+        return false;
+    Resources needs = resources_of(knowledge, ref);
+    double watts = 0;
+    Host *host = best_resort(knowledge, needs, &watts);
+    if (!host)
+        return false;
+    if (watts > pool->cap_watts) {
+        // The work must still finish, so the cap becomes the nearest that lets it.
+        report_finding(knowledge, FOUND_CAP_TOO_LOW, NO_TASK, NO_INDEX, watts, pool->cap_watts);
+        pool->cap_watts = watts * (1 + 1e-9);
+    }
+    uint32_t node = node_of(pool, host);
+    if (host->state == NODE_ON && pool_admits(pool, host, needs)) {
+        decide_run(knowledge, ref, node, (Why){REASON_FIRST_FIT, 0, NO_INDEX});
+        return true;
+    }
+    if (decide_switch_on(knowledge, node,
+                         (Why){REASON_QUEUE_WAITS, (double)knowledge->queue.count, NO_INDEX}))
+        return true;
+    // Only the cap can be in the way, so other nodes go off, the least preferred first.
+    double excess =
+        pool->watts - pool->cap_watts + most(host->node->boot_watts, host->node->busy_watts) * host->draw;
+    for (uint32_t position = pool->count; position-- > 0 && excess > 0;) {
+        uint32_t other = pool->order[position];
+        double saved = pool->hosts[other].watts - pool->hosts[other].node->off_watts;
+        if (other != node &&
+            decide_switch_off(knowledge, other, (Why){REASON_POWER_CAP, pool->cap_watts, NO_INDEX}))
+            excess -= saved;
+    }
+    return true;
+}

@@ -1,0 +1,15 @@
+// The standard normal distribution, accurate far into its upper tail.
+#pragma once
+
+#include <stdint.h>
+
+// The log of the share above z.
+double normal_log_above(double z);
+// The density at z over the share above it.
+double normal_hazard(double z);
+double normal_quantile(double share);
+// The same among the values above `floor`.
+double normal_quantile_above(double floor, double share);
+// The share for draw `index` of `count`. For one `key` the draws fall in separate, equal strata, in an order
+// of its own.
+double stratified_share(uint64_t key, uint32_t index, uint32_t count);

@@ -1,0 +1,175 @@
+#include "control/tasks.h"
+
+#include "control/numbers.h"
+
+// A key holds the user's priority above the microseconds of a path or of an arrival.
+#define PRIORITY_UNIT (INT64_C(1) << 45)
+#define MOST_PRIORITY 200000
+
+static uint64_t pack(TaskRef ref)
+{
+    return (uint64_t)ref.workflow << 32 | ref.task;
+}
+
+static TaskRef unpack(uint64_t value)
+{
+    return (TaskRef){(uint32_t)(value >> 32), (uint32_t)value};
+}
+
+static Throttle *throttle_of(const Knowledge *knowledge, TaskRef ref)
+{
+    uint32_t throttle = needs_of(knowledge, ref)->throttle;
+    return throttle < flow_of(knowledge, ref)->graph->throttle_count
+               ? &flow_of(knowledge, ref)->throttles[throttle]
+               : NULL;
+}
+
+static void set_phase(Knowledge *knowledge, TaskRef ref, TaskPhase phase)
+{
+    Flow *flow = flow_of(knowledge, ref);
+    TaskState *task = &flow->tasks[ref.task];
+    flow->active -= task->phase == TASK_READY || task->phase == TASK_PLACED;
+    flow->active += phase == TASK_READY || phase == TASK_PLACED;
+    task->phase = (uint8_t)phase;
+    if (flow->active == 0)
+        vec_push(&knowledge->idle_flows, ref.workflow);
+}
+
+void task_make_ready(Knowledge *knowledge, TaskRef ref)
+{
+    set_phase(knowledge, ref, TASK_READY);
+    vec_push(&knowledge->fresh, ref);
+}
+
+Attempt *task_place(Knowledge *knowledge, TaskRef ref, uint32_t node)
+{
+    TaskState *task = state_of(knowledge, ref);
+    Throttle *throttle = throttle_of(knowledge, ref);
+    set_phase(knowledge, ref, TASK_PLACED);
+    task->node = node;
+    task->attempt_at = (uint32_t)knowledge->attempts.count;
+    if (throttle)
+        throttle->running++;
+    if (node != NO_INDEX) {
+        knowledge_settle(knowledge, node);
+        pool_take(&knowledge->pool, &knowledge->pool.hosts[node], resources_of(knowledge, ref));
+    }
+    vec_push(&knowledge->attempts, (Attempt){.ref = ref, .node = node, .start_us = knowledge->now_us});
+    return &knowledge->attempts.items[task->attempt_at];
+}
+
+static void unpark(Knowledge *knowledge, Throttle *throttle)
+{
+    while (throttle->parked.count) {
+        HeapItem item = heap_pop(&throttle->parked);
+        if (state_of(knowledge, unpack(item.value))->phase == TASK_READY) {
+            heap_push(&knowledge->queue, item.key, item.value);
+            return;
+        }
+    }
+}
+
+void task_withdraw(Knowledge *knowledge, TaskRef ref)
+{
+    TaskState *task = state_of(knowledge, ref);
+    bool placed = task->phase == TASK_PLACED;
+    set_phase(knowledge, ref, TASK_WAITING);
+    if (!placed)
+        return;
+    Attempt last = knowledge->attempts.items[--knowledge->attempts.count];
+    knowledge->attempts.items[task->attempt_at] = last;
+    state_of(knowledge, last.ref)->attempt_at = task->attempt_at;
+    Throttle *throttle = throttle_of(knowledge, ref);
+    if (throttle) {
+        throttle->running--;
+        unpark(knowledge, throttle);
+    }
+    if (task->node == NO_INDEX)
+        return;
+    Host *host = &knowledge->pool.hosts[task->node];
+    knowledge_settle(knowledge, task->node);
+    pool_give_back(&knowledge->pool, host, resources_of(knowledge, ref));
+    if (host->used.cores == 0 && host->state == NODE_ON) {
+        knowledge->nodes[task->node].changed_us = knowledge->now_us;
+        vec_push(&knowledge->touched_nodes, task->node);
+    }
+}
+
+void task_succeed(Knowledge *knowledge, TaskRef ref)
+{
+    Flow *flow = flow_of(knowledge, ref);
+    const Graph *graph = flow->graph;
+    bool counts = graph->needs[ref.task].role != ROLE_JOIN;
+    flow->done += counts;
+    knowledge->done += counts;
+    for (uint32_t i = graph->children.start[ref.task]; i < graph->children.start[ref.task + 1]; i++) {
+        uint32_t child = graph->children.items[i];
+        if (--flow->tasks[child].unmet == 0 && flow->tasks[child].phase == TASK_WAITING &&
+            child != flow->final_task && !flow->aborted)
+            task_make_ready(knowledge, (TaskRef){ref.workflow, child});
+    }
+    set_phase(knowledge, ref, TASK_DONE);
+}
+
+void task_fail(Knowledge *knowledge, TaskRef ref)
+{
+    flow_of(knowledge, ref)->failed++;
+    knowledge->failed++;
+    set_phase(knowledge, ref, TASK_FAILED);
+}
+
+int64_t queue_key(const Knowledge *knowledge, TaskRef ref)
+{
+    int64_t urgency =
+        (int64_t)clamp(needs_of(knowledge, ref)->priority, -MOST_PRIORITY, MOST_PRIORITY) * PRIORITY_UNIT;
+    if (needs_of(knowledge, ref)->role == ROLE_SUBFLOW)
+        return INT64_MIN; // it needs no room, so nothing should hold it up
+    if (knowledge->order == ORDER_ARRIVAL)
+        return knowledge->now_us - urgency;
+    // Among workflows the earlier goes first, so that none starves.
+    double path_s =
+        least(work_of(knowledge, ref) * knowledge->runtimes.kinds.items[kind_of(knowledge, ref)].least_pace +
+                  state_of(knowledge, ref)->tail_s,
+              1e7);
+    return flow_of(knowledge, ref)->arrived_us - (int64_t)(path_s * 1e6) - urgency;
+}
+
+static bool is_ready(const Knowledge *knowledge, TaskRef ref)
+{
+    return flow_of(knowledge, ref)->graph && state_of(knowledge, ref)->phase == TASK_READY;
+}
+
+bool queue_first(Knowledge *knowledge, TaskRef *ref)
+{
+    for (size_t i = 0; i < knowledge->fresh.count; i++) {
+        TaskRef fresh = knowledge->fresh.items[i];
+        if (is_ready(knowledge, fresh))
+            heap_push(&knowledge->queue, queue_key(knowledge, fresh), pack(fresh));
+    }
+    knowledge->fresh.count = 0;
+    for (; knowledge->queue.count; heap_pop(&knowledge->queue)) {
+        HeapItem first = knowledge->queue.items[0];
+        *ref = unpack(first.value);
+        if (!is_ready(knowledge, *ref))
+            continue;
+        Throttle *throttle = throttle_of(knowledge, *ref);
+        if (!throttle ||
+            throttle->running <
+                flow_of(knowledge, *ref)->graph->throttle_limits[needs_of(knowledge, *ref)->throttle])
+            return true;
+        heap_push(&throttle->parked, first.key, first.value);
+    }
+    return false;
+}
+
+void queue_reorder(Knowledge *knowledge)
+{
+    size_t count = knowledge->queue.count;
+    knowledge->queue.count = 0;
+    // Each push writes at or before the place that was just read.
+    for (size_t i = 0; i < count; i++) {
+        TaskRef ref = unpack(knowledge->queue.items[i].value);
+        if (is_ready(knowledge, ref))
+            heap_push(&knowledge->queue, queue_key(knowledge, ref), pack(ref));
+    }
+}

@@ -1,0 +1,20 @@
+// Moves tasks from phase to phase, and keeps the queue of ready ones.
+#pragma once
+
+#include "control/knowledge.h"
+
+void task_make_ready(Knowledge *knowledge, TaskRef ref);
+// Begins an attempt, which holds its resources on `node`.
+Attempt *task_place(Knowledge *knowledge, TaskRef ref, uint32_t node);
+// Ends the attempt, if there is one. The task then waits for one of the calls below, or to be made ready
+// again.
+void task_withdraw(Knowledge *knowledge, TaskRef ref);
+void task_succeed(Knowledge *knowledge, TaskRef ref);
+void task_fail(Knowledge *knowledge, TaskRef ref);
+
+// The task that is next in line, if any. It stays in the queue.
+bool queue_first(Knowledge *knowledge, TaskRef *ref);
+// Where a task stands in line; the least goes first.
+int64_t queue_key(const Knowledge *knowledge, TaskRef ref);
+// Puts the queue in order again after beliefs have changed.
+void queue_reorder(Knowledge *knowledge);
