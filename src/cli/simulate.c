@@ -1,8 +1,10 @@
-#include "service/simulate.h"
-
 #include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "cli/choices.h"
+#include "model/reasons.h"
+#include "service/what_if.h"
 
 enum {
     MOST_TRIED_NODES = 100000
@@ -14,6 +16,7 @@ static const Option options[] = {
     {"nodes", 0, "N", "try a cluster of this size, with the same mix of nodes"},
     {"scale", 0, "FACTOR", "multiply every runtime, those of the history too"},
     {"restore", 0, NULL, "plan for and count the boots that put the nodes back on"},
+    {"ignore", 0, "FINDING", "report this finding but do not act on it; may be repeated"},
     {"compare", 0, NULL, "show every policy side by side"},
     {"sweep", 0, NULL, "show the energy at several deadlines"},
     {"schedule", 0, "FILE", "write what each node did, as CSV"},
@@ -31,6 +34,36 @@ static int refuse_clashes(const Arguments *arguments, Error *error)
     for (size_t i = 0; i < COUNT_OF(clashes); i++)
         if (arguments_get(arguments, clashes[i][0]) && arguments_get(arguments, clashes[i][1]))
             return error_set(error, ERROR_INPUT, "--%s cannot go with --%s", clashes[i][0], clashes[i][1]);
+    return 0;
+}
+
+static int ignore_finding(const char *name, uint32_t *ignored, Error *error)
+{
+    for (uint32_t kind = 0; finding_name(kind); kind++)
+        if (strcmp(name, finding_name(kind)) == 0) {
+            *ignored |= 1U << kind;
+            return 0;
+        }
+    Text names = {0};
+    for (uint32_t kind = 0; finding_name(kind); kind++)
+        text_add_format(&names, "%s%s", kind ? ", " : "", finding_name(kind));
+    error_set(error, ERROR_INPUT, "--ignore: unknown finding '%s'; the findings are %s", name,
+              text_string(&names));
+    vec_free(&names);
+    return -1;
+}
+
+static int refuse_overwriting(const char *output, const ScenarioSources *sources, Error *error)
+{
+    const char *inputs[] = {sources->workflow, sources->cluster_path, sources->world_path, sources->history};
+    struct stat target, input;
+    if (!output || stat(output, &target) < 0)
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        if (inputs[i] && stat(inputs[i], &input) == 0 && input.st_dev == target.st_dev &&
+            input.st_ino == target.st_ino)
+            return error_set(error, ERROR_INPUT, "--schedule would overwrite %s, which is an input",
+                             inputs[i]);
     return 0;
 }
 
@@ -55,10 +88,16 @@ static int read_arguments(const Arguments *arguments, ScenarioSources *sources, 
         arguments_positive(arguments, "nodes", QUANTITY_COUNT, &nodes, error) < 0 ||
         arguments_positive(arguments, "scale", QUANTITY_NUMBER, &sources->scale, error) < 0)
         return -1;
+    for (size_t i = 0; i < arguments->options.count; i++) {
+        const GivenOption *given = &arguments->options.items[i];
+        if (strcmp(given->option->name, "ignore") == 0 &&
+            ignore_finding(given->value, &chosen->choices.ignored, error) < 0)
+            return -1;
+    }
     if (nodes > MOST_TRIED_NODES)
         return error_set(error, ERROR_INPUT, "--nodes is at most %d", MOST_TRIED_NODES);
     sources->nodes = (uint32_t)nodes;
-    return 0;
+    return refuse_overwriting(chosen->schedule_path, sources, error);
 }
 
 // `list` is the JSON key for several results, or NULL for just one.
@@ -78,9 +117,9 @@ static int simulate_and_print(const Arguments *arguments, const Scenario *scenar
     bool compare = arguments_get(arguments, "compare"), sweep = arguments_get(arguments, "sweep");
     Simulations results = {0};
     Text text = {0};
-    int status = compare ? simulate_compare(scenario, chosen, &results, error)
-                 : sweep ? simulate_sweep(scenario, chosen, &results, error)
-                         : simulate_one(scenario, chosen, &results, error);
+    int status = compare ? what_if_compare(scenario, chosen, &results, error)
+                 : sweep ? what_if_sweep(scenario, chosen, &results, error)
+                         : what_if_single(scenario, chosen, &results, error);
     if (status == 0 && arguments->json)
         print_json(to_json(&results, compare ? "policies" : sweep ? "deadlines" : NULL));
     else if (status == 0 && (compare || sweep))

@@ -1,6 +1,11 @@
 #include "report/simulation.h"
 
 #include "base/units.h"
+#include "model/reasons.h"
+
+// The findings that say a goal cannot be kept. Each holds the nearest that can.
+static const FindingKind out_of_reach[] = {FOUND_DEADLINE_TOO_SOON, FOUND_BUDGET_TOO_SMALL,
+                                           FOUND_CAP_TOO_LOW};
 
 static double saving(const Simulation *simulation)
 {
@@ -32,6 +37,27 @@ static Json *baseline_to_json(const Simulation *simulation)
     return json;
 }
 
+static void add_decisions(const Simulation *simulation, Json *json)
+{
+    Json *findings = json_set(json, "findings", json_new_map());
+    for (uint32_t kind = 0; finding_name(kind); kind++)
+        json_set(findings, finding_name(kind), json_new_integer(simulation->findings[kind].count));
+    Json *actions = json_set(json, "actions", json_new_map());
+    for (uint32_t kind = 0; action_name(kind); kind++)
+        json_set(actions, action_name(kind), json_new_integer(simulation->actions[kind]));
+    Json *list = json_set(json, "out_of_reach", json_new_list());
+    for (size_t i = 0; i < COUNT_OF(out_of_reach); i++) {
+        const Tally *tally = &simulation->findings[out_of_reach[i]];
+        if (tally->count == 0)
+            continue;
+        Json *item = json_append(list, json_new_map());
+        json_set(item, "finding", json_new_text(finding_name(out_of_reach[i])));
+        json_set(item, "time_s", json_new_number(us_to_seconds(tally->first_us)));
+        static const char *const keys[] = {"nearest_s", "nearest_j", "nearest_w"};
+        json_set(item, keys[i], json_new_number(tally->first.seen));
+    }
+}
+
 Json *simulation_to_json(const Simulation *simulation)
 {
     Summary summary = summary_of(simulation);
@@ -43,6 +69,7 @@ Json *simulation_to_json(const Simulation *simulation)
     json_set(json, "baseline", baseline_to_json(simulation));
     json_set(json, "runtime_scale", json_new_number(simulation->scale));
     json_set(json, "simulator_s", json_new_number(simulation->wall_s));
+    add_decisions(simulation, json);
     return json;
 }
 
@@ -64,6 +91,15 @@ static void add_scale(const Simulation *simulation, Text *text)
         text_add_format(text, "Every runtime was multiplied by %g.\n", simulation->scale);
 }
 
+static void add_note(const Tally *tally, Text *text)
+{
+    if (tally->count == 0)
+        return;
+    text_add(text, "Note    ");
+    finding_describe(text, &tally->first, (Subject){0});
+    text_add_char(text, '\n');
+}
+
 void simulation_to_text(const Simulation *simulation, Text *text)
 {
     Summary summary = summary_of(simulation);
@@ -72,6 +108,9 @@ void simulation_to_text(const Simulation *simulation, Text *text)
                     units_show(simulation->peak_w, QUANTITY_WATTS).text, simulation->peak_nodes,
                     simulation->peak_nodes == 1 ? "" : "s");
     add_baseline(simulation, text);
+    add_note(&simulation->findings[FOUND_NO_LEVER], text);
+    for (size_t i = 0; !summary.goal_met && i < COUNT_OF(out_of_reach); i++)
+        add_note(&simulation->findings[out_of_reach[i]], text);
     add_scale(simulation, text);
 }
 

@@ -9,6 +9,12 @@ enum {
 };
 
 typedef struct {
+    uint32_t count;
+    Finding first;
+    int64_t first_us;
+} Tally;
+
+typedef struct {
     Summary summary;
     char run_id[64]; // empty unless it was recorded
     const char *policy;
@@ -18,8 +24,8 @@ typedef struct {
     double stock_s, stock_j; // of the stock schedule in the same world; NAN if that did not succeed
     double scale;            // on the runtimes
     double wall_s;           // that the simulation itself took
-    uint32_t findings[MOST_DECISION_KINDS], actions[MOST_DECISION_KINDS]; // how many of each kind
-    Finding first_findings[MOST_DECISION_KINDS];
+    Tally findings[MOST_DECISION_KINDS];
+    uint32_t actions[MOST_DECISION_KINDS];
 } Simulation;
 
 typedef VEC(Simulation) Simulations;

@@ -1,8 +1,10 @@
 #include "service/scenario.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "engine/sim/sim.h"
 #include "format/settings.h"
 #include "format/workflow_reader.h"
 #include "record/store.h"
@@ -87,6 +89,71 @@ static int learn_from_file(Scenario *scenario, const char *path, Error *error)
     return result;
 }
 
+static int learn_from_run(StoredRun *run, const Workflow *workflow, const Cluster *cluster, Priors *priors,
+                          Error *error)
+{
+    Arena arena = {0};
+    Timings timings = {0};
+    int result = stored_timings(run, &arena, &timings, error);
+    if (result == 0)
+        *priors = priors_learn(workflow, cluster, timings.items, timings.count);
+    vec_free(&timings);
+    arena_free(&arena);
+    return result;
+}
+
+// A file wins over a run of the same name.
+static bool names_a_run(const char *name)
+{
+    return access(name, F_OK) != 0 && (strcmp(name, "last") == 0 || store_has(name));
+}
+
+// A run's times become work, without the overhead and speed of any type of node that the world has too.
+static int take_workflow(Scenario *scenario, StoredRun *run, Error *error)
+{
+    StoredWorkflow stored;
+    if (stored_workflow(run, 0, &stored, error) < 0)
+        return -1;
+    priors_free(&stored.priors);
+    Workflow *workflow = scenario->workflow = stored.workflow;
+    Cluster world = scenario->truth->cluster;
+    world.nodes = memory_copy(world.nodes, world.node_count, sizeof *world.nodes);
+    for (uint32_t i = 0; i < world.node_count; i++)
+        world.nodes[i] = sim_true_node(&world.nodes[i]);
+    Priors work = {0};
+    int result = learn_from_run(run, workflow, &world, &work, error);
+    for (uint32_t task = 0; work.task_s && workflow->runtime_s && task < workflow->graph.task_count; task++)
+        if (!isnan(work.task_s[task]))
+            workflow->runtime_s[task] = work.task_s[task];
+    priors_free(&work);
+    free(world.nodes);
+    return result;
+}
+
+static int read_workflow(Scenario *scenario, const char *name, Error *error)
+{
+    if (!names_a_run(name))
+        return (scenario->workflow = workflow_read(name, error)) ? 0 : -1;
+    StoredRun *run = stored_open(name, error);
+    if (!run)
+        return -1;
+    int result = take_workflow(scenario, run, error);
+    stored_close(run);
+    return result;
+}
+
+static int read_history(Scenario *scenario, const char *name, Error *error)
+{
+    if (!names_a_run(name))
+        return learn_from_file(scenario, name, error);
+    StoredRun *run = stored_open(name, error);
+    if (!run)
+        return -1;
+    int result = learn_from_run(run, scenario->workflow, &scenario->told->cluster, &scenario->priors, error);
+    stored_close(run);
+    return result;
+}
+
 static void scale_all(double *seconds, uint32_t count, double scale)
 {
     for (uint32_t i = 0; seconds && i < count; i++)
@@ -96,16 +163,14 @@ static void scale_all(double *seconds, uint32_t count, double scale)
 int scenario_load(Scenario *scenario, const ScenarioSources *sources, Error *error)
 {
     *scenario = (Scenario){.scale = sources->scale};
-    if (read_clusters(scenario, sources, error) < 0)
-        return -1;
-    if (!(scenario->workflow = workflow_read(sources->workflow, error)))
+    if (read_clusters(scenario, sources, error) < 0 || read_workflow(scenario, sources->workflow, error) < 0)
         return -1;
     if (sources->nodes > 0) {
         resize(scenario->told, sources->nodes);
         if (scenario->truth != scenario->told)
             resize(scenario->truth, sources->nodes);
     }
-    if (sources->history && learn_from_file(scenario, sources->history, error) < 0)
+    if (sources->history && read_history(scenario, sources->history, error) < 0)
         return error_prefix(error, "--history");
     const Graph *graph = &scenario->workflow->graph;
     scale_all(scenario->workflow->runtime_s, graph->task_count, sources->scale);

@@ -12,12 +12,8 @@ typedef struct {
     const char *schedule_path; // may be NULL
 } SimulateOptions;
 
-// Each appends its results, whose texts last as long as the scenario.
-int simulate_one(const Scenario *scenario, const SimulateOptions *options, Simulations *results,
-                 Error *error);
-// Every policy, under the same goal.
-int simulate_compare(const Scenario *scenario, const SimulateOptions *options, Simulations *results,
-                     Error *error);
-// One policy, at its fastest and under ever later deadlines.
-int simulate_sweep(const Scenario *scenario, const SimulateOptions *options, Simulations *results,
-                   Error *error);
+// `stock` is the baseline, or NULL if there is none. The result's texts last as long as the scenario.
+int simulate_once(const Scenario *scenario, const SimulateOptions *options, const Simulation *stock,
+                  Simulation *result, Error *error);
+// Sets `goal_met`.
+void simulation_judge(Simulation *simulation);

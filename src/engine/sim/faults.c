@@ -104,7 +104,7 @@ static int read_kind(Reader *reader, FaultKind kind, const Yaml *member)
     bool is_list = member->kind == YAML_LIST;
     for (size_t i = 0; i < (is_list ? member->count : 1); i++) {
         const Yaml *entry = is_list ? &member->items[i] : member;
-        Fault fault = {.kind = kind, .chance = 1, .amount = forms[kind].usual_amount};
+        Fault fault = {.kind = kind, .place = entry, .chance = 1, .amount = forms[kind].usual_amount};
         if (fields_check_keys(entry, forms[kind].name, forms[kind].keys, reader->error) < 0 ||
             read_values(reader, entry, &fault) < 0 || keep(reader, entry, fault) < 0)
             return -1;
@@ -127,6 +127,19 @@ int faults_read(Faults *faults, const Yaml *stated, const Cluster *cluster, uint
         const Yaml *member = yaml_get(stated, names[kind]);
         if (member && read_kind(&reader, (FaultKind)kind, member) < 0)
             return -1;
+    }
+    return 0;
+}
+
+int faults_check_kinds(const Faults *faults, const Graph *graph, Error *error)
+{
+    for (size_t i = 0; i < faults->of_tasks.count; i++) {
+        const Fault *fault = &faults->of_tasks.items[i];
+        bool found = !fault->task_kind;
+        for (uint32_t kind = 0; !found && kind < graph->kind_count; kind++)
+            found = fnmatch(fault->task_kind, graph->kind_names[kind], 0) == 0;
+        if (!found)
+            return fields_refuse(fault->place, error, "no task is of a kind like '%s'", fault->task_kind);
     }
     return 0;
 }

@@ -4,6 +4,7 @@
 
 #include "base/vec.h"
 #include "model/cluster.h"
+#include "model/graph.h"
 #include "model/observation.h"
 
 typedef enum {
@@ -22,6 +23,7 @@ typedef enum {
 
 typedef struct {
     FaultKind kind;
+    const Yaml *place;
     uint32_t node;                      // for a fault of a node
     const char *node_names, *task_kind; // for a fault of tasks: shell patterns, or NULL for any
     int64_t from_us, until_us;
@@ -51,5 +53,7 @@ typedef struct {
 
 // `stated` may be NULL, and is borrowed.
 int faults_read(Faults *faults, const Yaml *stated, const Cluster *cluster, uint64_t seed, Error *error);
+// Refuses a fault of a kind of task that the graph lacks.
+int faults_check_kinds(const Faults *faults, const Graph *graph, Error *error);
 void faults_free(Faults *faults);
 Fate faults_decide(const Faults *faults, const Trial *trial);

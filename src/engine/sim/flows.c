@@ -1,6 +1,8 @@
 // The progress of each graph, kept apart from the controller's so that it can catch a task that starts early.
 #include "engine/sim/world.h"
 
+#define LONGEST_RUNTIME_S 1e9
+
 double flows_file_bytes(const Workflow *workflow, const Lists *files, uint32_t task)
 {
     if (!workflow->file_bytes)
@@ -58,6 +60,9 @@ static int check_task(const World *world, const Workflow *workflow, uint32_t tas
     if (!workflow->runtime_s || isnan(workflow->runtime_s[task]))
         return error_set(error, ERROR_INPUT,
                          "task '%s' has no runtime; run the workflow once, and simulate that run", name);
+    if (workflow->runtime_s[task] > LONGEST_RUNTIME_S)
+        return error_set(error, ERROR_INPUT, "task '%s' takes %g s, which is too long to simulate", name,
+                         workflow->runtime_s[task]);
     Room room = {needs->cores, needs->gpus, needs->memory_mib};
     if (!room_fits_somewhere(&world->cluster, room) || !room_fits_somewhere(world->setup.told, room))
         return error_set(error, ERROR_INPUT, "task '%s' fits no node: it needs %u cores, %u GPUs and %u MiB",
@@ -68,6 +73,8 @@ static int check_task(const World *world, const Workflow *workflow, uint32_t tas
 int flows_add(World *world, const Workflow *workflow, Error *error)
 {
     const Graph *graph = &workflow->graph;
+    if (faults_check_kinds(&world->faults, graph, error) < 0)
+        return -1;
     Flow flow = {workflow, ARENA_NEW(&world->arena, uint32_t, graph->task_count),
                  ARENA_NEW(&world->arena, uint8_t, graph->task_count)};
     for (uint32_t task = 0; task < graph->task_count; task++) {

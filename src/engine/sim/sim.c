@@ -133,6 +133,14 @@ static void destroy(Engine *engine)
 
 static const EngineOps sim_ops = {"simulated", add_workflow, act, wait_for_news, destroy};
 
+Node sim_true_node(const Node *stated)
+{
+    Node node = *stated;
+    if (isnan(node.speed))
+        node.speed = 1;
+    return node;
+}
+
 // Puts the true nodes in the order of the told ones, so that both sides mean the same by an index.
 static int copy_truth(World *world, Error *error)
 {
@@ -148,9 +156,7 @@ static int copy_truth(World *world, Error *error)
     for (uint32_t match; node < told->node_count; node++) {
         if ((match = names_find(&names, told->nodes[node].name)) == NO_INDEX)
             break;
-        stated[node] = truth->nodes[match];
-        if (isnan(stated[node].speed))
-            stated[node].speed = 1;
+        stated[node] = sim_true_node(&truth->nodes[match]);
         world->cluster.nodes[node] = stated[node];
     }
     names_free(&names);
@@ -180,11 +186,17 @@ Engine *sim_create(const SimSetup *setup, Error *error)
     return &world->engine;
 }
 
-SimOutcome sim_finish(Engine *engine)
+const Ledger *sim_ledger(Engine *engine)
 {
     World *world = (World *)engine;
     ledger_settle(world->ledger, NO_INDEX, world->now_us);
-    SimOutcome outcome = {world->now_us, world->ledger, 0, world->peak_w, world->peak_nodes, world->schedule};
+    return world->ledger;
+}
+
+SimOutcome sim_finish(Engine *engine)
+{
+    World *world = (World *)engine;
+    SimOutcome outcome = {world->now_us, 0, world->peak_w, world->peak_nodes, world->schedule};
     for (uint32_t index = 0; index < world->cluster.node_count; index++) {
         Host *host = &world->hosts[index];
         const Node *node = &world->cluster.nodes[index];

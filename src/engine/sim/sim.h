@@ -17,14 +17,17 @@ typedef struct {
 
 typedef struct {
     int64_t end_us;
-    const Ledger *ledger; // settled up to `end_us`, and valid as long as the engine
-    double restore_j;     // the boots that would put every node back on; 0 unless `must_restore`
-    double peak_w;        // the highest draw while a task ran or a node booted
-    uint32_t peak_nodes;  // the most nodes that ran tasks at once
-    Schedule schedule;    // in order of start; the caller's to release
+    double restore_j;    // the boots that would put every node back on; 0 unless `must_restore`
+    double peak_w;       // the highest draw while a task ran or a node booted
+    uint32_t peak_nodes; // the most nodes that ran tasks at once
+    Schedule schedule;   // in order of start; the caller's to release
 } SimOutcome;
 
+// A node as the world has it: a speed that is not stated is 1.
+Node sim_true_node(const Node *stated);
 // Fails if the two clusters name different nodes, or if the faults are badly stated.
 Engine *sim_create(const SimSetup *setup, Error *error);
+// Settled up to the present, and valid as long as the engine.
+const Ledger *sim_ledger(Engine *engine);
 // Closes the books at the present time.
 SimOutcome sim_finish(Engine *engine);
