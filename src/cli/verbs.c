@@ -3,7 +3,10 @@
 // In the order that help lists them. Each is defined in the file of its name.
 // clang-format off
 #define EACH_VERB(X) \
+    X(run) \
     X(simulate) \
+    X(runs) \
+    X(explain) \
     /* one verb a line */
 
 // clang-format on

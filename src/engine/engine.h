@@ -18,6 +18,9 @@ typedef struct {
     // It fails if `until_us` is NEVER_US and nothing can happen any more.
     int (*wait)(Engine *engine, int64_t until_us, Observations *seen, int64_t *now_us, Error *error);
     void (*destroy)(Engine *engine);
+    // Ends every attempt under way, each of which is then observed to end. A second call leaves them no time
+    // to tidy up. May be NULL.
+    void (*cancel)(Engine *engine);
 } EngineOps;
 
 // The first member of each engine's own state.

@@ -111,8 +111,22 @@ static bool picks(const char *name, const char *id)
            (strncmp(id, name, length) == 0 || strcmp(id + id_length - length, name) == 0);
 }
 
+// A whole id needs no listing.
+static bool is_whole_id(const char *name, Error *error)
+{
+    if (strlen(name) != strlen("20270104-053444-a1b2") || strchr(name, '/'))
+        return false;
+    char *relative = text_format("runs/%s", name), *path = place_in_state(relative, error);
+    bool exists = path && access(path, F_OK) == 0;
+    free(relative);
+    free(path);
+    return exists;
+}
+
 const char *store_find(const char *name, Arena *arena, Error *error)
 {
+    if (is_whole_id(name, error))
+        return arena_copy_text(arena, name);
     Ids ids = {0};
     if (!list_ids(arena, &ids, error))
         return NULL;

@@ -18,7 +18,6 @@ bool store_has(const char *name);
 StoredRun *stored_open(const char *name, Error *error);
 void stored_close(StoredRun *run);
 const Summary *stored_summary(const StoredRun *run);
-const char *stored_folder(const StoredRun *run);
 // NULL or NAN if the run has no such fact.
 const char *stored_text(StoredRun *run, const char *name);
 double stored_number(StoredRun *run, const char *name);
@@ -54,6 +53,6 @@ typedef struct {
 typedef VEC(StoredAttempt) StoredAttempts;
 
 int stored_attempts(StoredRun *run, uint32_t workflow, uint32_t task, StoredAttempts *attempts, Error *error);
-// Appends what was kept of a stream (1 or 2) of an attempt.
+// Appends what was kept of a stream (1 or 2) of an attempt, or of the latest that printed for attempt 0.
 int stored_output(StoredRun *run, uint32_t workflow, uint32_t task, uint32_t attempt, int stream, Text *text,
                   Error *error);

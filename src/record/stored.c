@@ -90,11 +90,6 @@ const Summary *stored_summary(const StoredRun *run)
     return &run->summary;
 }
 
-const char *stored_folder(const StoredRun *run)
-{
-    return run->folder;
-}
-
 int stored_rows(StoredRun *run, RowVisitor *visit, void *context, Error *error, const char *format, ...)
 {
     char sql[1024];

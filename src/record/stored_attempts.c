@@ -98,9 +98,10 @@ int stored_output(StoredRun *run, uint32_t workflow, uint32_t task, uint32_t att
     OutputReader reader = {open(path, O_RDONLY | O_CLOEXEC), text};
     int result =
         stored_rows(run, read_piece, &reader, error,
-                    "SELECT start, length FROM outputs "
-                    "WHERE workflow = %u AND task = %u AND attempt = %u AND stream = %d ORDER BY start",
-                    workflow, task, attempt, stream);
+                    "WITH own AS (SELECT * FROM outputs WHERE workflow = %u AND task = %u) "
+                    "SELECT start, length FROM own WHERE stream = %d "
+                    "AND attempt = coalesce(nullif(%u, 0), (SELECT max(attempt) FROM own)) ORDER BY start",
+                    workflow, task, stream, attempt);
     if (reader.fd >= 0)
         close(reader.fd);
     free(path);

@@ -131,7 +131,7 @@ static void destroy(Engine *engine)
     free(world);
 }
 
-static const EngineOps sim_ops = {"simulated", add_workflow, act, wait_for_news, destroy};
+static const EngineOps sim_ops = {"simulated", add_workflow, act, wait_for_news, destroy, NULL};
 
 Node sim_true_node(const Node *stated)
 {

@@ -1,0 +1,32 @@
+// A step of the controller in sentences: what was seen, what was found, and what was done and why.
+#pragma once
+
+#include "base/json.h"
+#include "model/cluster.h"
+#include "model/observation.h"
+#include "model/reasons.h"
+#include "model/workflow.h"
+
+typedef struct {
+    int64_t time_us;
+    const char *stage;  // "seen", "found" or "did"
+    const char *kind;   // such as "task-ended", "bottleneck" or "switch-off"
+    const char *reason; // of an action; else NULL
+    Subject subject;
+    const char *sentence;
+} StoryLine;
+
+typedef struct {
+    const Cluster *cluster;
+    const Workflow *const *workflows;
+    size_t workflow_count;
+    Subject only; // where a name is given, only what concerns it is told
+    void (*tell)(void *context, const StoryLine *line);
+    void *context;
+} Story;
+
+void story_tell_step(const Story *story, int64_t now_us, const Observations *seen,
+                     const Decisions *decisions);
+// One line that is safe to print.
+void story_line_to_text(const StoryLine *line, Text *text);
+Json *story_line_to_json(const StoryLine *line);

@@ -1,0 +1,123 @@
+#include "service/resume/aside.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+void aside_notify(const Aside *aside, const char *format, ...)
+{
+    char sentence[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    va_end(arguments);
+    aside->notify(aside->context, sentence);
+}
+
+// The last part of a path, short enough to add to.
+static const char *last_part(const char *path, int *length)
+{
+    size_t end = strlen(path);
+    while (end > 1 && path[end - 1] == '/')
+        end--;
+    const char *slash = memrchr(path, '/', end), *name = slash ? slash + 1 : path;
+    *length = path + end - name < 200 ? (int)(path + end - name) : 200;
+    return name;
+}
+
+char *aside_new_path(Aside *aside, const char *path)
+{
+    if (aside->count++ == 0) {
+        char *folder = text_format("%s/aside", aside->run_folder);
+        mkdir(folder, 0700);
+        free(folder);
+    }
+    int length;
+    const char *name = last_part(path, &length);
+    return text_format("%s/aside/%u-%.*s", aside->run_folder, aside->count, length, name);
+}
+
+char *aside_move(Aside *aside, const Flow *flow, const char *path, Error *error)
+{
+    char *target = aside_new_path(aside, path);
+    if (renameat(flow->folder_fd, path, AT_FDCWD, target) == 0)
+        return target;
+    free(target);
+    int name_length;
+    const char *name = last_part(path, &name_length);
+    bool is_absolute = path[0] == '/';
+    target =
+        text_format("%s%s%.*s.%.*s.%s.%u", is_absolute ? "" : flow->workflow->folder, is_absolute ? "" : "/",
+                    (int)(name - path), path, name_length, name, aside->run_id, aside->count);
+    if (renameat(flow->folder_fd, path, AT_FDCWD, target) == 0)
+        return target;
+    error_from_errno(error, ERROR_FAILED, "cannot move %s aside, which an earlier attempt wrote", path);
+    free(target);
+    return NULL;
+}
+
+static bool holds_files_of_others(Flow *flow, uint32_t task, const char *folder)
+{
+    const Names *files = &flow->workflow->file_names;
+    size_t length = strlen(folder) - (folder[strlen(folder) - 1] == '/');
+    for (uint32_t file = 0; file < files->list.count; file++) {
+        const char *path = names_at(files, file);
+        if (flow->writers[file] != task && strncmp(path, folder, length) == 0 && path[length] == '/' &&
+            flow_stamp(flow, file, NULL) != STAMP_ABSENT)
+            return true;
+    }
+    return false;
+}
+
+typedef enum {
+    LEAVE,
+    KEEP_ASIDE,
+    REPLACE,
+} Fate;
+
+static Fate fate_of(Flow *flow, uint32_t task, uint32_t nth, const Checkpoint *last)
+{
+    const Workflow *workflow = flow->workflow;
+    uint32_t file = workflow->outputs.items[workflow->outputs.start[task] + nth];
+    const char *path = names_at(&workflow->file_names, file);
+    struct stat status, target;
+    // A file that the task changes in place is its input too.
+    if (fstatat(flow->folder_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+        flow_lists(&workflow->inputs, task, file))
+        return LEAVE;
+    bool succeeded = last && last->state >= CHECKPOINT_SUCCEEDED;
+    bool knows = last && last->stamp_count == lists_length(&workflow->outputs, task);
+    bool is_new = knows && !succeeded && last->stamps[nth] == STAMP_ABSENT;
+    if (S_ISDIR(status.st_mode))
+        return is_new && !holds_files_of_others(flow, task, path) ? KEEP_ASIDE : LEAVE;
+    // Such as /dev/stdout, or a link of the user's to a folder elsewhere.
+    bool is_file = fstatat(flow->folder_fd, path, &target, 0) < 0 || S_ISREG(target.st_mode);
+    if ((!is_file && !(is_new && S_ISLNK(status.st_mode))) || strncmp(path, "/dev/std", 8) == 0)
+        return LEAVE;
+    if (!knows || last->stamps[nth] != flow_stamp(flow, file, NULL))
+        return KEEP_ASIDE;
+    return succeeded ? REPLACE : LEAVE;
+}
+
+int aside_outputs(Aside *aside, Flow *flow, uint32_t task, const Checkpoint *last, Paths *replaced,
+                  Error *error)
+{
+    const Workflow *workflow = flow->workflow;
+    for (uint32_t nth = 0; nth < lists_length(&workflow->outputs, task); nth++) {
+        Fate fate = fate_of(flow, task, nth, last);
+        if (fate == LEAVE)
+            continue;
+        const char *path =
+            names_at(&workflow->file_names, workflow->outputs.items[workflow->outputs.start[task] + nth]);
+        char *target = aside_move(aside, flow, path, error);
+        if (!target)
+            return -1;
+        if (fate == REPLACE) {
+            vec_push(replaced, target);
+        } else {
+            aside_notify(aside, "moved %s, left from before, aside to %s", path, target);
+            free(target);
+        }
+    }
+    return 0;
+}

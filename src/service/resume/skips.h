@@ -1,0 +1,8 @@
+// Which tasks a resume need not run.
+#pragma once
+
+#include "service/resume/flow.h"
+
+// Appends them parents first, without joins. A task is skipped only if its success is recorded, its command
+// and inputs are unchanged, no parent runs or has run since, and its outputs are there or no longer needed.
+void skips_find(Flow *flow, const Checkpoints *log, Indices *skipped);

@@ -1,0 +1,8 @@
+// Undoes the writes of attempts that were cut short and declare no outputs, as far as they can be told from
+// everyone else's. docs/running.md says what holds.
+#pragma once
+
+#include "service/resume/aside.h"
+
+// Call it before any of the flow's tasks runs. No earlier attempt has run since `quiet_unix_us`.
+int undeclared_undo(Aside *aside, const Flow *flow, Checkpoints *log, int64_t quiet_unix_us, Error *error);

@@ -1,0 +1,78 @@
+#include "service/resume/workplace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/places.h"
+#include "base/text.h"
+
+// A run that has just been killed needs a moment to let go, and its launcher longer, to end the tasks.
+#define CLAIM_PATIENCE_US (SECOND_US / 2)
+#define FOLDER_PATIENCE_US (3 * SECOND_US)
+
+// A file system without locks cannot say that another run is there.
+static bool is_taken(int fd, int64_t patience_us)
+{
+    int64_t until_us = clock_steady_us() + patience_us;
+    while (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+        if (clock_steady_us() > until_us)
+            return true;
+        usleep(2000);
+    }
+    return false;
+}
+
+static int open_state(Workplace *workplace, const char *folder, Error *error)
+{
+    char *name = text_format("folders/%016" PRIx64, hash_bytes(0, folder, strlen(folder)));
+    workplace->state = place_in_state(name, error);
+    free(name);
+    if (!workplace->state || place_make_folder(workplace->state, error) < 0)
+        return -1;
+    workplace->roster_path = text_format("%s/roster", workplace->state);
+    char *claim = text_format("%s/lock", workplace->state);
+    workplace->claim_fd = open(claim, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    int result =
+        workplace->claim_fd < 0 ? error_from_errno(error, ERROR_FAILED, "cannot write %s", claim) : 0;
+    free(claim);
+    return result;
+}
+
+int workplace_open(Workplace *workplace, const char *folder, Error *error)
+{
+    *workplace = WORKPLACE_CLOSED;
+    workplace->folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (workplace->folder_fd < 0)
+        return error_from_errno(error, ERROR_INPUT, "cannot open the working folder %s", folder);
+    if (open_state(workplace, folder, error) < 0)
+        return error_prefix(error, "cannot keep a record (WATTFLOW_STATE chooses where)");
+    if (is_taken(workplace->claim_fd, CLAIM_PATIENCE_US) ||
+        is_taken(workplace->folder_fd, FOLDER_PATIENCE_US))
+        return error_set(error, ERROR_INPUT, "another run is working in %s; wait for it to end, or stop it",
+                         folder);
+    return 0;
+}
+
+void workplace_close(Workplace *workplace)
+{
+    if (workplace->folder_fd >= 0)
+        close(workplace->folder_fd);
+    if (workplace->claim_fd >= 0)
+        close(workplace->claim_fd);
+    free(workplace->state);
+    free(workplace->roster_path);
+    *workplace = WORKPLACE_CLOSED;
+}
+
+char *workplace_checkpoints(const Workplace *workplace, const char *workflow_path)
+{
+    const char *name = basename(workflow_path);
+    return text_format("%s/%016" PRIx64 ".checkpoints", workplace->state, hash_bytes(0, name, strlen(name)));
+}

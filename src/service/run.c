@@ -1,0 +1,162 @@
+#include "service/run.h"
+
+#include "engine/local/local.h"
+#include "engine/local/survivors.h"
+#include "format/settings.h"
+#include "format/workflow_reader.h"
+#include "service/recording.h"
+#include "service/run/here.h"
+#include "service/run/live.h"
+#include "service/run/signals.h"
+
+static void tell_warnings(const Live *live, const Problems *problems)
+{
+    for (size_t i = 0; i < problems->list.count; i++) {
+        char *warning = problem_describe(&problems->list.items[i]);
+        aside_notify(&live->aside, "%s", warning);
+        free(warning);
+    }
+}
+
+static int fit_to_this_machine(Live *live, Workflow *workflow, Error *error)
+{
+    const RunRequest *request = live->request;
+    live->settings = settings_load(request->choices.cluster_path, error);
+    if (!live->settings)
+        return -1;
+    live->energy_note = here_choose_node(live->settings, request->jobs);
+    if (problems_refuse(&workflow->problems, PROBLEM_UNSUPPORTED, error) < 0)
+        return -1;
+    tell_warnings(live, &workflow->problems);
+    here_narrow(live->settings, workflow, request->jobs);
+    live->setup = choices_to_setup(&request->choices, live->settings, local_traits);
+    live->controller = controller_create(&live->setup, error);
+    return live->controller ? 0 : -1;
+}
+
+// Nothing of an earlier run is alive afterwards.
+static int take_over_folder(Live *live, const Workflow *workflow, Error *error)
+{
+    const RunRequest *request = live->request;
+    if (workplace_open(&live->workplace, workflow->folder, error) < 0)
+        return -1;
+    char *path = workplace_checkpoints(&live->workplace, request->path);
+    live->checkpoints =
+        checkpoints_open(path, live->workplace.folder_fd, request->mode == START_AFRESH, error);
+    free(path);
+    if (!live->checkpoints)
+        return error->kind == ERROR_INPUT
+                   ? -1
+                   : error_prefix(error, "cannot tell what earlier runs did (--fresh starts over)");
+    if (request->mode == START_IF_FINISHED && checkpoints_are_unfinished(live->checkpoints))
+        return error_set(error, ERROR_INPUT,
+                         "run %s of %s is unfinished; add --resume to continue it, or --fresh to start over",
+                         checkpoints_last_run(live->checkpoints), request->path);
+    int survivors = survivors_end(live->workplace.roster_path, &live->quiet_unix_us, error);
+    if (survivors > 0)
+        aside_notify(&live->aside, "ended %d process%s that an earlier run had left running", survivors,
+                     survivors == 1 ? "" : "es");
+    return survivors < 0 ? -1 : 0;
+}
+
+static int open_books(Live *live, const Workflow *workflow, Error *error)
+{
+    const Cluster *cluster = &live->settings->cluster;
+    bool resumes = live->request->mode == START_RESUMING;
+    live->ledger = ledger_create(cluster);
+    live->record = record_create(&(RecordStart){"run", workflow->name, cluster, live->ledger}, error);
+    if (!live->record)
+        return -1;
+    live->aside.run_id = record_id(live->record);
+    live->aside.run_folder = record_folder(live->record);
+    recording_keep_setup(live->record, &live->setup, live->settings);
+    record_text(live->record, "resumes", resumes ? checkpoints_last_run(live->checkpoints) : NULL);
+    return checkpoints_begin(live->checkpoints, record_id(live->record), resumes, error);
+}
+
+static int start_engine(Live *live, Error *error)
+{
+    LocalSetup setup = {
+        .node = live->settings->cluster.nodes,
+        .lock_fd = live->workplace.folder_fd,
+        .roster_path = live->workplace.roster_path,
+        .run_id = record_id(live->record),
+        .wake_fd = signals_catch(error),
+        .on_output = attempt_keep_output,
+        .context = live,
+    };
+    live->engine = setup.wake_fd < 0 ? NULL : local_create(&setup, error);
+    if (!live->engine)
+        return -1;
+    record_text(live->record, "engine", live->engine->ops->name);
+    return 0;
+}
+
+static int begin(Live *live, Error *error)
+{
+    Workflow *workflow = workflow_read(live->request->path, error);
+    if (workflow && fit_to_this_machine(live, workflow, error) == 0 &&
+        take_over_folder(live, workflow, error) == 0 && open_books(live, workflow, error) == 0 &&
+        start_engine(live, error) == 0)
+        return live_add_workflow(live, workflow, "", error);
+    workflow_destroy(workflow);
+    return -1;
+}
+
+static void stop_engine(Live *live)
+{
+    if (live->engine)
+        live->engine->ops->destroy(live->engine);
+    live->engine = NULL;
+}
+
+static int close_books(Live *live, bool ran_to_end, RunResult *result, Error *error)
+{
+    bool succeeded = ran_to_end && live->flows.items[0].has_succeeded;
+    result->signal = succeeded ? 0 : signals_first();
+    Summary *summary = &result->summary;
+    *summary = live_summary(live, succeeded ? RUN_SUCCEEDED : result->signal ? RUN_STOPPED : RUN_FAILED);
+    // On one machine the run is its own stock schedule.
+    summary->goal_met = !live->broke_cap && summary_meets_goal(summary, &live->setup.goal,
+                                                               summary->makespan_s, summary->energy.total_j);
+    if (checkpoints_end(live->checkpoints, succeeded, error) < 0 ||
+        record_finish(live->record, summary, error) < 0)
+        return -1;
+    summary->run = arena_copy_text(&result->arena, summary->run);
+    summary->name = arena_copy_text(&result->arena, summary->name);
+    summary->energy_note = arena_copy_text(&result->arena, summary->energy_note);
+    return 0;
+}
+
+static int run_to_end(Live *live, RunResult *result, Error *error)
+{
+    int status = live_supervise(live, error);
+    stop_engine(live);
+    Error later;
+    if (close_books(live, status == 0, result, status == 0 ? error : &later) == 0 && status == 0)
+        return 0;
+    Error cause = *error;
+    return error_set(error, ERROR_FAILED,
+                     "%s. No task is left running; once that is mended, --resume continues", cause.message);
+}
+
+int run_workflow(const RunRequest *request, RunResult *result, Error *error)
+{
+    *result = (RunResult){0};
+    signals_harden();
+    Live live = {.request = request,
+                 .workplace = WORKPLACE_CLOSED,
+                 .aside = {.notify = request->listener.notice, .context = request->listener.context}};
+    int status = begin(&live, error) < 0 ? -1 : run_to_end(&live, result, error);
+    stop_engine(&live);
+    attempts_free(&live);
+    vec_free(&live.unreported);
+    checkpoints_close(live.checkpoints);
+    record_destroy(live.record);
+    workplace_close(&live.workplace);
+    ledger_destroy(live.ledger);
+    controller_destroy(live.controller);
+    live_free_flows(&live);
+    settings_destroy(live.settings);
+    return status;
+}

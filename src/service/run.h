@@ -1,0 +1,39 @@
+// Runs a workflow for real, under the controller.
+#pragma once
+
+#include "model/summary.h"
+#include "report/attempt.h"
+#include "report/progress.h"
+#include "service/choices.h"
+
+// How the user hears of a run as it goes. Texts may hold any bytes, and last only for the call.
+typedef struct {
+    void (*progress)(void *context, const Progress *progress); // a few times a second
+    void (*notice)(void *context, const char *sentence);
+    void (*failure)(void *context, const FailedAttempt *failure);
+    void *context;
+} RunListener;
+
+typedef enum {
+    START_IF_FINISHED, // afresh, unless that would abandon an unfinished run
+    START_RESUMING,
+    START_AFRESH,
+} StartMode;
+
+typedef struct {
+    const char *path;
+    Choices choices;
+    StartMode mode;
+    uint32_t jobs; // cores to use; 0 for all that this process may
+    RunListener listener;
+} RunRequest;
+
+typedef struct {
+    Summary summary;
+    int signal; // that stopped it, or 0
+    Arena arena;
+} RunResult;
+
+// A run whose tasks fail still returns 0. It takes over SIGINT, SIGTERM and SIGHUP for the whole process.
+// Release the result's arena in either case.
+int run_workflow(const RunRequest *request, RunResult *result, Error *error);

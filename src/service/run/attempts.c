@@ -1,0 +1,206 @@
+// What happens around each attempt on any engine: its files are readied, and its start and end are noted.
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "record/learned.h"
+#include "service/command_text.h"
+#include "service/resume/clues.h"
+#include "service/run/live.h"
+
+enum {
+    TAIL_BYTES = 4096
+};
+
+static Underway *underway_of(const Live *live, uint32_t workflow, uint32_t task)
+{
+    return &live->underway.items[live->flows.items[workflow].underway_at[task]];
+}
+
+static Underway *open_underway(Live *live, const Action *action)
+{
+    if (live->unused_underway.count == 0) {
+        vec_push(&live->unused_underway, (uint32_t)live->underway.count);
+        vec_push(&live->underway, (Underway){0});
+    }
+    live->flows.items[action->workflow].underway_at[action->task] =
+        live->unused_underway.items[--live->unused_underway.count];
+    Underway *attempt = underway_of(live, action->workflow, action->task);
+    attempt->number = action->attempt;
+    attempt->error_tail.count = 0;
+    return attempt;
+}
+
+static uint64_t stamp_inputs(Live *live, Flow *flow, const Action *action)
+{
+    const Lists *inputs = &flow->workflow->inputs;
+    uint64_t print = 0;
+    double bytes = 0;
+    for (uint32_t i = inputs->start[action->task]; i < inputs->start[action->task + 1]; i++) {
+        uint32_t file = inputs->items[i];
+        uint64_t stamp = flow_stamp(flow, file, &bytes);
+        print += flow->writers[file] == action->task ? 0 : flow_input_print(flow, file, stamp);
+    }
+    if (bytes > 0)
+        vec_push(&live->unreported, (Observation){.time_us = live->now_us,
+                                                  .kind = OBSERVED_TASK_INPUTS,
+                                                  .workflow = action->workflow,
+                                                  .task = action->task,
+                                                  .node = NO_INDEX,
+                                                  .usage = {NAN, NAN, bytes, NAN}});
+    return print;
+}
+
+// Returns the name of one that is missing, or NULL.
+static const char *stamp_outputs(Flow *flow, uint32_t task, Stamps *stamps)
+{
+    const Lists *outputs = &flow->workflow->outputs;
+    const char *missing = NULL;
+    stamps->count = 0;
+    for (uint32_t i = outputs->start[task]; i < outputs->start[task + 1]; i++) {
+        vec_push(stamps, flow_stamp(flow, outputs->items[i], NULL));
+        if (stamps->items[stamps->count - 1] == STAMP_ABSENT && !missing)
+            missing = names_at(&flow->workflow->file_names, outputs->items[i]);
+    }
+    return missing;
+}
+
+static void add_checkpoint(Live *live, Underway *attempt, CheckpointState state, const Stamps *stamps)
+{
+    attempt->checkpoint.state = state;
+    attempt->checkpoint.stamps = stamps->items;
+    attempt->checkpoint.stamp_count = (uint32_t)stamps->count;
+    checkpoints_add(live->checkpoints, &attempt->checkpoint);
+}
+
+int attempt_prepare(Live *live, const Action *action, Error *error)
+{
+    Flow *flow = &live->flows.items[action->workflow].flow;
+    Underway *attempt = open_underway(live, action);
+    uint64_t key = flow_key(flow, action->task);
+    const Checkpoint *last = checkpoints_find(live->checkpoints, key);
+    if ((last || checkpoints_are_doubtful(live->checkpoints)) &&
+        aside_outputs(&live->aside, flow, action->task, last, &attempt->replaced, error) < 0)
+        return -1;
+    stamp_outputs(flow, action->task, &attempt->stamps);
+    if (attempt->stamps.count == 0)
+        clues_note_files(flow, action->task, &attempt->stamps);
+    attempt->checkpoint = (Checkpoint){.key = key,
+                                       .command = flow_command(flow, action->task),
+                                       .inputs = stamp_inputs(live, flow, action),
+                                       .start_unix_us = clock_unix_us()};
+    add_checkpoint(live, attempt, CHECKPOINT_CUT_SHORT, &attempt->stamps);
+    return 0;
+}
+
+static void keep_tail(Text *tail, const char *bytes, size_t length)
+{
+    text_add_bytes(tail, bytes, length);
+    if (tail->count > TAIL_BYTES) {
+        memmove(tail->items, tail->items + tail->count - TAIL_BYTES, TAIL_BYTES);
+        tail->count = TAIL_BYTES;
+    }
+}
+
+int attempt_keep_output(void *context, uint32_t workflow, uint32_t task, int stream, const char *bytes,
+                        size_t length, Error *error)
+{
+    Live *live = context;
+    if (stream == STDERR_FILENO)
+        keep_tail(&underway_of(live, workflow, task)->error_tail, bytes, length);
+    return record_output(live->record, &(TaskOutput){workflow, task, stream, bytes, length}, error);
+}
+
+// For a task whose workflow sends its errors to a file.
+static void read_error_file(const Flow *flow, const TaskSetting *setting, Text *tail)
+{
+    bool in_folder = setting->folder && setting->stderr_path[0] != '/';
+    char *path =
+        text_format("%s%s%s", in_folder ? setting->folder : "", in_folder ? "/" : "", setting->stderr_path);
+    struct stat status;
+    int fd = flow_open_regular(flow, path, &status);
+    free(path);
+    if (fd < 0)
+        return;
+    char end[TAIL_BYTES];
+    ssize_t length =
+        pread(fd, end, sizeof end, status.st_size > TAIL_BYTES ? status.st_size - TAIL_BYTES : 0);
+    keep_tail(tail, end, length > 0 ? (size_t)length : 0);
+    close(fd);
+}
+
+static void tell_failure(Live *live, Underway *attempt, const Observation *end, const char *missing)
+{
+    const Flow *flow = &live->flows.items[end->workflow].flow;
+    const TaskSetting *setting = flow->workflow->tasks[end->task].setting;
+    if (setting && setting->stderr_path && attempt->error_tail.count == 0)
+        read_error_file(flow, setting, &attempt->error_tail);
+    char *command = command_text(&flow->workflow->tasks[end->task]);
+    FailedAttempt failure = {
+        .task = names_at(&flow->workflow->task_names, end->task),
+        .command = command,
+        .end = end,
+        .attempt = attempt->number,
+        .missing_output = missing,
+        .error_tail = text_string(&attempt->error_tail),
+        .error_bytes = attempt->error_tail.count,
+    };
+    live->request->listener.failure(live->request->listener.context, &failure);
+    free(command);
+}
+
+static void settle_replaced(Live *live, Underway *attempt, bool succeeded)
+{
+    for (size_t i = 0; i < attempt->replaced.count; i++) {
+        if (succeeded)
+            unlink(attempt->replaced.items[i]);
+        else
+            aside_notify(&live->aside, "an earlier run's output is kept as %s", attempt->replaced.items[i]);
+        free(attempt->replaced.items[i]);
+    }
+    attempt->replaced.count = 0;
+}
+
+// GNU make lets a rule leave its target unmade, and Makefiles rely on that.
+static bool must_write_outputs(const Workflow *workflow)
+{
+    return strcmp(workflow->format, "make") != 0;
+}
+
+void attempt_conclude(Live *live, Observation *end)
+{
+    LiveFlow *owner = &live->flows.items[end->workflow];
+    Underway *attempt = underway_of(live, end->workflow, end->task);
+    Stamps written = {0};
+    const char *missing =
+        end->code == OUTCOME_SUCCEEDED ? stamp_outputs(&owner->flow, end->task, &written) : NULL;
+    if (missing && must_write_outputs(owner->workflow))
+        end->code = OUTCOME_FAILED;
+    attempt->checkpoint.end_unix_us = clock_unix_us();
+    if (end->code == OUTCOME_SUCCEEDED) {
+        add_checkpoint(live, attempt, CHECKPOINT_SUCCEEDED, &written);
+        if (!owner->has_timings)
+            learned_note(owner->workflow, record_id(live->record));
+        owner->has_timings = true;
+    } else if (end->code == OUTCOME_CANCELLED) {
+        add_checkpoint(live, attempt, CHECKPOINT_CUT_SHORT, &attempt->stamps);
+    } else {
+        add_checkpoint(live, attempt, CHECKPOINT_FAILED, &attempt->stamps);
+        tell_failure(live, attempt, end, missing);
+    }
+    settle_replaced(live, attempt, end->code == OUTCOME_SUCCEEDED);
+    vec_push(&live->unused_underway, owner->underway_at[end->task]);
+    vec_free(&written);
+}
+
+void attempts_free(Live *live)
+{
+    for (size_t i = 0; i < live->underway.count; i++) {
+        Underway *attempt = &live->underway.items[i];
+        settle_replaced(live, attempt, false);
+        vec_free(&attempt->replaced);
+        vec_free(&attempt->stamps);
+        vec_free(&attempt->error_tail);
+    }
+    vec_free(&live->underway);
+    vec_free(&live->unused_underway);
+}

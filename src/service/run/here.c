@@ -1,0 +1,83 @@
+#include "service/run/here.h"
+
+#include <stdio.h>
+#include <sys/utsname.h>
+
+#include "engine/local/local.h"
+#include "engine/local/machine.h"
+#include "format/settings.h"
+
+// A file with a single node is taken to be about this machine, whatever it calls it.
+static const Node *find_stated(const Cluster *cluster)
+{
+    for (uint32_t i = 0; i < cluster->node_count; i++)
+        if (cluster->node_count == 1 || settings_names_this_machine(cluster->nodes[i].name))
+            return &cluster->nodes[i];
+    return NULL;
+}
+
+// Each number of busy cores keeps the draw that it had, and cores beyond the real ones add nothing.
+static void resize(Node *node, uint32_t cores, Arena *arena)
+{
+    if (cores == node->cores)
+        return;
+    uint32_t real = cores < node->cores ? cores : node->cores, count = 0;
+    CurvePoint *curve = ARENA_NEW(arena, CurvePoint, real + 2);
+    for (; count <= real; count++)
+        curve[count] = (CurvePoint){(double)count / cores, node_on_watts(node, count, 0, 0)};
+    if (cores > real)
+        curve[count++] = (CurvePoint){1, curve[real].watts};
+    node->full_slowdown = node_slowdown(node, real);
+    node->cores = cores;
+    node->curve = curve;
+    node->curve_count = count;
+    node->busy_watts = curve[real].watts;
+    node->watts_assumed = false; // they no longer follow from the number of cores
+    node->step_count = 0;
+}
+
+static const char *describe_watts(Settings *settings, const Node *node)
+{
+    char note[512];
+    if (node->watts_assumed)
+        snprintf(note, sizeof note, "from the default of %g W a core idle and %g W busy, on %u core%s",
+                 ASSUMED_IDLE_WATTS_A_CORE, ASSUMED_BUSY_WATTS_A_CORE, node->cores,
+                 node->cores == 1 ? "" : "s");
+    else
+        snprintf(note, sizeof note, "from the watts of %s in %s", node->name, settings->nodes_file);
+    return arena_copy_text(&settings->arena, note);
+}
+
+const char *here_choose_node(Settings *settings, uint32_t jobs)
+{
+    Arena *arena = &settings->arena;
+    Machine machine = machine_probe();
+    struct utsname names;
+    uname(&names);
+    const Node *stated = find_stated(&settings->cluster);
+    Node *node = ARENA_NEW(arena, Node, 1);
+    *node = stated ? *stated : node_plain(arena_copy_text(arena, names.nodename), machine.cores);
+    const char **type_names = ARENA_NEW(arena, const char *, 1);
+    type_names[0] = stated ? settings->cluster.type_names[stated->type] : node->name;
+    const char *note = describe_watts(settings, node);
+
+    node->type = 0;
+    node->may_switch = false;
+    node->power_switch = NULL;
+    if (node->memory_mib == 0 || node->memory_mib > machine.memory_mib)
+        node->memory_mib = machine.memory_mib;
+    uint32_t cores = node->cores < machine.cores ? node->cores : machine.cores;
+    resize(node, jobs > cores ? jobs : cores, arena);
+    settings->cluster = (Cluster){.nodes = node, .node_count = 1, .type_names = type_names, .type_count = 1};
+    return note;
+}
+
+void here_narrow(Settings *settings, Workflow *workflow, uint32_t jobs)
+{
+    Node *node = settings->cluster.nodes;
+    uint32_t cores = jobs ? jobs : node->cores;
+    resize(node, cores < local_most_tasks() ? cores : local_most_tasks(), &settings->arena);
+    for (uint32_t task = 0; task < workflow->graph.task_count; task++)
+        if (workflow->graph.needs[task].cores > node->cores)
+            workflow->graph.needs[task].cores = (uint16_t)node->cores;
+}

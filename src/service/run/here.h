@@ -1,0 +1,11 @@
+// This machine as the one node of a local run.
+#pragma once
+
+#include "model/settings.h"
+#include "model/workflow.h"
+
+// Leaves in the settings only this machine's node, within the limits that this process has, or with `jobs`
+// cores if that is more. Returns where its watts come from, in the settings' arena.
+const char *here_choose_node(Settings *settings, uint32_t jobs);
+// Then narrows it to `jobs` cores. A task that wants more has them all to itself.
+void here_narrow(Settings *settings, Workflow *workflow, uint32_t jobs);

@@ -1,0 +1,140 @@
+// Stands between the loop and the engine: it heeds signals, keeps the books and tells the user.
+#include "model/reasons.h"
+#include "service/run/live.h"
+#include "service/run/signals.h"
+
+#define TICK_US (SECOND_US / 4)
+
+Summary live_summary(const Live *live, RunState state)
+{
+    ControllerStatus status = controller_status(live->controller);
+    return (Summary){.verb = "run",
+                     .name = live->flows.items[0].workflow->name,
+                     .state = state,
+                     .tasks = status.tasks,
+                     .done = status.done,
+                     .skipped = live->skipped,
+                     .failed = status.failed,
+                     .makespan_s = us_to_seconds(live->now_us),
+                     .energy = ledger_account(live->ledger, NO_INDEX),
+                     .energy_note = live->energy_note};
+}
+
+// Without the controller's forecast, the tasks that are left are taken to be like those done.
+static double seconds_left(const Summary *summary, const ControllerStatus *status)
+{
+    if (status->end_s > summary->makespan_s)
+        return status->end_s - summary->makespan_s;
+    uint32_t timed = summary->done - summary->skipped,
+             left = summary->tasks - summary->done - summary->failed;
+    return summary->done > summary->skipped ? summary->makespan_s / timed * left : NAN;
+}
+
+// The ledger must have seen everything up to now.
+static int tick(Live *live, Error *error)
+{
+    if (live->now_us < live->next_tick_us)
+        return 0;
+    live->next_tick_us = live->now_us + TICK_US;
+    ledger_settle(live->ledger, NO_INDEX, live->now_us);
+    ControllerStatus status = controller_status(live->controller);
+    Summary summary = live_summary(live, RUN_GOING);
+    Progress progress = {&summary, status.running, ledger_watts(live->ledger, NO_INDEX),
+                         seconds_left(&summary, &status)};
+    live->request->listener.progress(live->request->listener.context, &progress);
+    if (live->now_us < live->next_totals_us)
+        return 0;
+    // Ever rarer after the first hour, so that a run of weeks keeps a small timeline.
+    live->next_totals_us = live->now_us + (live->now_us > 3600 * SECOND_US ? live->now_us / 3600 : SECOND_US);
+    if (checkpoints_flush(live->checkpoints, error) < 0)
+        return -1;
+    return record_progress(live->record, &summary, error);
+}
+
+static void heed_signals(Live *live, Observations *seen)
+{
+    for (; live->signals_heeded < signals_count(); live->signals_heeded++) {
+        if (live->signals_heeded == 0)
+            vec_push(seen, (Observation){.time_us = live->now_us,
+                                         .kind = OBSERVED_STOP,
+                                         .workflow = NO_INDEX,
+                                         .task = NO_INDEX,
+                                         .node = NO_INDEX});
+        if (live->engine->ops->cancel)
+            live->engine->ops->cancel(live->engine);
+    }
+}
+
+// A tick with nothing seen is no step, so that the record does not fill with them.
+static int wait_for_news(Engine *supervisor, int64_t until_us, Observations *seen, int64_t *now_us,
+                         Error *error)
+{
+    Live *live = (Live *)supervisor;
+    for (size_t i = 0; i < live->unreported.count; i++)
+        vec_push(seen, live->unreported.items[i]);
+    vec_free(&live->unreported);
+    for (size_t own = seen->count;;) {
+        bool nothing_to_await = until_us == NEVER_US && live->unused_underway.count == live->underway.count;
+        int64_t wake_us = nothing_to_await || until_us < live->next_tick_us ? until_us : live->next_tick_us;
+        if (live->engine->ops->wait(live->engine, wake_us, seen, &live->now_us, error) < 0)
+            return -1;
+        for (size_t i = own; i < seen->count; i++)
+            if (seen->items[i].kind == OBSERVED_TASK_ENDED)
+                attempt_conclude(live, &seen->items[i]);
+        heed_signals(live, seen);
+        *now_us = live->now_us;
+        if (seen->count > own || live->now_us >= until_us)
+            return 0;
+        if (tick(live, error) < 0)
+            return -1;
+    }
+}
+
+static int act(Engine *supervisor, const Action *actions, size_t count, Error *error)
+{
+    Live *live = (Live *)supervisor;
+    return live->engine->ops->act(live->engine, actions, count, error) < 0 ? -1 : tick(live, error);
+}
+
+// A goal out of reach is said at once.
+static void tell_finding(Live *live, const Finding *finding)
+{
+    live->broke_cap |= finding->kind == FOUND_CAP_TOO_LOW;
+    if (finding->kind != FOUND_NO_LEVER && finding->kind != FOUND_DEADLINE_TOO_SOON &&
+        finding->kind != FOUND_BUDGET_TOO_SMALL && finding->kind != FOUND_CAP_TOO_LOW)
+        return;
+    Text sentence = {0};
+    finding_describe(&sentence, finding, (Subject){0});
+    aside_notify(&live->aside, "%s", text_string(&sentence));
+    vec_free(&sentence);
+}
+
+// The checkpoints go first, so that a resume knows of every success that the record shows.
+static int keep_step(void *context, const Step *step, Error *error)
+{
+    Live *live = context;
+    const Decisions *decisions = step->decisions;
+    for (size_t i = 0; i < step->seen->count; i++)
+        ledger_observe(live->ledger, &step->seen->items[i]);
+    for (size_t i = 0; i < decisions->findings.count; i++)
+        tell_finding(live, &decisions->findings.items[i]);
+    for (size_t i = 0; i < decisions->actions.count; i++) {
+        const Action *action = &decisions->actions.items[i];
+        if (action->kind == ACTION_FINISH)
+            live->flows.items[action->workflow].has_succeeded = action->amount == 1;
+        if (action->kind == ACTION_RUN && attempt_prepare(live, action, error) < 0)
+            return -1;
+    }
+    if (checkpoints_flush(live->checkpoints, error) < 0)
+        return -1;
+    return record_step(live->record, step->now_us, step->seen, decisions, error);
+}
+
+int live_supervise(Live *live, Error *error)
+{
+    static const EngineOps ops = {.name = "supervisor", .act = act, .wait = wait_for_news};
+    live->supervisor = (Engine){&ops, live->engine->traits};
+    int result = loop_run(&(Loop){live->controller, &live->supervisor, keep_step, live}, error);
+    ledger_settle(live->ledger, NO_INDEX, live->now_us);
+    return result;
+}
