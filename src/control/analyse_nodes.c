@@ -69,6 +69,7 @@ static void check_failures(Knowledge *knowledge, uint32_t node, const NodeRecord
     for (uint32_t other = 0; other < knowledge->pool.count; other++) {
         const NodeRecord *peer = &knowledge->nodes[other];
         if (other != node && !peer->lost && !peer->avoided && peer->failures_in_a_row == 0) {
+            knowledge->nodes[node].avoided = true;
             decide_avoid(knowledge, node, (Why){REASON_UNRELIABLE, record->failures_in_a_row, NO_INDEX});
             knowledge->news |= NEWS_NODES;
             return;

@@ -105,7 +105,6 @@ bool decide_step(Knowledge *knowledge, uint32_t node, uint32_t step, Why why)
 
 void decide_avoid(Knowledge *knowledge, uint32_t node, Why why)
 {
-    knowledge->nodes[node].avoided = true;
     add_action(knowledge, ACTION_AVOID, NO_TASK, node, why);
 }
 

@@ -100,6 +100,7 @@ typedef enum {
 typedef struct {
     ControllerSetup setup;
     int64_t now_us;
+    double spent_j; // by the power model, corrected by the meters
     bool stopping;
     VEC(Flow) flows;
     uint32_t admitted, announced, flows_left;
@@ -121,7 +122,6 @@ typedef struct {
     unsigned news;
     int64_t next_review_us;
     Heap boot_limits; // nodes, by the time at which their boot is late
-    bool drift_reported;
 
     double end_s, stock_s, stock_j; // see ControllerStatus
     Decisions decisions;

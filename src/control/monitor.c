@@ -157,14 +157,21 @@ static void pass_joins(Knowledge *knowledge, size_t first)
     }
 }
 
+static void advance(Knowledge *knowledge, int64_t time_us)
+{
+    if (time_us <= knowledge->now_us)
+        return;
+    knowledge->spent_j += knowledge->pool.watts * us_to_seconds(time_us - knowledge->now_us);
+    knowledge->now_us = time_us;
+}
+
 void monitor(Knowledge *knowledge, int64_t now_us, const Observation *seen, size_t count)
 {
     size_t first_fresh = knowledge->fresh.count;
     admit_flows(knowledge, now_us);
     for (size_t i = 0; i < count; i++) {
         // Each is taken at its own time, so that a late batch does not lengthen the tasks in it.
-        if (seen[i].time_us > knowledge->now_us)
-            knowledge->now_us = seen[i].time_us < now_us ? seen[i].time_us : now_us;
+        advance(knowledge, seen[i].time_us < now_us ? seen[i].time_us : now_us);
         if (seen[i].kind == OBSERVED_STOP)
             knowledge->stopping = true;
         else if (seen[i].kind <= OBSERVED_TASK_ENDED)
@@ -172,7 +179,6 @@ void monitor(Knowledge *knowledge, int64_t now_us, const Observation *seen, size
         else
             see_node(knowledge, &seen[i]);
     }
-    if (now_us > knowledge->now_us)
-        knowledge->now_us = now_us;
+    advance(knowledge, now_us);
     pass_joins(knowledge, first_fresh);
 }

@@ -74,6 +74,7 @@ static void visit(Paths *paths, Knowledge *knowledge, TaskRef ref)
             tail_s = flow->tasks[children->items[i]].path_s;
     task->path_s = task->tail_s = tail_s;
     paths->next.task_count++;
+    paths->next.edge_count += lists_length(children, ref.task);
     if (needs_of(knowledge, ref)->role != ROLE_WORK || (task->phase == TASK_DONE && isnan(task->seconds)))
         return;
     const KindModel *kind = &knowledge->runtimes.kinds.items[kind_of(knowledge, ref)];
@@ -93,6 +94,13 @@ bool paths_advance(Paths *paths, Knowledge *knowledge, size_t tasks)
                   (TaskRef){paths->workflow, graph->order[graph->task_count - 1 - paths->place]});
         }
     }
+    double whole_s = 1e-9;
+    for (int stage = 0; stage < STAGE_COUNT; stage++)
+        whole_s += paths->next.whole[stage].work_s;
+    for (size_t kind = 0; kind < knowledge->runtimes.kinds.count; kind++)
+        if (knowledge->runtimes.kinds.items[kind].family == FAMILY_NEW &&
+            !knowledge->runtimes.kinds.items[kind].finished)
+            paths->next.untimed_share += paths->next.kind_work_s[kind] / whole_s;
     paths->shape = paths->next;
     paths->sweeping = false;
     queue_reorder(knowledge);

@@ -20,8 +20,10 @@ typedef struct {
     double kind_work_s[MOST_KINDS]; // that is left
     Resources largest;              // of each resource, the most that a task left needs
     uint32_t task_count;            // joins included
-    TaskRef head;                   // where the longest path that is left starts
-    double path_s, work_s;          // that are left
+    size_t edge_count;
+    double untimed_share;  // of the work, done or not, that is only a guess
+    TaskRef head;          // where the longest path that is left starts
+    double path_s, work_s; // that are left
 } Shape;
 
 typedef struct {

@@ -91,3 +91,12 @@ static inline Host *pool_next_roomy(const Pool *pool, uint32_t from, uint32_t li
     uint32_t position = bits_next(pool->roomy, from, limit);
     return position == NO_INDEX ? NULL : &pool->hosts[pool->order[position]];
 }
+
+// The first host from position `from` on that admits the task, or NULL.
+static inline Host *pool_first_fit(const Pool *pool, uint32_t from, Resources needs)
+{
+    Host *host = pool_next_roomy(pool, from, pool->count);
+    while (host && !pool_admits(pool, host, needs))
+        host = pool_next_roomy(pool, host->position + 1, pool->count);
+    return host;
+}

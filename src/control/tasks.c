@@ -122,9 +122,9 @@ int64_t queue_key(const Knowledge *knowledge, TaskRef ref)
 {
     int64_t urgency =
         (int64_t)clamp(needs_of(knowledge, ref)->priority, -MOST_PRIORITY, MOST_PRIORITY) * PRIORITY_UNIT;
-    if (needs_of(knowledge, ref)->role == ROLE_SUBFLOW)
+    if (needs_of(knowledge, ref)->role != ROLE_WORK)
         return INT64_MIN; // it needs no room, so nothing should hold it up
-    if (knowledge->order == ORDER_ARRIVAL)
+    if (knowledge->order == ORDER_ARRIVAL || !reacts_to(knowledge, FOUND_BOTTLENECK))
         return knowledge->now_us - urgency;
     // Among workflows the earlier goes first, so that none starves.
     double path_s =
@@ -172,4 +172,16 @@ void queue_reorder(Knowledge *knowledge)
         if (is_ready(knowledge, ref))
             heap_push(&knowledge->queue, queue_key(knowledge, ref), pack(ref));
     }
+}
+
+void queue_set_aside(Knowledge *knowledge, Heap *aside)
+{
+    vec_push(aside, heap_pop(&knowledge->queue));
+}
+
+void queue_put_back(Knowledge *knowledge, Heap *aside)
+{
+    for (size_t i = 0; i < aside->count; i++)
+        heap_push(&knowledge->queue, aside->items[i].key, aside->items[i].value);
+    aside->count = 0;
 }

@@ -18,3 +18,7 @@ bool queue_first(Knowledge *knowledge, TaskRef *ref);
 int64_t queue_key(const Knowledge *knowledge, TaskRef ref);
 // Puts the queue in order again after beliefs have changed.
 void queue_reorder(Knowledge *knowledge);
+// Takes the first in line out of the queue, so that the next can be looked at; and returns all that were
+// taken.
+void queue_set_aside(Knowledge *knowledge, Heap *aside);
+void queue_put_back(Knowledge *knowledge, Heap *aside);

@@ -1,21 +1,198 @@
-#include "control/paths.h"
+// The default policy: follows a plan, and looks for a better one whenever there is reason and effort to
+// spare.
+#include "control/numbers.h"
+#include "control/plan/assess.h"
+#include "control/plan/follow.h"
 #include "control/policy/policy.h"
+
+// Effort is counted in steps of a forecast, each about one task started and ended.
+#define SLICE_EFFORT 150000
+#define SWEEP_SLICE_TASKS 100000
+
+typedef enum {
+    IDLE,
+    SWEEPING,
+    SEARCHING,
+} Activity;
+
+typedef struct {
+    Follower follower;
+    Paths paths;
+    Search search;
+    Reported reported;
+    bool has_lever;
+
+    Activity activity;
+    Thoroughness thoroughness;
+    uint32_t plans;
+    double spent, earned; // effort
+    uint32_t done_then;   // tasks, when effort was last earned
+    size_t queue_then;
+    bool search_had_news;
+    double time_share;
+    int64_t planned_us, next_review_us, next_glance_us;
+} Adaptive;
+
+static bool has_lever(const Knowledge *knowledge)
+{
+    const Pool *pool = &knowledge->pool;
+    for (uint32_t i = 0; i < pool->count; i++) {
+        const Node *node = pool->hosts[i].node;
+        if ((pool->hosts[i].may_sleep && pool->count > 1) || node->full_slowdown > 1 ||
+            (knowledge->setup.traits.can_set_step && node->step_count > 1))
+            return true;
+    }
+    return knowledge->runtimes.groups.count > 1;
+}
 
 static void *create(Knowledge *knowledge)
 {
-    (void)knowledge;
-    return NEW(Paths, 1);
+    Adaptive *adaptive = NEW(Adaptive, 1);
+    follower_init(&adaptive->follower, knowledge);
+    adaptive->has_lever = has_lever(knowledge);
+    return adaptive;
+}
+
+static void destroy(void *state)
+{
+    Adaptive *adaptive = state;
+    if (adaptive->activity == SEARCHING)
+        search_free(&adaptive->search);
+    follower_free(&adaptive->follower);
+    free(adaptive);
+}
+
+static void note_news(Adaptive *adaptive, Knowledge *knowledge)
+{
+    for (size_t i = 0; i < knowledge->touched_nodes.count; i++) {
+        const Host *host = &knowledge->pool.hosts[knowledge->touched_nodes.items[i]];
+        bool just_idle =
+            knowledge->nodes[knowledge->touched_nodes.items[i]].changed_us > adaptive->planned_us;
+        if (host->may_sleep && host->open && host->state == NODE_ON && !host->used.cores && just_idle)
+            knowledge->news |= NEWS_NODE_IDLE;
+    }
+    if (knowledge->queue.count > 2 * adaptive->queue_then + 8 && adaptive->search_had_news)
+        knowledge->news |= NEWS_FIRST_TIMING;
+}
+
+// Decides whether to plan now, and how thoroughly.
+static bool plan_is_due(Adaptive *adaptive, Knowledge *knowledge)
+{
+    double tasks = least(knowledge->task_count, MOST_TASKS_FORECAST);
+    double allowance = adaptive->has_lever ? 1 * (1.2e6 + 2500 * tasks) + 100.0 * knowledge->task_count
+                                           : 20.0 * knowledge->task_count;
+    double progress = most((double)knowledge->done / most(knowledge->task_count, 1), adaptive->time_share);
+    double credit = allowance * (0.3 + 0.7 * progress) - adaptive->spent;
+    bool first = knowledge->news & NEWS_TASKS, urgent = knowledge->news & NEWS_NODES;
+    bool review = knowledge->now_us >= adaptive->next_review_us;
+    bool learned = knowledge->news & (NEWS_FIRST_TIMING | NEWS_SURPRISE);
+    bool glance = knowledge->news || (knowledge->now_us >= adaptive->follower.next_boot_us &&
+                                      !runtimes_exact(&knowledge->runtimes));
+    if (!first && !urgent && !review &&
+        (!glance ||
+         knowledge->now_us < adaptive->next_glance_us +
+                                 (credit < 0 ? 3 * (adaptive->next_glance_us - adaptive->planned_us) : 0))) {
+        if (glance)
+            call_again_at(knowledge,
+                          adaptive->next_glance_us +
+                              (credit < 0 ? 3 * (adaptive->next_glance_us - adaptive->planned_us) : 0));
+        return false;
+    }
+    bool exact = runtimes_exact(&knowledge->runtimes);
+    double share = first ? 0.2 : learned && exact ? 0.3 : urgent || learned ? 0.03 : review ? 0.02 : 0.004;
+    adaptive->thoroughness = (Thoroughness){.seeds = first || urgent || (learned && credit > 0),
+                                            .moves = (uint32_t)(share * (exact ? 20000 : 3000)),
+                                            .effort = (size_t)(allowance * share * (credit > 0 ? 1 : 0.25))};
+    if (!adaptive->has_lever || (!first && !reacts_to(knowledge, FOUND_DEADLINE_AT_RISK)))
+        adaptive->thoroughness = (Thoroughness){0};
+    return true;
+}
+
+static uint32_t future_count(const Adaptive *adaptive, const Knowledge *knowledge)
+{
+    const Shape *shape = &adaptive->paths.shape;
+    if (!adaptive->has_lever || (runtimes_exact(&knowledge->runtimes) && shape->untimed_share == 0))
+        return 1;
+    if (shape->task_count > MOST_TASKS_FORECAST)
+        return 8;
+    uint32_t count = (uint32_t)(shape->untimed_share > 0 ? 32 : 32);
+    while (count > 8 && count * shape->task_count > 20000)
+        count /= 2;
+    return count;
+}
+
+static void adopt(Adaptive *adaptive, Knowledge *knowledge)
+{
+    Search *search = &adaptive->search;
+    const Outlook *outlook = &search->outlook;
+    Verdict median = verdict_median(outlook, search->best.verdicts);
+    assess(knowledge, search, &adaptive->reported);
+    if (search->improved)
+        adaptive->follower.finding = report_finding(knowledge, FOUND_BETTER_PLAN, NO_TASK, NO_INDEX,
+                                                    median.joules, search->before.joules);
+    follower_adopt(&adaptive->follower, outlook, &search->best.plan, median.end_s);
+    adaptive->spent += (double)(search->appraiser.effort + outlook->effort) + outlook->shape.task_count / 2.0;
+    adaptive->search_had_news = outlook->has_news;
+
+    // While little is known, the time gone by is the only scale there is.
+    double age_s = now_s(knowledge) - outlook->start_s, span_s = least(median.end_s, 1e9) - outlook->start_s;
+    if (outlook->shape.untimed_share > 0.2)
+        span_s = least(span_s, 5 * age_s + 100);
+    adaptive->time_share = age_s / most(least(median.end_s, 1e9) - outlook->start_s, 1);
+    adaptive->planned_us = knowledge->now_us;
+    adaptive->next_review_us = knowledge->now_us + us_from_seconds(most(most(span_s, age_s) / 20, 1));
+    adaptive->next_glance_us = knowledge->now_us + us_from_seconds(most(most(span_s, age_s) / 100, 0.25));
+    search_free(search);
+    adaptive->activity = IDLE;
+}
+
+static void work_on_plan(Adaptive *adaptive, Knowledge *knowledge)
+{
+    bool sliced = knowledge->setup.traits.real_time;
+    if (adaptive->activity == IDLE && plan_is_due(adaptive, knowledge)) {
+        // New tasks have no place in the queue until their paths are known.
+        sliced = sliced && !(knowledge->news & NEWS_TASKS);
+        knowledge->news = 0;
+        paths_begin(&adaptive->paths, knowledge);
+        adaptive->activity = SWEEPING;
+    }
+    if (adaptive->activity == SWEEPING &&
+        paths_advance(&adaptive->paths, knowledge, sliced ? SWEEP_SLICE_TASKS : SIZE_MAX)) {
+        outlook_make(&adaptive->search.outlook, knowledge, &adaptive->paths.shape,
+                     future_count(adaptive, knowledge));
+        adaptive->follower.next_change_us = 0;
+        search_begin(&adaptive->search, &adaptive->follower.plan, adaptive->thoroughness,
+                     random_stream(knowledge->setup.seed, adaptive->plans++));
+        adaptive->activity = SEARCHING;
+    }
+    if (adaptive->activity == SEARCHING &&
+        search_advance(&adaptive->search, knowledge->setup.traits.real_time ? SLICE_EFFORT : SIZE_MAX))
+        adopt(adaptive, knowledge);
 }
 
 static void plan(Knowledge *knowledge, void *state)
 {
-    if (knowledge->news & NEWS_TASKS) {
-        paths_begin(state, knowledge);
-        paths_advance(state, knowledge, SIZE_MAX);
-    }
-    knowledge->news = 0;
-    first_fit_dispatch(knowledge);
-    unblock_queue(knowledge);
+    Adaptive *adaptive = state;
+    if (!adaptive->has_lever && adaptive->plans == 0)
+        report_finding(knowledge, FOUND_NO_LEVER, NO_TASK, NO_INDEX, 0, 0);
+    adaptive->follower.finding = NO_INDEX;
+    uint32_t plans = adaptive->plans;
+    // A node that the plan can put to work at once is no news.
+    if (!(knowledge->news & (NEWS_TASKS | NEWS_NODES | NEWS_FIRST_TIMING | NEWS_SURPRISE)) &&
+        adaptive->follower.next_change_us > knowledge->now_us)
+        follow_queue(&adaptive->follower, knowledge);
+    note_news(adaptive, knowledge);
+    work_on_plan(adaptive, knowledge);
+    follow_nodes(&adaptive->follower, knowledge);
+    follow_queue(&adaptive->follower, knowledge);
+    if (plans != adaptive->plans)
+        adaptive->queue_then = knowledge->queue.count;
+    if (unblock_queue(knowledge))
+        knowledge->news |= NEWS_NODES;
+    if (adaptive->activity != IDLE)
+        call_again_at(knowledge, knowledge->now_us);
+    else if (knowledge->pool.in_use)
+        call_again_at(knowledge, adaptive->next_review_us);
 }
 
-const Policy policy_adaptive = {"adaptive", ORDER_LONGEST_PATH, create, plan, NULL};
+const Policy policy_adaptive = {"adaptive", ORDER_LONGEST_PATH, create, plan, destroy};

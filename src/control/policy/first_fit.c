@@ -6,10 +6,7 @@ void first_fit_dispatch(Knowledge *knowledge)
     Pool *pool = &knowledge->pool;
     TaskRef ref;
     for (uint32_t from = 0; decide_next_task(knowledge, &ref);) {
-        Resources needs = resources_of(knowledge, ref);
-        Host *host = pool_next_roomy(pool, from, pool->count);
-        while (host && !pool_admits(pool, host, needs))
-            host = pool_next_roomy(pool, host->position + 1, pool->count);
+        Host *host = pool_first_fit(pool, from, resources_of(knowledge, ref));
         if (!host)
             return;
         from = host->position;

@@ -1,7 +1,8 @@
 #include "control/policy/policy.h"
 
 // The default comes first.
-#define EACH_POLICY(X) X(adaptive) X(stock) X(flip) X(fmip) X(by_name)
+#define EACH_POLICY(X) \
+    X(adaptive) X(stock) X(timeout) X(heft) X(probe_wait) X(probe_run) X(flip) X(fmip) X(by_name)
 
 #define DECLARE(name) extern const Policy policy_##name;
 #define ADDRESS(name) &policy_##name,

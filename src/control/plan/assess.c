@@ -1,0 +1,80 @@
+#include "control/plan/assess.h"
+
+#include "control/decide.h"
+#include "control/numbers.h"
+
+// True when `state` has just begun to hold.
+static bool begins(bool *reported, bool state)
+{
+    bool fresh = state && !*reported;
+    *reported = state;
+    return fresh;
+}
+
+static void report(Knowledge *knowledge, FindingKind kind, double seen, double expected)
+{
+    report_finding(knowledge, kind, NO_TASK, NO_INDEX, seen, expected);
+}
+
+static void assess_shape(Knowledge *knowledge, const Outlook *outlook, Reported *reported)
+{
+    const Shape *shape = &outlook->shape;
+    double cores = 0, free_cores = 0, waiting = 0;
+    for (uint32_t i = 0; i < outlook->pool.count; i++) {
+        const Host *host = &outlook->pool.hosts[i];
+        cores += outlook->nodes[i].usable ? host->node->cores : 0;
+        free_cores += host->state == NODE_ON
+                          ? most((double)host->node->cores - host->used.cores - host->other_cores, 0)
+                          : 0;
+    }
+    if (begins(&reported->bottleneck,
+               shape->path_s > shape->work_s / most(cores, 1) * (reported->bottleneck ? 1 : 2)) &&
+        cores > 1)
+        report_finding(knowledge, FOUND_BOTTLENECK, shape->head, NO_INDEX, shape->path_s,
+                       shape->work_s / cores);
+    // Tasks that have only just become ready are not waiting.
+    for (size_t i = 0; i < knowledge->flows.count; i++)
+        waiting += knowledge->flows.items[i].graph ? knowledge->flows.items[i].active : 0;
+    waiting -= (double)(knowledge->attempts.count + knowledge->fresh.count);
+    if (begins(&reported->imbalance, waiting > 0 && free_cores > cores / 4))
+        report(knowledge, FOUND_IMBALANCE, waiting, free_cores);
+
+    Normal drift = knowledge->runtimes.centres[FAMILY_REPEATED];
+    if (begins(&reported->drift, reported->drift || fabs(drift.mean) > most(0.25, 3 * sqrt(drift.variance))))
+        report(knowledge, FOUND_RUNTIMES_DRIFT, exp(drift.mean), 1);
+}
+
+// A goal is called out of reach only when nearly every future says so.
+static void assess_goal(Knowledge *knowledge, const Search *search, Reported *reported)
+{
+    const Outlook *outlook = &search->outlook;
+    double count = outlook->future_count, too_soon = 0, too_small = 0;
+    for (uint32_t i = 0; i < outlook->future_count; i++) {
+        const Future *future = &outlook->futures[i];
+        const Verdict *best = &search->best.verdicts[i];
+        too_soon += least(search->appraiser.fastest[i].end_s, best->end_s) > future->deadline_s;
+        too_small += outlook->spent_j + best->joules > future->budget_j;
+    }
+    Verdict best = verdict_median(outlook, search->best.verdicts);
+    double deadline_s = outlook->believed.deadline_s, budget_j = outlook->believed.budget_j;
+    bool guessing = outlook->shape.untimed_share > 0.5;
+    if (begins(&reported->too_soon,
+               reported->too_soon || (too_soon > 0.9 * count && (!guessing || outlook->now_s > deadline_s))))
+        report(knowledge, FOUND_DEADLINE_TOO_SOON, best.end_s, deadline_s);
+    if (begins(&reported->too_small, reported->too_small || (too_small > 0.9 * count &&
+                                                             (!guessing || outlook->spent_j > budget_j))))
+        report(knowledge, FOUND_BUDGET_TOO_SMALL, outlook->spent_j + best.joules, budget_j);
+    if (begins(&reported->at_risk,
+               search->before.end_s > deadline_s && isfinite(search->before.end_s) && !guessing) &&
+        !reported->too_soon)
+        report(knowledge, FOUND_DEADLINE_AT_RISK, search->before.end_s, deadline_s);
+    knowledge->end_s = guessing || isinf(best.end_s) ? NAN : best.end_s;
+    knowledge->stock_s = guessing ? NAN : outlook->believed.stock_s;
+    knowledge->stock_j = guessing ? NAN : outlook->believed.stock_j;
+}
+
+void assess(Knowledge *knowledge, const Search *search, Reported *reported)
+{
+    assess_shape(knowledge, &search->outlook, reported);
+    assess_goal(knowledge, search, reported);
+}

@@ -1,0 +1,24 @@
+// Follows a plan: places the ready tasks, and switches and tunes the nodes.
+#pragma once
+
+#include "control/decide.h"
+#include "control/plan/forecast.h"
+
+typedef struct {
+    Plan plan;
+    Placer placer;
+    double end_s;           // as forecast
+    int64_t next_change_us; // when a window next opens or closes, or a boot is due
+    int64_t next_boot_us;
+    bool held;        // the cap or a halt is holding a change up
+    uint32_t finding; // that made the plan, if that was in this step
+    Heap passed_over;
+} Follower;
+
+void follower_init(Follower *follower, Knowledge *knowledge);
+void follower_free(Follower *follower);
+// Takes up a plan that was made for this outlook.
+void follower_adopt(Follower *follower, const Outlook *outlook, const Plan *plan, double end_s);
+// Opens, closes, switches and tunes the nodes for which that is due.
+void follow_nodes(Follower *follower, Knowledge *knowledge);
+void follow_queue(Follower *follower, Knowledge *knowledge);

@@ -1,0 +1,19 @@
+// The changes to a plan that the search tries.
+#pragma once
+
+#include "base/random.h"
+#include "control/plan/appraisal.h"
+
+// A fresh start: the first `count` nodes of one of these orders are open, and the rest closed.
+typedef enum {
+    SEED_THRIFTIEST,
+    SEED_FASTEST,
+    SEED_ORDERS,
+} SeedOrder;
+
+void move_seed(const Outlook *outlook, Plan *plan, SeedOrder order, uint32_t count);
+// Lets each idle node sleep until that quantile of its first use in `used`, or closes it if that is never.
+void move_sleep_until_used(const Outlook *outlook, Plan *plan, const Appraisal *used, double share);
+// Makes one random change to `plan`, which is a copy of the best. Returns true if it opened nodes, whose
+// sleep should then be fitted to their use.
+bool move_at_random(const Outlook *outlook, Plan *plan, const Appraisal *best, Random *random);

@@ -1,0 +1,217 @@
+#include "control/plan/outlook.h"
+
+#include "control/numbers.h"
+#include "control/tasks.h"
+
+// NAN, for a part that is not stated, gives way to any number.
+static Goal tightest_goal(const Knowledge *knowledge)
+{
+    Goal all = GOAL_UNSTATED;
+    for (size_t i = 0; i < knowledge->admitted; i++) {
+        const Flow *flow = &knowledge->flows.items[i];
+        if (!flow->graph)
+            continue;
+        const Goal *goal = &flow->goal;
+        bool stated = goal->fastest || !isnan(goal->deadline_s) || !isnan(goal->slowdown) ||
+                      !isnan(goal->budget_j) || !isnan(goal->save);
+        bool limited = !isnan(goal->power_cap_w) || !isnan(goal->max_nodes);
+        all.deadline_s = fmin(all.deadline_s, us_to_seconds(flow->arrived_us) + goal->deadline_s);
+        all.slowdown = fmin(all.slowdown, stated || limited ? goal->slowdown : DEFAULT_SLOWDOWN);
+        all.budget_j = fmin(all.budget_j, goal->budget_j);
+        all.save = fmax(all.save, goal->save);
+        all.fastest |= goal->fastest || (limited && !stated);
+    }
+    return all;
+}
+
+static double core_speed(const Knowledge *knowledge, const Shape *shape, const Host *host)
+{
+    const Runtimes *runtimes = &knowledge->runtimes;
+    double fastest_s = 1e-9, here_s = 1e-9;
+    for (uint32_t kind = 0; kind < runtimes->kinds.count; kind++) {
+        fastest_s += shape->kind_work_s[kind];
+        here_s += shape->kind_work_s[kind] * runtimes_paces(runtimes, kind)[host->group] /
+                  runtimes->kinds.items[kind].least_pace;
+    }
+    return fastest_s / here_s;
+}
+
+static Readiness readiness(const Knowledge *knowledge, uint32_t node)
+{
+    const Host *host = &knowledge->pool.hosts[node];
+    const NodeRecord *record = &knowledge->nodes[node];
+    double now = now_s(knowledge), since = us_to_seconds(record->changed_us);
+    Readiness ready = {now, record->boot_s, 0, !record->avoided};
+    if (host->state == NODE_BOOTING)
+        ready.ready_s = most(since + record->boot_s, now + 1e-3);
+    else if (host->state == NODE_HALTING)
+        ready.ready_s = most(since + host->node->shutdown_s, now) + record->boot_s;
+    else if (host->state != NODE_ON)
+        ready.ready_s = now + record->boot_s;
+    if (host->state == NODE_ABSENT)
+        ready.usable = ready.usable && !reacts_to(knowledge, FOUND_NODE_LOST);
+    else if (record->late)
+        ready.usable = ready.usable && !reacts_to(knowledge, FOUND_NODE_LATE);
+    else if (host->state != NODE_ON && !host->may_sleep)
+        ready.usable = ready.usable && host->state == NODE_BOOTING;
+    return ready;
+}
+
+static void survey_nodes(Outlook *outlook, Knowledge *knowledge)
+{
+    Pool *pool = &knowledge->pool;
+    double *keys = NEW(double, pool->count), *speeds = NEW(double, outlook->group_count);
+    outlook->nodes = ARENA_NEW(&outlook->arena, Readiness, pool->count);
+    for (uint32_t i = 0; i < pool->count; i++) {
+        const Host *host = &pool->hosts[i];
+        if (speeds[host->group] == 0)
+            speeds[host->group] = core_speed(knowledge, &outlook->shape, host);
+        outlook->nodes[i] = readiness(knowledge, i);
+        outlook->nodes[i].speed = speeds[host->group] / host->lag;
+        // A node that stays on regardless costs only what the work adds.
+        double floor_watts =
+            host->may_sleep && !host->other_cores ? host->node->off_watts : host->node->idle_watts;
+        double watts = host->draw * (host->node->busy_watts - floor_watts);
+        keys[i] =
+            least(watts / host->node->cores / outlook->nodes[i].speed, 9e4) + 1e5 * !outlook->nodes[i].usable;
+    }
+    pool_sort(pool, keys);
+    outlook->thrifty_order = ARENA_NEW(&outlook->arena, uint32_t, pool->count);
+    for (uint32_t i = 0; i < pool->count; i++) {
+        outlook->thrifty_order[i] = pool->order[i];
+        keys[i] = (double)pool->hosts[i].group * pool->count + pool->hosts[i].position;
+    }
+    pool_sort(pool, keys);
+    pool_copy(&outlook->pool, pool);
+    for (uint32_t i = 0; i < pool->count; i++)
+        outlook->pool.hosts[i].may_sleep &=
+            !pool->hosts[i].other_cores && reacts_to(knowledge, FOUND_SPARE_CAPACITY);
+    free(keys);
+    free(speeds);
+}
+
+Demand demand_of(const Knowledge *knowledge, TaskRef ref)
+{
+    const TaskState *task = state_of(knowledge, ref);
+    bool shuns = task->failures > 0 && reacts_to(knowledge, FOUND_TASK_FAILED);
+    return (Demand){resources_of(knowledge, ref), shuns ? task->node : NO_INDEX,
+                    runtimes_paces(&knowledge->runtimes, kind_of(knowledge, ref)),
+                    (float)work_of(knowledge, ref), task->tail_s};
+}
+
+static Job job_for(const Outlook *outlook, const Knowledge *knowledge, TaskRef ref, uint32_t first_throttle)
+{
+    const TaskNeeds *needs = needs_of(knowledge, ref);
+    const TaskState *task = state_of(knowledge, ref);
+    if (needs->role != ROLE_WORK)
+        return (Job){.node = NO_INDEX, .throttle = NO_INDEX, .is_join = true};
+    Job job = {.demand = demand_of(knowledge, ref),
+               .kind = kind_of(knowledge, ref),
+               .node = task->phase == TASK_PLACED ? task->node : NO_INDEX,
+               .throttle = needs->throttle < flow_of(knowledge, ref)->graph->throttle_count
+                               ? first_throttle + needs->throttle
+                               : NO_INDEX};
+    job.demand.paces = &outlook->believed.paces[job.kind * outlook->group_count];
+    job.is_news = !kind_is_timed(&knowledge->runtimes.kinds.items[job.kind]);
+    return job;
+}
+
+// Numbers the tasks that may still run, in queue order.
+static uint32_t number_jobs(const Knowledge *knowledge, uint32_t *jobs)
+{
+    Heap order = {0};
+    uint32_t base = 0, count = 0;
+    for (uint32_t workflow = 0; workflow < knowledge->admitted; workflow++) {
+        const Flow *flow = &knowledge->flows.items[workflow];
+        for (uint32_t place = 0; flow->graph && place < flow->graph->task_count; place++) {
+            uint32_t task = flow->graph->order[place], unmet = 0;
+            const Lists *parents = &flow->graph->parents;
+            for (uint32_t i = parents->start[task]; i < parents->start[task + 1]; i++)
+                unmet += jobs[base + parents->items[i]] != NO_INDEX;
+            // One that waits for a parent that will never end is left out with it.
+            bool may_run = flow->tasks[task].phase == TASK_PLACED ||
+                           (flow->tasks[task].phase < TASK_DONE && unmet == flow->tasks[task].unmet);
+            jobs[base + task] = may_run ? 0 : NO_INDEX;
+            if (may_run)
+                heap_push(&order, queue_key(knowledge, (TaskRef){workflow, task}), base + task);
+        }
+        base += flow->graph ? flow->graph->task_count : 0;
+    }
+    while (order.count)
+        jobs[heap_pop(&order).value] = count++;
+    vec_free(&order);
+    return count;
+}
+
+static void list_jobs(Outlook *outlook, const Knowledge *knowledge, uint32_t *jobs)
+{
+    uint32_t count = outlook->job_count = number_jobs(knowledge, jobs), base = 0;
+    outlook->jobs = ARENA_NEW(&outlook->arena, Job, count);
+    VEC(uint32_t) edges = {0}, room = {0};
+    for (uint32_t workflow = 0; workflow < knowledge->admitted; workflow++) {
+        const Flow *flow = &knowledge->flows.items[workflow];
+        if (!flow->graph)
+            continue;
+        const Lists *children = &flow->graph->children;
+        for (uint32_t task = 0; task < flow->graph->task_count; task++) {
+            if (jobs[base + task] == NO_INDEX)
+                continue;
+            Job *job = &outlook->jobs[jobs[base + task]];
+            *job = job_for(outlook, knowledge, (TaskRef){workflow, task}, (uint32_t)room.count);
+            job->unmet =
+                job->node == NO_INDEX && flow->tasks[task].phase != TASK_PLACED ? flow->tasks[task].unmet : 0;
+            outlook->has_news |= job->is_news;
+            job->first_child = (uint32_t)edges.count;
+            for (uint32_t i = children->start[task]; i < children->start[task + 1]; i++)
+                if (jobs[base + children->items[i]] != NO_INDEX &&
+                    flow->tasks[children->items[i]].phase != TASK_PLACED)
+                    vec_push(&edges, jobs[base + children->items[i]]);
+            job->end_child = (uint32_t)edges.count;
+        }
+        for (uint32_t i = 0; i < flow->graph->throttle_count; i++)
+            vec_push(&room, (int32_t)(flow->graph->throttle_limits[i] - flow->throttles[i].running) > 0
+                                ? flow->graph->throttle_limits[i] - flow->throttles[i].running
+                                : 0);
+        base += flow->graph->task_count;
+    }
+    outlook->children = edges.items;
+    outlook->edge_count = edges.count;
+    outlook->throttle_room = room.items;
+    outlook->throttle_count = (uint32_t)room.count;
+}
+
+void outlook_make(Outlook *outlook, Knowledge *knowledge, const Shape *shape, uint32_t future_count)
+{
+    const Runtimes *runtimes = &knowledge->runtimes;
+    *outlook = (Outlook){.now_s = now_s(knowledge),
+                         .spent_j = knowledge->spent_j,
+                         .goal = tightest_goal(knowledge),
+                         .traits = knowledge->setup.traits,
+                         .cluster = knowledge->setup.cluster,
+                         .group_count = (uint32_t)runtimes->groups.count,
+                         .staged = shape->task_count > MOST_TASKS_FORECAST ||
+                                   shape->edge_count > 50 * MOST_TASKS_FORECAST,
+                         .shape = *shape,
+                         .future_count = future_count};
+    for (size_t i = knowledge->admitted; i-- > 0;)
+        if (knowledge->flows.items[i].graph)
+            outlook->start_s = us_to_seconds(knowledge->flows.items[i].arrived_us);
+    survey_nodes(outlook, knowledge);
+    outlook->believed.paces = ARENA_NEW(&outlook->arena, float, runtimes->paces.count);
+    for (size_t i = 0; i < runtimes->paces.count; i++)
+        outlook->believed.paces[i] = runtimes->paces.items[i];
+    uint32_t *jobs = NEW(uint32_t, outlook->staged ? 0 : shape->task_count);
+    if (!outlook->staged)
+        list_jobs(outlook, knowledge, jobs);
+    outlook_sample(outlook, knowledge, jobs);
+    free(jobs);
+}
+
+void outlook_free(Outlook *outlook)
+{
+    pool_free(&outlook->pool);
+    free(outlook->children);
+    free(outlook->throttle_room);
+    arena_free(&outlook->arena);
+    *outlook = (Outlook){0};
+}

@@ -1,0 +1,79 @@
+// A snapshot of the work that is left and of the pool, with sampled futures for it. Plans are compared on
+// these.
+#pragma once
+
+#include "control/paths.h"
+#include "control/plan/placement.h"
+
+// Beyond this many tasks, forecasts work on the graph's stages instead.
+enum {
+    MOST_TASKS_FORECAST = 6000
+};
+enum {
+    MOST_FUTURES = 128
+};
+
+typedef struct {
+    Demand demand;
+    uint32_t kind;
+    uint32_t unmet;
+    uint32_t first_child, end_child; // in Outlook.children
+    uint32_t node;                   // where it is running, or NO_INDEX
+    uint32_t throttle;
+    bool is_join;
+    bool is_news; // its kind has not been timed, so its end will tell us something
+} Job;
+
+typedef struct {
+    float *work;    // by job; for one that is running, the seconds that it has left
+    float *paces;   // a row of groups for each kind
+    double scale;   // of the work that is left, against the believed
+    double *speeds; // of one core of each group on that work, against the fastest as believed
+    double stock_s, stock_j;
+    double deadline_s, budget_j; // infinite where the goal sets none
+} Future;
+
+// When a node could take work, if it were told now.
+typedef struct {
+    double ready_s;
+    double boot_s;
+    double speed; // of one core, on the work that is left
+    bool usable;
+} Readiness;
+
+typedef struct {
+    double start_s; // when the oldest of the workflows arrived
+    double now_s, spent_j;
+    Goal goal; // the tightest of the workflows', with the deadline counted from the start of the run
+    EngineTraits traits;
+    const Cluster *cluster;
+    Pool pool;
+    uint32_t group_count;
+    Readiness *nodes;
+    uint32_t *thrifty_order; // nodes, by joules for the work that is left
+
+    bool staged;
+    Shape shape;
+    Job *jobs; // in queue order
+    uint32_t job_count;
+    uint32_t *children;
+    size_t edge_count;
+    uint32_t *throttle_room;
+    uint32_t throttle_count;
+    bool has_news; // some job's kind has not been timed
+
+    Future *futures;
+    uint32_t future_count;
+    Future believed;
+    size_t effort; // that making it took
+    Arena arena;
+} Outlook;
+
+// Also puts the real pool in the order that placement needs. `future_count` is a power of two.
+void outlook_make(Outlook *outlook, Knowledge *knowledge, const Shape *shape, uint32_t future_count);
+void outlook_free(Outlook *outlook);
+
+Demand demand_of(const Knowledge *knowledge, TaskRef ref);
+
+// futures.c. `jobs` has the job of each task of each workflow in turn, or NO_INDEX.
+void outlook_sample(Outlook *outlook, Knowledge *knowledge, const uint32_t *jobs);

@@ -1,0 +1,45 @@
+// A plan says when each node takes work, how it is set up, and how choosy dispatch is.
+#pragma once
+
+#include <math.h>
+
+#include "control/pool.h"
+
+// A node takes tasks from `from_s` on, if they should end by `until_s`. Outside that it sleeps, where that
+// pays.
+typedef struct {
+    double from_s, until_s;
+} Window;
+
+#define WINDOW_OPEN ((Window){0, INFINITY})
+#define WINDOW_CLOSED ((Window){INFINITY, INFINITY})
+
+typedef struct {
+    uint32_t step, core_limit;
+} GroupSetting;
+
+typedef struct {
+    double patience;    // the share of the time left that a task's path may use before it counts as urgent
+    double slow_limit;  // no task goes to a node this many times slower than the fastest that is open
+    double rush_limit;  // the same, for an urgent task
+    double idle_weight; // how much it counts that a task keeps a node on for longer
+} Manner;
+
+typedef struct {
+    Window *windows;        // by node
+    GroupSetting *settings; // by group
+    Manner manner;
+    uint32_t node_count, group_count;
+} Plan;
+
+// Every node is open, at full speed.
+void plan_init(Plan *plan, const Pool *pool, uint32_t group_count);
+// `plan` is zeroed, or is for the same pool.
+void plan_copy(Plan *plan, const Plan *source);
+bool plan_equal(const Plan *a, const Plan *b);
+void plan_free(Plan *plan);
+
+static inline bool window_is_closed(Window window, double now_s)
+{
+    return isinf(window.from_s) || window.until_s <= now_s || window.until_s <= window.from_s;
+}
