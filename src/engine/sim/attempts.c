@@ -18,13 +18,13 @@ static void plan_end(World *world, uint32_t index, double pace)
     world_plan(world, attempt->end_us, EVENT_TASK_ENDS, index);
 }
 
-void attempts_retime(World *world, uint32_t index)
+void attempts_retime(World *world, uint32_t node)
 {
-    const Node *node = &world->cluster.nodes[index];
-    Host *host = &world->hosts[index];
-    double pace = host->step > 0 ? node->steps[host->step].speed : 1;
-    if (node->full_slowdown != 1)
-        pace /= node_slowdown(node, (double)(host->used.cores + host->other_cores));
+    const Node *model = &world->cluster.nodes[node];
+    Host *host = &world->hosts[node];
+    double pace = host->step > 0 ? model->steps[host->step].speed : 1;
+    if (model->full_slowdown != 1)
+        pace /= node_slowdown(model, (double)(host->used.cores + host->other_cores));
     if (pace == host->pace)
         return;
     for (size_t i = 0; i < host->running.count; i++) {

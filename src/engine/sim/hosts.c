@@ -26,7 +26,8 @@ static void enter_state(World *world, uint32_t node, NodeState state, double sec
     world_plan(world, host->state_until_us, EVENT_SWITCHED, node);
     world_close_span(world, &host->state_span);
     if (state != NODE_ON && state != NODE_OFF)
-        host->state_span = world_open_span(world, (Span){.kind = SPAN_STATE, .code = state, .node = node});
+        host->state_span =
+            world_open_span(world, (Span){.kind = SPAN_STATE, .code = (uint16_t)state, .node = node});
     world_observe(world, about_node(OBSERVED_NODE_STATE, node, state));
 }
 

@@ -1,7 +1,7 @@
 // The engine's table of functions, and the clock that moves from one event to the next.
 #include "engine/sim/world.h"
 
-// A controller that has asked for this many calls in a row, with nothing under way, will never end the run.
+// A controller that has asked for this many calls in a row, to no effect, will never end the run.
 #define MOST_IDLE_WAITS 100000
 
 static int add_workflow(Engine *engine, const Workflow *workflow, Error *error)
@@ -89,6 +89,10 @@ static int wait_for_news(Engine *engine, int64_t until_us, Observations *seen, i
 {
     World *world = (World *)engine;
     handle_due_events(world);
+    if (world->unreported.count == 0 && until_us <= world->now_us && ++world->idle_waits > MOST_IDLE_WAITS)
+        return error_set(error, ERROR_FAILED,
+                         "a fault in wattflow: at %.6f s the controller lets no time pass",
+                         us_to_seconds(world->now_us));
     while (world->unreported.count == 0 && world->now_us < until_us) {
         int64_t next_us = world->events.count > 0 ? world->events.items[0].key : NEVER_US;
         bool idle = world->events.count == (world->has_meters ? 1 : 0);

@@ -87,7 +87,7 @@ typedef struct {
     uint32_t busy_nodes, booting_nodes, peak_nodes;
     double watts, peak_w;
     bool has_meters;
-    uint32_t idle_waits; // in a row, with nothing under way
+    uint32_t idle_waits; // in a row, with nothing under way or no time passing
     Arena arena;
 } World;
 
@@ -105,15 +105,15 @@ void flows_complete(World *world, uint32_t workflow, uint32_t task);
 // NAN unless every size is declared.
 double flows_file_bytes(const Workflow *workflow, const Lists *files, uint32_t task);
 
-// batch.c: requests, and the queues in which they wait for room
+// batch.c: requests, and the queues in which they wait for room. An `index` is an attempt's.
 int batch_submit(World *world, const Action *action, Error *error);
-void batch_admit(World *world, uint32_t attempt);
+void batch_admit(World *world, uint32_t index);
 void batch_fill(World *world, uint32_t node);
 void batch_lose_queue(World *world, uint32_t node);
 
 // attempts.c: tasks as they run
-void attempt_start(World *world, uint32_t attempt, uint32_t node);
-void attempt_end(World *world, uint32_t attempt, Outcome outcome);
+void attempt_start(World *world, uint32_t index, uint32_t node);
+void attempt_end(World *world, uint32_t index, Outcome outcome);
 // Moves the ends of a node's tasks, after a change in its load or frequency.
 void attempts_retime(World *world, uint32_t node);
 
