@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+pytest.register_assert_rewrite("schedule_rules", "worlds")
+
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("WATTFLOW", ROOT / "build/wattflow")).absolute()
 SANITIZER_EXIT = 99
