@@ -212,6 +212,20 @@ static void meters_tell_the_true_mean_unless_silent(void **state)
     free_rig(&rig);
 }
 
+static void ends_a_run_in_which_no_time_passes(void **state)
+{
+    (void)state;
+    Rig rig = make_rig(NODES(2, ""), NODES(2, ""));
+    int result = 0;
+    for (int calls = 0; result == 0 && calls < 1000000; calls++) {
+        ask(&rig, ACTION_SET_STEP, 0, 0);
+        rig.seen.count = 0;
+        result = rig.engine->ops->wait(rig.engine, NEVER_US, &rig.seen, &rig.now_us, &rig.error);
+    }
+    assert_non_null(strstr(rig.error.message, "lets no time pass"));
+    free_rig(&rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -222,6 +236,7 @@ int main(void)
         cmocka_unit_test(loses_what_a_dead_node_ran_or_was_to_run),
         cmocka_unit_test(retimes_tasks_without_a_word),
         cmocka_unit_test(meters_tell_the_true_mean_unless_silent),
+        cmocka_unit_test(ends_a_run_in_which_no_time_passes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -83,13 +83,14 @@ static void move_clock(World *world, int64_t time_us)
     if (world->busy_nodes + world->booting_nodes > 0 && world->watts > world->peak_w)
         world->peak_w = world->watts;
     world->now_us = time_us;
+    world->timeless_waits = 0;
 }
 
 static int wait_for_news(Engine *engine, int64_t until_us, Observations *seen, int64_t *now_us, Error *error)
 {
     World *world = (World *)engine;
     handle_due_events(world);
-    if (world->unreported.count == 0 && until_us <= world->now_us && ++world->idle_waits > MOST_IDLE_WAITS)
+    if (++world->timeless_waits > MOST_IDLE_WAITS)
         return error_set(error, ERROR_FAILED,
                          "a fault in wattflow: at %.6f s the controller lets no time pass",
                          us_to_seconds(world->now_us));

@@ -87,7 +87,8 @@ typedef struct {
     uint32_t busy_nodes, booting_nodes, peak_nodes;
     double watts, peak_w;
     bool has_meters;
-    uint32_t idle_waits; // in a row, with nothing under way or no time passing
+    uint32_t idle_waits;     // in a row, with nothing under way
+    uint32_t timeless_waits; // since time last passed or a task started
     Arena arena;
 } World;
 
