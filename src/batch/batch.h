@@ -1,0 +1,75 @@
+// What wattflow asks of a batch system about its nodes: one table of functions for each system. Jobs are the
+// engines' business.
+//
+// Each call runs the system's own tools and blocks for a bounded time. None keeps any state, so threads may
+// call them side by side. One that fails has learned nothing: a pool that does not answer is not empty.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+typedef enum {
+    ADMISSION_OPEN,
+    ADMISSION_CLOSED_BY_US, // by close_if_empty(), in this process or another
+    ADMISSION_CLOSED,       // by someone else, whose choice must stand
+} Admission;
+
+// A node as the batch system sees it. NAN stands for "not known".
+typedef struct {
+    const char *name;
+    const char *model; // tells kinds of hardware apart; may be ""
+    const char *mac;   // of the interface that the system uses, as aa:bb:cc:dd:ee:ff; may be ""
+    uint32_t cores, gpus, memory_mib;
+    uint32_t widest_cores; // the most that one job can have
+    uint32_t busy_cores;   // that jobs hold
+    uint32_t other_cores;  // that are not to be had, because of anyone but the caller's `user`
+    double load, free_memory_bytes;
+    Admission admission;
+    bool is_empty;     // no job runs, is starting or is leaving, and nothing else has a claim on it soon
+    bool shares_files; // with this host
+} BatchNode;
+
+// Release it with batch_survey_free(), even after a failure.
+typedef struct {
+    VEC(BatchNode) nodes;       // those that the pool knows to be up, in order of name; may be seconds old
+    VEC(const char *) managers; // the hosts that the pool cannot do without
+    Arena arena;
+} BatchSurvey;
+
+// A node's name is the one that a survey gives, or that less its domain. `user` may be NULL for nobody.
+typedef struct {
+    const char *name;
+    int (*survey)(const char *user, BatchSurvey *survey, Error *error);
+    // The node's own word, now, as the survey's only node. It fails if the node does not answer. A node that
+    // answers is alive, and one that is also ADMISSION_OPEN is ready.
+    int (*look)(const char *node, const char *user, BatchSurvey *survey, Error *error);
+    // Fails, saying what is missing, unless this user may close the node. It changes nothing.
+    int (*may_close)(const char *node, Error *error);
+    // Stops new work if the node has none, in one step that harms no job. Returns 1 if it is closed, and 0 if
+    // it was busy or closed already, and is unchanged. A closure need not lapse, so journal it first; after -1
+    // it may have happened. Before going on, look() must show ADMISSION_CLOSED_BY_US and `is_empty`.
+    int (*close_if_empty)(const char *node, Error *error);
+    // Tells the pool that a closed, empty node is about to go. It may not answer look() afterwards.
+    int (*retire)(const char *node, Error *error);
+    // Undoes our own close_if_empty() and retire(), also across a boot, and nobody else's closure. Succeeds
+    // once the node is alive and none of ours is left, so call it until then after switching a node on.
+    int (*reopen)(const char *node, Error *error);
+} BatchSystem;
+
+extern const BatchSystem batch_htcondor;
+
+// Fails for an unknown name, listing the known ones.
+const BatchSystem *batch_find(const char *name, Error *error);
+// The system whose tools are installed here; fails if there is none.
+const BatchSystem *batch_detect(Error *error);
+
+void batch_survey_free(BatchSurvey *survey);
+// Whether two names are of one host: letter case aside, they are equal, or one is the other less its domain.
+bool batch_same_host(const char *one, const char *other);
+// NULL if the survey does not have it.
+const BatchNode *batch_survey_find(const BatchSurvey *survey, const char *name);
+bool batch_is_manager(const BatchSurvey *survey, const char *name);
