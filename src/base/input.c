@@ -92,6 +92,11 @@ int input_rewind(Input *input, Error *error)
     return read_start(input, error);
 }
 
+uint64_t input_bytes_read(const Input *input)
+{
+    return (uint64_t)gztell(input->file);
+}
+
 void input_close(Input *input)
 {
     if (input->file)

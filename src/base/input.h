@@ -21,6 +21,8 @@ typedef struct {
 int input_open(Input *input, const char *path, Error *error);
 int input_rewind(Input *input, Error *error);
 void input_close(Input *input);
+// How much has been read, after unpacking.
+uint64_t input_bytes_read(const Input *input);
 
 // Keeps the unused bytes, which may move, and reads more. Returns 1, 0 at the end of the file, or -1.
 int input_more(Input *input, Error *error);

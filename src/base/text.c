@@ -52,6 +52,23 @@ const char *text_string(Text *text)
     return text->items;
 }
 
+const char *text_set(Text *text, const char *string)
+{
+    text->count = 0;
+    text_add(text, string);
+    return text_string(text);
+}
+
+char *text_trim(char *string)
+{
+    char *end = string + strlen(string);
+    while (end > string && (end[-1] == ' ' || end[-1] == '\t'))
+        *--end = '\0';
+    while (*string == ' ' || *string == '\t')
+        string++;
+    return string;
+}
+
 char *text_format(const char *format, ...)
 {
     va_list arguments;

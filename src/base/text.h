@@ -15,6 +15,11 @@ void text_add_format(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 // The content so far, NUL-terminated and valid until the next change.
 const char *text_string(Text *text);
 
+// Replaces the content, and returns it as text_string does.
+const char *text_set(Text *text, const char *string);
+
+// Cuts spaces and tabs off the end, in place, and returns the start of what follows those at the front.
+char *text_trim(char *string);
 // A new string, to release with free().
 char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
 // The choice that `word` is most likely a slip for, or NULL if none is close.

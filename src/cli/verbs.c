@@ -3,6 +3,7 @@
 // In the order that help lists them. Each is defined in the file of its name.
 // clang-format off
 #define EACH_VERB(X) \
+    X(check) \
     X(run) \
     X(simulate) \
     X(runs) \

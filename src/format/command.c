@@ -134,19 +134,24 @@ static bool set_base_name(const char *program, Text *kind)
     return true;
 }
 
-// What a script does after moving to a folder says more than the move.
+// The start of the command after the one that `script` begins with, or NULL.
+static const char *next_command(const char *script)
+{
+    const char *end = script + strcspn(script, ";&\n");
+    while (*end == '&' && end[1] != '&')
+        end += 1 + strcspn(end + 1, ";&\n");
+    end += strspn(end, ";&()" SPACE);
+    return *end ? end : NULL;
+}
+
+// What a script does after getting ready says more than its first command.
 static bool script_kind(const char *script, Text *kind)
 {
-    while (first_word(script, kind)) {
-        const char *rest = script + strcspn(script, ";&\n");
-        bool prepares = !strcmp(kind->items, "cd") || !strcmp(kind->items, "set") ||
-                        !strcmp(kind->items, "export") || !strcmp(kind->items, "mkdir");
-        rest += strspn(rest, ";&" SPACE);
-        if (!prepares || !*rest)
+    static const char *const preparing[] = {"cd", "echo", "export", "mkdir", "rm", "set"};
+    for (const char *at = script; at && first_word(at, kind); at = next_command(at))
+        if (!bsearch(kind->items, preparing, COUNT_OF(preparing), sizeof *preparing, compare_names))
             return set_base_name(kind->items, kind);
-        script = rest;
-    }
-    return false;
+    return first_word(script, kind) && set_base_name(kind->items, kind);
 }
 
 // The wrapper's options come first, and most take a value.
@@ -184,4 +189,22 @@ void command_set_script(WorkflowBuilder *builder, uint32_t task, const char *scr
         builder_set_command(builder, task, scratch->text.items, scratch->text.count, scratch->count);
     else
         builder_set_command(builder, task, script, strlen(script) + 1, 0);
+}
+
+const char **words_to_list(const Words *words, Arena *arena)
+{
+    const char **list = ARENA_NEW(arena, const char *, (size_t)words->count + 1);
+    const char *word = arena_copy_bytes(arena, words->text.items, words->text.count);
+    for (uint32_t i = 0; i < words->count; i++, word = words_next(word))
+        list[i] = word;
+    return list;
+}
+
+bool words_equal_list(const Words *words, const char *const *list)
+{
+    const char *word = words->text.items;
+    for (uint32_t i = 0; i < words->count; i++, word = words_next(word))
+        if (!list[i] || strcmp(list[i], word) != 0)
+            return false;
+    return !list[words->count];
 }

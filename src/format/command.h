@@ -18,6 +18,9 @@ void words_add(Words *words, const char *word);
 void words_end(Words *words);
 // The word after this one.
 const char *words_next(const char *word);
+// A copy of the words, as a list that ends in a NULL.
+const char **words_to_list(const Words *words, Arena *arena);
+bool words_equal_list(const Words *words, const char *const *list);
 
 // Adds the words of a command that would mean the same without a shell. Otherwise it returns false, and
 // what it added is of no use.

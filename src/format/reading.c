@@ -1,9 +1,13 @@
 #include "format/reading.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
-    MOST_FAULTS = 100000
+    MOST_FAULTS = 100000,
+    // Variables and macros can make a short file stand for any amount of text.
+    MOST_COMMAND_MIB = 256,
+    MORE_FOR_EACH_TASK_KIB = 2,
 };
 
 Place reading_place(const Reading *reading, uint32_t line)
@@ -13,9 +17,38 @@ Place reading_place(const Reading *reading, uint32_t line)
 
 int reading_check_progress(Reading *reading)
 {
+    size_t task_count = reading->workflow->graph.task_count;
+    if (reading->builder.command_bytes >> 10 > (MOST_COMMAND_MIB << 10) + task_count * MORE_FOR_EACH_TASK_KIB)
+        return error_set(reading->error, ERROR_INPUT,
+                         "%s: the commands expand past the limit of %d MiB, plus %d KiB for each task",
+                         reading->input.path, MOST_COMMAND_MIB, MORE_FOR_EACH_TASK_KIB);
     if (!reading->builder.past_limit && reading->problems->counts[PROBLEM_BROKEN] < MOST_FAULTS)
         return 0;
     return problems_refuse(reading->problems, PROBLEM_BROKEN, reading->error);
+}
+
+static void drop_id_suffix(Text *name)
+{
+    size_t end = name->count;
+    while (end > 0 && name->items[end - 1] >= '0' && name->items[end - 1] <= '9')
+        end--;
+    if (end < name->count && end >= 3 && memcmp(name->items + end - 3, "_ID", 3) == 0)
+        name->count = end - 3;
+}
+
+void reading_name_kind(Reading *reading, uint32_t task, const char *name)
+{
+    text_set(&reading->kind, name);
+    drop_id_suffix(&reading->kind);
+    builder_set_kind(&reading->builder, task, text_string(&reading->kind));
+}
+
+void reading_guess_kind(Reading *reading, uint32_t task, const char *name)
+{
+    if (command_kind(&reading->workflow->tasks[task], &reading->kind))
+        builder_set_kind(&reading->builder, task, text_string(&reading->kind));
+    else
+        reading_name_kind(reading, task, name);
 }
 
 void reading_set_need(Reading *reading, Place place, TaskNeeds *needs, Need need, double amount)

@@ -17,7 +17,7 @@ typedef struct {
     Mention task;
     uint32_t line, word_count;
     const char *command;
-    double runtime_s, cores, memory_bytes;
+    double runtime_s, cores, gpus, memory_bytes;
 } Execution;
 
 // The task that is being read.
@@ -165,6 +165,8 @@ static void read_task_member(Reader *reader)
         read_command(reader);
     else if (json_key_is(json, "coreCount") || json_key_is(json, "cores"))
         entry->execution.cores = json_read_number(json);
+    else if (json_key_is(json, "gpuCount"))
+        entry->execution.gpus = json_read_number(json);
     else if (json_key_is(json, "memoryInBytes"))
         entry->execution.memory_bytes = json_read_number(json);
     else if (json_key_is(json, "memory"))
@@ -202,6 +204,7 @@ static void apply_execution(Reader *reader, uint32_t task, const Execution *exec
     Place place = reading_place(reading, execution->line);
     TaskNeeds *needs = &reading->workflow->graph.needs[task];
     reading_set_need(reading, place, needs, NEED_CORES, execution->cores);
+    reading_set_need(reading, place, needs, NEED_GPUS, execution->gpus);
     reading_set_need(reading, place, needs, NEED_MEMORY_MIB, execution->memory_bytes / (1 << 20));
     if (execution->runtime_s < 0)
         problems_add(reading->problems, PROBLEM_BROKEN, place, "the runtime of '%s' is negative",
@@ -276,7 +279,7 @@ static void read_tasks(Reader *reader, Part part)
         words_clear(&entry->arguments);
         json_open_map(json);
         entry->execution =
-            (Execution){.line = json->line, .runtime_s = NAN, .cores = NAN, .memory_bytes = NAN};
+            (Execution){.line = json->line, .runtime_s = NAN, .cores = NAN, .gpus = NAN, .memory_bytes = NAN};
         while (json_next_key(json))
             read_task_member(reader);
         if (!entry->id.count && (part == PART_EXECUTION || !entry->name.count))
@@ -331,29 +334,26 @@ static void read_document(Reader *reader)
         json_fail(json, "this JSON is not WfFormat: it has no list of tasks under 'workflow'");
 }
 
-static void drop_id_suffix(Text *name)
-{
-    size_t end = name->count;
-    while (end > 0 && name->items[end - 1] >= '0' && name->items[end - 1] <= '9')
-        end--;
-    if (end < name->count && end >= 3 && memcmp(name->items + end - 3, "_ID", 3) == 0)
-        name->count = end - 3;
-}
-
-static void name_kinds(Reader *reader)
+static void review_commands(Reader *reader)
 {
     Workflow *workflow = reader->reading->workflow;
-    Text *kind = &reader->scratch;
     const char *name = reader->plain_names.text.items;
+    bool has_lacked_command = false;
     for (uint32_t task = 0; task < reader->plain_names.count; task++, name = words_next(name)) {
+        if (!workflow->tasks[task].command && !has_lacked_command)
+            problems_add(reader->reading->problems, PROBLEM_UNSUPPORTED, workflow_place(workflow, task),
+                         "'%s' has no command, and perhaps others too; add 'command' to each task's "
+                         "execution, or simulate the workflow",
+                         names_at(&workflow->task_names, task));
+        has_lacked_command |= !workflow->tasks[task].command;
+        const char *own_name = *name ? name : names_at(&workflow->task_names, task);
         if (workflow->graph.needs[task].kind != NO_INDEX)
             continue;
-        if (!workflow->tasks[task].word_count || !command_kind(&workflow->tasks[task], kind)) {
-            kind->count = 0;
-            text_add(kind, *name ? name : names_at(&workflow->task_names, task));
-            drop_id_suffix(kind);
-        }
-        builder_set_kind(&reader->reading->builder, task, text_string(kind));
+        // A recorded script begins with set-up that is the same for many steps, so its name says more.
+        if (workflow->tasks[task].word_count)
+            reading_guess_kind(reader->reading, task, own_name);
+        else
+            reading_name_kind(reader->reading, task, own_name);
     }
 }
 
@@ -369,7 +369,7 @@ static void settle(Reader *reader)
         if (task != NO_INDEX)
             apply_execution(reader, task, execution);
     }
-    name_kinds(reader);
+    review_commands(reader);
 }
 
 static void reader_free(Reader *reader)

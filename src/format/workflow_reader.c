@@ -1,45 +1,92 @@
 #include "format/workflow_reader.h"
 
-#include <libgen.h>
 #include <string.h>
 
-#include "format/reading.h"
+#include "base/paths.h"
+#include "format/dagman/dag.h"
+
+// The first line that is neither blank nor a comment, in the block that has been read.
+static const char *first_statement(const char *at)
+{
+    while (*(at += strspn(at, " \t\r\n")) == '#')
+        at += strcspn(at, "\r\n");
+    return at;
+}
+
+// Reads on through any length of comments, keeping them so that lines are still counted from the top.
+static int find_start(Input *input, const char **start, Error *error)
+{
+    enum {
+        ENOUGH_BYTES = 4096,
+        LONGEST_PREAMBLE_MIB = 4
+    };
+    for (int more = 1; more > 0; more = input_more(input, error)) {
+        *start = first_statement(input->at);
+        if (input->end - *start >= ENOUGH_BYTES || (input->end - input->at) >> 20 >= LONGEST_PREAMBLE_MIB)
+            return 0;
+        *start = NULL;
+    }
+    *start = first_statement(input->at);
+    return error->kind == ERROR_NONE ? 0 : -1;
+}
 
 static int read_by_content(Reading *reading)
 {
-    const char *start = reading->input.at + strspn(reading->input.at, " \t\r\n");
-    if (*start != '{')
-        return error_set(reading->error, ERROR_INPUT, "%s is not in a workflow format that wattflow knows",
-                         reading->input.path);
-    return wfformat_read(reading);
+    Input *input = &reading->input;
+    const char *start;
+    if (find_start(input, &start, reading->error) < 0)
+        return -1;
+    if (start == input->end && input->end - input->at < 1 << 20)
+        return error_set(reading->error, ERROR_INPUT, "%s is empty", input->path);
+    if (*start == '{')
+        return wfformat_read(reading);
+    return dag_recognise(start) ? dag_read(reading) : rules_read(reading);
 }
 
-static void begin(Reading *reading, const char *path)
+static Workflow *read_in_folder(const char *path, const char *folder, Error *error)
 {
-    char *for_folder = text_format("%s", path), *for_name = text_format("%s", path);
-    char *folder = realpath(dirname(for_folder), NULL);
-    builder_begin(&reading->builder, basename(for_name), "wfformat", folder ? folder : ".");
-    builder_source(&reading->builder, path);
-    reading->workflow = reading->builder.workflow;
-    reading->problems = &reading->workflow->problems;
-    free(folder);
-    free(for_folder);
-    free(for_name);
-}
-
-Workflow *workflow_read_as_is(const char *path, Error *error)
-{
-    Reading reading = {.error = error};
-    begin(&reading, path);
+    Reading reading = {.folder = folder, .error = error};
+    *error = (Error){0};
+    char *absolute = realpath(folder, NULL);
+    builder_begin(&reading.builder, basename(path), "wfformat", absolute ? absolute : folder);
+    free(absolute);
+    builder_source(&reading.builder, path);
+    reading.workflow = reading.builder.workflow;
+    reading.problems = &reading.workflow->problems;
     int result = input_open(&reading.input, path, error);
     if (result == 0)
         result = read_by_content(&reading);
     input_close(&reading.input);
+    vec_free(&reading.kind);
+    if (result < 0) {
+        builder_abandon(&reading.builder);
+        return NULL;
+    }
     Workflow *workflow = builder_finish(&reading.builder);
-    if (result == 0)
-        return workflow;
-    workflow_destroy(workflow);
-    return NULL;
+    if (workflow_task_count(workflow) == 0 && workflow->problems.counts[PROBLEM_BROKEN] == 0)
+        problems_add(&workflow->problems, PROBLEM_BROKEN, (Place){path, 0}, "the workflow has no tasks");
+    return workflow;
+}
+
+Workflow *workflow_read_as_is(const char *path, Error *error)
+{
+    int length = (int)(basename(path) - path);
+    char *folder = length ? text_format("%.*s", length, path) : text_format(".");
+    Workflow *workflow = read_in_folder(path, folder, error);
+    free(folder);
+    return workflow;
+}
+
+Workflow *workflow_read_inner(const Workflow *outer, uint32_t task, Error *error)
+{
+    const TaskSetting *setting = outer->tasks[task].setting;
+    Text folder = {0}, path = {0};
+    path_join(&folder, outer->folder, setting && setting->folder ? setting->folder : "");
+    Workflow *inner =
+        read_in_folder(path_join(&path, folder.items, outer->tasks[task].command), folder.items, error);
+    vec_free(&folder);
+    vec_free(&path);
+    return inner;
 }
 
 Workflow *workflow_read(const char *path, Error *error)

@@ -8,3 +8,9 @@
 Workflow *workflow_read(const char *path, Error *error);
 // Fails only if the file cannot be read to its end; the result may hold any problem, even a cycle.
 Workflow *workflow_read_as_is(const char *path, Error *error);
+
+enum {
+    DEEPEST_SUBFLOW = 100
+};
+// Reads, as it is, the workflow that a task of ROLE_SUBFLOW stands for. It works in that task's folder.
+Workflow *workflow_read_inner(const Workflow *outer, uint32_t task, Error *error);

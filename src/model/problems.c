@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/printable.h"
 
 enum {
     MOST_KEPT = 1000,
@@ -12,25 +12,35 @@ enum {
     ROOM_FOR_THE_COUNT = 80
 };
 
-static char *without_controls(char *text)
+static const char *keep_printable(Arena *arena, const char *text)
 {
-    for (char *at = text; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == '\x7f')
-            *at = *at == '\n' || *at == '\t' ? ' ' : '?';
-    return text;
+    Text printable = {0};
+    text_add_printable(&printable, text);
+    const char *kept = arena_copy_text(arena, text_string(&printable));
+    vec_free(&printable);
+    return kept;
 }
 
 int problems_add(Problems *problems, ProblemLevel level, Place place, const char *format, ...)
 {
-    if (++problems->counts[level] > MOST_KEPT)
+    if (problems->counts[level] >= MOST_KEPT) {
+        problems->counts[level]++;
         return -1;
+    }
     char message[LONGEST_MESSAGE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    Problem problem = {level, place, without_controls(arena_copy_text(&problems->arena, message))};
-    vec_push(&problems->list, problem);
+    Problem problem = {level, place, message};
+    char *whole = problem_describe(&problem);
+    if (names_intern(&problems->seen, whole) == problems->list.count) {
+        problem.message = keep_printable(&problems->arena, message);
+        problem.place.file = place.file ? keep_printable(&problems->arena, place.file) : NULL;
+        vec_push(&problems->list, problem);
+        problems->counts[level]++;
+    }
+    free(whole);
     return -1;
 }
 
@@ -47,8 +57,8 @@ char *problem_describe(const Problem *problem)
     Place place = problem->place;
     if (!place.file)
         return text_format("%s", problem->message);
-    return without_controls(place.line ? text_format("%s:%u: %s", place.file, place.line, problem->message)
-                                       : text_format("%s: %s", place.file, problem->message));
+    return place.line ? text_format("%s:%u: %s", place.file, place.line, problem->message)
+                      : text_format("%s: %s", place.file, problem->message);
 }
 
 int problems_refuse(const Problems *problems, ProblemLevel level, Error *error)
@@ -79,6 +89,7 @@ int problems_refuse(const Problems *problems, ProblemLevel level, Error *error)
 void problems_free(Problems *problems)
 {
     vec_free(&problems->list);
+    names_free(&problems->seen);
     arena_free(&problems->arena);
     *problems = (Problems){0};
 }

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "base/vec.h"
+#include "base/names.h"
 
 // From the gravest down.
 typedef enum {
@@ -30,10 +30,11 @@ typedef struct {
 typedef struct {
     VEC(Problem) list; // the first thousand of each level
     size_t counts[PROBLEM_LEVELS];
+    Names seen;
     Arena arena;
 } Problems;
 
-// Returns -1. The place's file must outlive the problems.
+// Returns -1. A problem that is there already is not added again.
 int problems_add(Problems *problems, ProblemLevel level, Place place, const char *format, ...)
     PRINTF_LIKE(4, 5);
 // How many are at least as grave as `level`.

@@ -5,17 +5,43 @@
 #include "model/graph.h"
 #include "model/problems.h"
 
+#define NO_STATUS INT32_MIN
+
+typedef enum {
+    PROGRAM_HERE,
+    PROGRAM_COPIED,    // to a scratch folder, so it need not be executable where it lies
+    PROGRAM_ELSEWHERE, // in a container or on a grid, or never run
+} ProgramPlace;
+
+// What DAGMan does around a node's job.
+typedef struct {
+    // The words for the node runner, which then starts instead of the command; NULL if none is needed.
+    const char *steps;
+    uint32_t step_count;
+    uint32_t job_count;
+    int32_t refusing_status; // the exit status that is not retried, or NO_STATUS
+    int32_t aborting_status; // the one that ends the workflow, or NO_STATUS
+    int32_t skip_status;     // the PRE script's that makes the node succeed at once, or NO_STATUS
+    bool abort_succeeds;
+    bool has_pre_script, has_post_script, always_runs_post;
+    uint8_t program_place; // a ProgramPlace
+    bool is_done;          // the file marks it so
+    bool is_rescued;       // a rescue file marks it done
+} NodeRules;
+
 // What few tasks have. Paths are relative to `folder`, and that is relative to the working folder.
 typedef struct {
     const char *folder;
     const char *stdin_path, *stdout_path, *stderr_path;
-    const char *const *environment; // NAME=VALUE up to a NULL, added to what is inherited; or NULL
-    bool clean_environment;         // inherit nothing
+    const char *const *environment; // up to a NULL, or NULL: NAME=VALUE to add, or a bare NAME to inherit
+    bool clean_environment;         // inherit nothing else
+    const NodeRules *rules;         // or NULL
 } TaskSetting;
 
 typedef struct {
     // With `word_count` words: the program and its arguments, back to back, each ending in a NUL.
     // With none: a script for /bin/sh -c. NULL if the file gives no command.
+    // For ROLE_SUBFLOW, one word: the workflow's file.
     const char *command;
     const TaskSetting *setting; // NULL for the defaults
     uint32_t word_count;
@@ -32,6 +58,7 @@ typedef struct {
     Lists inputs, outputs; // indices into `file_names`
     double *file_bytes;    // as declared, NAN where not; NULL if the format has no sizes
     double *runtime_s;     // as recorded, NAN where not; NULL if the format has no runtimes
+    bool is_abstract;      // its programs and files are logical names, which a planner must place
     Problems problems;
     Arena arena;
 } Workflow;

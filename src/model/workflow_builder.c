@@ -50,7 +50,7 @@ uint32_t builder_add_task(WorkflowBuilder *builder, const char *name, uint32_t s
         return NO_INDEX;
     }
     if (task == builder->task_capacity) {
-        builder->task_capacity = task + task / 2 + 16;
+        builder->task_capacity = task < MOST_TASKS / 2 ? task + task / 2 + 16 : MOST_TASKS;
         workflow->tasks = memory_resize(workflow->tasks, builder->task_capacity, sizeof(Task));
         graph->needs = memory_resize(graph->needs, builder->task_capacity, sizeof(TaskNeeds));
     }
@@ -82,6 +82,7 @@ void builder_set_command(WorkflowBuilder *builder, uint32_t task, const char *co
                          uint32_t word_count)
 {
     Workflow *workflow = builder->workflow;
+    builder->command_bytes += size;
     workflow->tasks[task].command = arena_copy_bytes(&workflow->arena, command, size - 1);
     workflow->tasks[task].word_count = word_count;
 }
@@ -296,4 +297,15 @@ Workflow *builder_finish(WorkflowBuilder *builder)
     workflow_find_order(workflow);
     *builder = (WorkflowBuilder){0};
     return workflow;
+}
+
+void builder_abandon(WorkflowBuilder *builder)
+{
+    workflow_destroy(builder->workflow);
+    vec_free(&builder->edges);
+    vec_free(&builder->inputs);
+    vec_free(&builder->outputs);
+    vec_free(&builder->runtime_s);
+    vec_free(&builder->file_bytes);
+    vec_free(&builder->throttle_limits);
 }

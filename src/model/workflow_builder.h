@@ -18,7 +18,7 @@ typedef struct {
     // Callers use its names, arena and problems, and fill `tasks[task]` and `graph.needs[task]`, which move
     // whenever a task is added. The rest is complete only after builder_finish.
     Workflow *workflow;
-    size_t task_capacity;
+    size_t task_capacity, command_bytes;
     Pairs edges, inputs, outputs; // (child, parent), (task, file), (task, file)
     Numbers runtime_s, file_bytes;
     Indices throttle_limits;
@@ -30,6 +30,8 @@ void builder_begin(WorkflowBuilder *builder, const char *name, const char *forma
 // Notes a cycle among the workflow's problems, and leaves `graph.order` NULL then. The caller owns the
 // result.
 Workflow *builder_finish(WorkflowBuilder *builder);
+// Releases everything, the workflow too.
+void builder_abandon(WorkflowBuilder *builder);
 
 // The number of a file that tasks are declared in.
 uint32_t builder_source(WorkflowBuilder *builder, const char *path);

@@ -4,6 +4,7 @@
 #include "engine/local/survivors.h"
 #include "format/settings.h"
 #include "format/workflow_reader.h"
+#include "service/check.h"
 #include "service/recording.h"
 #include "service/run/here.h"
 #include "service/run/live.h"
@@ -25,6 +26,7 @@ static int fit_to_this_machine(Live *live, Workflow *workflow, Error *error)
     if (!live->settings)
         return -1;
     live->energy_note = here_choose_node(live->settings, request->jobs);
+    check_workflow(workflow, &live->settings->cluster);
     if (problems_refuse(&workflow->problems, PROBLEM_UNSUPPORTED, error) < 0)
         return -1;
     tell_warnings(live, &workflow->problems);
@@ -94,7 +96,7 @@ static int start_engine(Live *live, Error *error)
 
 static int begin(Live *live, Error *error)
 {
-    Workflow *workflow = workflow_read(live->request->path, error);
+    Workflow *workflow = workflow_read_as_is(live->request->path, error);
     if (workflow && fit_to_this_machine(live, workflow, error) == 0 &&
         take_over_folder(live, workflow, error) == 0 && open_books(live, workflow, error) == 0 &&
         start_engine(live, error) == 0)

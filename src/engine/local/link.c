@@ -106,8 +106,13 @@ void link_start(Link *link, uint32_t slot, const Workflow *workflow, uint32_t in
     add_string(out, setting->stdin_path);
     add_string(out, setting->stdout_path);
     add_string(out, setting->stderr_path);
-    for (; setting->environment && setting->environment[request.variable_count]; request.variable_count++)
-        add_string(out, setting->environment[request.variable_count]);
+    for (const char *const *entry = setting->environment; entry && *entry;
+         entry++, request.variable_count++) {
+        const char *inherited = strchr(*entry, '=') ? NULL : getenv(*entry);
+        if (inherited)
+            text_add_format(out, "%s=", *entry);
+        add_string(out, inherited ? inherited : *entry);
+    }
     if (!task->word_count) {
         add_string(out, "/bin/sh");
         add_string(out, "-c");
