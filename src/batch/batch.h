@@ -50,8 +50,8 @@ typedef struct {
     // Fails, saying what is missing, unless this user may close the node. It changes nothing.
     int (*may_close)(const char *node, Error *error);
     // Stops new work if the node has none, in one step that harms no job. Returns 1 if it is closed, and 0 if
-    // it was busy or closed already, and is unchanged. A closure need not lapse, so journal it first; after -1
-    // it may have happened. Before going on, look() must show ADMISSION_CLOSED_BY_US and `is_empty`.
+    // it was busy or closed already, and is unchanged. A closure need not lapse, so journal it first; after
+    // -1 it may have happened. Before going on, look() must show ADMISSION_CLOSED_BY_US and `is_empty`.
     int (*close_if_empty)(const char *node, Error *error);
     // Tells the pool that a closed, empty node is about to go. It may not answer look() afterwards.
     int (*retire)(const char *node, Error *error);

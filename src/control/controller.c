@@ -89,3 +89,13 @@ ControllerStatus controller_status(const Controller *controller)
                               .stock_s = knowledge->stock_s,
                               .stock_j = knowledge->stock_j};
 }
+
+bool controller_pins_tasks(const Controller *controller)
+{
+    const Knowledge *knowledge = &controller->knowledge;
+    if (!knowledge->setup.traits.has_queue || pool_is_limited(&knowledge->pool))
+        return true;
+    if (controller->policy == policy_at(0))
+        return adaptive_has_lever(knowledge);
+    return strcmp(controller->policy->name, "stock") != 0;
+}

@@ -45,5 +45,8 @@ const Decisions *controller_step(Controller *controller, int64_t now_us, const O
                                  size_t count);
 ControllerStatus controller_status(const Controller *controller);
 
+// Whether it will ever choose a task's node, rather than leave that to an engine that has a queue.
+bool controller_pins_tasks(const Controller *controller);
+
 // The policies in order, the default first; NULL past the last.
 const char *controller_policy_name(size_t index);

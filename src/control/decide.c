@@ -1,5 +1,6 @@
 #include "control/decide.h"
 
+#include "control/numbers.h"
 #include "control/tasks.h"
 
 uint32_t report_finding(Knowledge *knowledge, FindingKind kind, TaskRef ref, uint32_t node, double seen,
@@ -31,6 +32,16 @@ static uint32_t finding_about(const Knowledge *knowledge, TaskRef ref)
     return NO_INDEX;
 }
 
+// The user's priority comes first. Below it, a batch system is told the length of the path to the end.
+static int32_t priority_of(const Knowledge *knowledge, TaskRef ref)
+{
+    int32_t own = needs_of(knowledge, ref)->priority;
+    if (!knowledge->setup.traits.has_queue || knowledge->order != ORDER_LONGEST_PATH)
+        return own;
+    return (int32_t)(clamp(own, -200000, 200000) * 10000 +
+                     least(400 * log1p(state_of(knowledge, ref)->path_s), 9999));
+}
+
 void decide_run(Knowledge *knowledge, TaskRef ref, uint32_t node, Why why)
 {
     TaskState *task = state_of(knowledge, ref);
@@ -40,7 +51,7 @@ void decide_run(Knowledge *knowledge, TaskRef ref, uint32_t node, Why why)
     Action *action = add_action(knowledge, ACTION_RUN, ref, node, why);
     action->attempt = task->attempts;
     action->amount = task->memory_mib;
-    action->priority = needs_of(knowledge, ref)->priority;
+    action->priority = priority_of(knowledge, ref);
 }
 
 bool decide_next_task(Knowledge *knowledge, TaskRef *ref)

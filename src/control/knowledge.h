@@ -81,6 +81,7 @@ typedef struct {
     bool late, silent, shared, overdraws, straggles; // what Analyse has already reported
     bool lost;
     bool avoided;
+    bool scouted; // it has been woken once for a probe
 } NodeRecord;
 
 typedef enum {
@@ -115,6 +116,7 @@ typedef struct {
     Heap queue;         // ready tasks, with stale entries that queue_first() drops
     VEC(TaskRef) fresh; // ready, and not yet in the queue
     VEC(Attempt) attempts;
+    uint32_t unpinned; // attempts that wait in the engine's queue for any node
 
     VEC(Failure) failures;
     VEC(uint32_t) touched_nodes; // whose state or samples changed in this step

@@ -20,6 +20,7 @@ void pool_init(Pool *pool, const Cluster *cluster)
     for (uint32_t i = 0; i < pool->count; i++) {
         const Node *node = &cluster->nodes[i];
         pool->order[i] = i;
+        pool->cores += node->cores;
         pool->hosts[i] = (Host){.node = node,
                                 .position = i,
                                 .open = true,

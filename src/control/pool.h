@@ -33,7 +33,7 @@ typedef struct {
 
 typedef struct {
     Host *hosts; // by node
-    uint32_t count;
+    uint32_t count, cores;
     uint32_t *order; // nodes, the preferred first
     uint64_t *roomy; // by position: the host is on and open, and has a free core
     uint32_t in_use, most_in_use;
@@ -57,6 +57,11 @@ double host_dynamic_watts(const Host *host, uint32_t cores, uint32_t gpus);
 double host_pace(const Host *host, uint32_t cores);
 // Whether the cap leaves room for the node to boot and then run a task.
 bool pool_may_boot(const Pool *pool, const Host *host);
+
+static inline bool pool_is_limited(const Pool *pool)
+{
+    return isfinite(pool->cap_watts) || pool->most_in_use < pool->count;
+}
 
 static inline bool node_could_hold(const Node *node, Resources needs)
 {

@@ -53,6 +53,8 @@ Attempt *task_place(Knowledge *knowledge, TaskRef ref, uint32_t node)
     if (node != NO_INDEX) {
         knowledge_settle(knowledge, node);
         pool_take(&knowledge->pool, &knowledge->pool.hosts[node], resources_of(knowledge, ref));
+    } else {
+        knowledge->unpinned += needs_of(knowledge, ref)->role == ROLE_WORK;
     }
     vec_push(&knowledge->attempts, (Attempt){.ref = ref, .node = node, .start_us = knowledge->now_us});
     return &knowledge->attempts.items[task->attempt_at];
@@ -84,8 +86,10 @@ void task_withdraw(Knowledge *knowledge, TaskRef ref)
         throttle->running--;
         unpark(knowledge, throttle);
     }
-    if (task->node == NO_INDEX)
+    if (task->node == NO_INDEX) {
+        knowledge->unpinned -= needs_of(knowledge, ref)->role == ROLE_WORK;
         return;
+    }
     Host *host = &knowledge->pool.hosts[task->node];
     knowledge_settle(knowledge, task->node);
     pool_give_back(&knowledge->pool, host, resources_of(knowledge, ref));
@@ -137,6 +141,13 @@ int64_t queue_key(const Knowledge *knowledge, TaskRef ref)
 static bool is_ready(const Knowledge *knowledge, TaskRef ref)
 {
     return flow_of(knowledge, ref)->graph && state_of(knowledge, ref)->phase == TASK_READY;
+}
+
+bool queue_at(const Knowledge *knowledge, size_t place, TaskRef *ref)
+{
+    *ref = unpack(knowledge->queue.items[place].value);
+    return is_ready(knowledge, *ref) && needs_of(knowledge, *ref)->role == ROLE_WORK &&
+           !throttle_of(knowledge, *ref);
 }
 
 bool queue_first(Knowledge *knowledge, TaskRef *ref)

@@ -14,6 +14,8 @@ void task_fail(Knowledge *knowledge, TaskRef ref);
 
 // The task that is next in line, if any. It stays in the queue.
 bool queue_first(Knowledge *knowledge, TaskRef *ref);
+// One of the queue's entries, in no exact order. Returns false if it is stale or may not start now.
+bool queue_at(const Knowledge *knowledge, size_t place, TaskRef *ref);
 // Where a task stands in line; the least goes first.
 int64_t queue_key(const Knowledge *knowledge, TaskRef ref);
 // Puts the queue in order again after beliefs have changed.

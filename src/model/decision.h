@@ -91,4 +91,5 @@ typedef struct {
     bool can_set_step; // frequencies
     bool must_restore; // nodes go back on at the end, and those boots count
     bool real_time;    // planning must come in slices, so as not to hold up dispatch
+    bool has_queue;    // a batch system, which can hold a task until any node has room
 } EngineTraits;

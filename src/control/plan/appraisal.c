@@ -20,11 +20,13 @@ static double lateness_penalty(const Appraiser *appraiser, uint32_t index, doubl
     double doubt = certain ? 0.0005 : outlook->has_news ? 0.012 : outlook->staged ? 0.004 : 0.008;
     double width_s = doubt * left_s + 1e-3, margin_s = (certain || outlook->staged ? 6 : 0.5) * width_s;
     double deadline_s =
-        most(future->deadline_s - margin_s, appraiser->fastest[index].end_s + (certain ? 6 : 1) * width_s);
+        most(future->deadline_s - margin_s, appraiser->fastest_s[index] + (certain ? 6 : 1) * width_s);
     // A miss forfeits the saving as well as the goal.
     double forfeit = (outlook->has_news ? 0.5 : 0.5) + 0.7 * most(log(future->stock_j / joules), 0);
-    return miss_chance(end_s - deadline_s, width_s) * forfeit +
-           2 * least(most(end_s - deadline_s, 0) / (deadline_s - outlook->start_s), 10);
+    double late = least(most(end_s - deadline_s, 0) / (deadline_s - outlook->start_s), 3);
+    return miss_chance(end_s - deadline_s, width_s) * forfeit + 3 * late * least(4 * late, 1) +
+           2 * least(most(end_s - least(deadline_s, future->deadline_s), 0) / (deadline_s - outlook->start_s),
+                     10);
 }
 
 static Verdict judge(const Appraiser *appraiser, uint32_t index, Forecast outcome)
@@ -61,15 +63,18 @@ void appraiser_init(Appraiser *appraiser, const Outlook *outlook)
     uint32_t count = outlook->future_count;
     *appraiser = (Appraiser){.outlook = outlook,
                              .forecaster = forecaster_create(outlook),
-                             .fastest = NEW(Verdict, count),
+                             .fastest_s = NEW(double, count),
                              .order = NEW(uint32_t, count),
                              .rescues = count > 1 && !outlook->staged && 1 > (outlook->has_news ? 0 : 0.5)};
     Plan all_on;
     plan_init(&all_on, &outlook->pool, outlook->group_count);
-    all_on.manner.rush_limit = outlook->group_count > 1 ? 2 : INFINITY;
     for (uint32_t i = 0; i < count; i++) {
-        Forecast outcome = play(appraiser, &all_on, i, false);
-        appraiser->fastest[i] = (Verdict){isfinite(outcome.end_s) ? outcome.end_s : 0, outcome.joules, 0, 0};
+        double end_s = outlook->now_s > outlook->start_s ? INFINITY : outlook->futures[i].stock_s;
+        for (int choosy = 0; choosy < (outlook->group_count > 1 ? 2 : 1); choosy++) {
+            all_on.manner.rush_limit = choosy ? 2 : INFINITY;
+            end_s = least(end_s, play(appraiser, &all_on, i, false).end_s);
+        }
+        appraiser->fastest_s[i] = isfinite(end_s) ? end_s : 0;
         appraiser->order[i] = i;
     }
     plan_free(&all_on);
@@ -78,7 +83,7 @@ void appraiser_init(Appraiser *appraiser, const Outlook *outlook)
 void appraiser_free(Appraiser *appraiser)
 {
     forecaster_destroy(appraiser->forecaster);
-    free(appraiser->fastest);
+    free(appraiser->fastest_s);
     free(appraiser->order);
     *appraiser = (Appraiser){0};
 }
@@ -175,7 +180,7 @@ void appraiser_focus(Appraiser *appraiser, const Appraisal *best)
     Heap by_lateness = {0};
     for (uint32_t i = 0; i < count; i++) {
         double allowed_s =
-            most(least(outlook->futures[i].deadline_s, 1e12), appraiser->fastest[i].end_s) - outlook->now_s;
+            most(least(outlook->futures[i].deadline_s, 1e12), appraiser->fastest_s[i]) - outlook->now_s;
         heap_push(
             &by_lateness,
             (int64_t)(-1e9 * least((best->verdicts[i].end_s - outlook->now_s) / most(allowed_s, 1e-3), 1e3)),
@@ -217,4 +222,12 @@ Verdict verdict_median(const Outlook *outlook, const Verdict *verdicts)
     }
     return (Verdict){quantile(ends, outlook->future_count, 0.5), quantile(joules, outlook->future_count, 0.5),
                      0, 0};
+}
+
+double verdict_mean_penalty(const Outlook *outlook, const Verdict *verdicts)
+{
+    double sum = 0;
+    for (uint32_t i = 0; i < outlook->future_count; i++)
+        sum += verdicts[i].penalty;
+    return sum / outlook->future_count;
 }

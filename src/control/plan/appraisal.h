@@ -19,8 +19,8 @@ typedef struct {
 typedef struct {
     const Outlook *outlook;
     Forecaster *forecaster;
-    Verdict *fastest; // by future, with every node on; no plan is blamed for missing what this misses
-    uint32_t *order;  // of futures, the most telling first
+    double *fastest_s; // by future, with every node on; no plan is blamed for missing what this misses
+    uint32_t *order;   // of futures, the most telling first
     bool rescues;
     size_t effort;
 } Appraiser;
@@ -41,3 +41,4 @@ void appraiser_focus(Appraiser *appraiser, const Appraisal *best);
 double use_quantile(const Outlook *outlook, const float *rows, uint32_t node, double share);
 // The median end and energy.
 Verdict verdict_median(const Outlook *outlook, const Verdict *verdicts);
+double verdict_mean_penalty(const Outlook *outlook, const Verdict *verdicts);

@@ -52,7 +52,7 @@ static void assess_goal(Knowledge *knowledge, const Search *search, Reported *re
     for (uint32_t i = 0; i < outlook->future_count; i++) {
         const Future *future = &outlook->futures[i];
         const Verdict *best = &search->best.verdicts[i];
-        too_soon += least(search->appraiser.fastest[i].end_s, best->end_s) > future->deadline_s;
+        too_soon += least(search->appraiser.fastest_s[i], best->end_s) > future->deadline_s;
         too_small += outlook->spent_j + best->joules > future->budget_j;
     }
     Verdict best = verdict_median(outlook, search->best.verdicts);

@@ -29,6 +29,7 @@ void follower_adopt(Follower *follower, const Outlook *outlook, const Plan *plan
     follower->placer.manner = plan->manner;
     follower->placer.target_s = forecast_target_s(outlook, plan, &outlook->believed);
     follower->end_s = end_s;
+    follower->planned_us = us_from_seconds(outlook->now_s);
     follower->next_change_us = 0;
 }
 
@@ -58,6 +59,12 @@ static void consider_sleep(Follower *follower, Knowledge *knowledge, uint32_t no
     if (!(pays || (isinf(gap_s) && isfinite(knowledge->pool.cap_watts))) ||
         !reacts_to(knowledge, FOUND_SPARE_CAPACITY))
         return;
+    // A boot cannot be taken back, so while tasks wait it takes a plan made since the node fell idle.
+    if (pays && knowledge->queue.count + knowledge->fresh.count > 0 &&
+        record->changed_us > follower->planned_us && 1 > 0 && !runtimes_exact(&knowledge->runtimes)) {
+        knowledge->news |= NEWS_NODE_IDLE;
+        return;
+    }
     Why why = pays ? (Why){REASON_NOT_NEEDED, gap_s, NO_INDEX}
                    : (Why){REASON_POWER_CAP, knowledge->pool.cap_watts, NO_INDEX};
     if (decide_switch_off(knowledge, node, why))

@@ -9,7 +9,7 @@ typedef struct {
     Placer placer;
     double end_s;           // as forecast
     int64_t next_change_us; // when a window next opens or closes, or a boot is due
-    int64_t next_boot_us;
+    int64_t next_boot_us, planned_us;
     bool held;        // the cap or a halt is holding a change up
     uint32_t finding; // that made the plan, if that was in this step
     Heap passed_over;
@@ -21,4 +21,9 @@ void follower_free(Follower *follower);
 void follower_adopt(Follower *follower, const Outlook *outlook, const Plan *plan, double end_s);
 // Opens, closes, switches and tunes the nodes for which that is due.
 void follow_nodes(Follower *follower, Knowledge *knowledge);
+// probes.c: sends a task to each type of node that has not been timed, where being wrong about it would cost
+// little.
+void send_probes(Knowledge *knowledge, const Shape *shape);
+// Whether a node of such a type has just come up or fallen idle.
+bool scout_is_up(const Knowledge *knowledge);
 void follow_queue(Follower *follower, Knowledge *knowledge);

@@ -67,7 +67,8 @@ static double horizon_s(const Outlook *outlook, const Future *future)
 
 double forecast_target_s(const Outlook *outlook, const Plan *plan, const Future *future)
 {
-    return outlook->now_s + plan->manner.patience * horizon_s(outlook, future);
+    // Thrift must not send a task to a doubted node while a trusted one has room.
+    return outlook->now_s + (outlook->has_doubt ? 0 : plan->manner.patience) * horizon_s(outlook, future);
 }
 
 void host_follow_plan(Host *host, const Plan *plan)

@@ -20,6 +20,11 @@ typedef struct {
     uint32_t index, count; // of the future; the believed one is 0 of 1
 } Sampling;
 
+static double spread_at(const Draw *draw, uint32_t kind, double deviation)
+{
+    return deviation > 0 ? draw->upper_spreads[kind] : draw->spreads[kind];
+}
+
 // A running task is at least as long as it has been. Returns its work, and gives the seconds that it has
 // left.
 static double sample_running(Sampling *sampling, TaskRef ref, double share, double *left_s)
@@ -30,10 +35,11 @@ static double sample_running(Sampling *sampling, TaskRef ref, double share, doub
     uint32_t k = kind_of(knowledge, ref);
     const KindModel *kind = &knowledge->runtimes.kinds.items[k];
     double pace = sampling->draw.paces[k * sampling->outlook->group_count + host->group];
-    double done = attempt_seconds(knowledge, attempt) / host->lag / pace, spread = sampling->draw.spreads[k];
+    double done = attempt_seconds(knowledge, attempt) / host->lag / pace;
     double middle = kind->base + sampling->draw.levels[k] + kind->slope * feature_of(knowledge, ref);
-    double floor = (log(done + WORK_FLOOR_S) - middle) / spread;
-    double work = most(exp(middle + spread * normal_quantile_above(floor, share)) - WORK_FLOOR_S, done);
+    double excess = log(done + WORK_FLOOR_S) - middle, floor = excess / spread_at(&sampling->draw, k, excess);
+    double z = normal_quantile_above(floor, share);
+    double work = most(exp(middle + z * spread_at(&sampling->draw, k, z)) - WORK_FLOOR_S, done);
     // Far outside the model, a task is as likely to be half done as nearly done.
     if (floor > 4 && done > 1)
         work = done * (1 + share * share);
@@ -62,9 +68,9 @@ static void sample_task(Sampling *sampling, TaskRef ref, uint32_t number, Future
         work = sample_running(sampling, ref, share, &left_s);
     } else {
         double z = sampling->count == 1 ? 0 : sampling->quantiles[(int)(share * QUANTILE_COUNT)];
-        left_s = work =
-            kind_work(&knowledge->runtimes.kinds.items[k],
-                      sampling->draw.levels[k] + z * sampling->draw.spreads[k], feature_of(knowledge, ref));
+        left_s = work = kind_work(&knowledge->runtimes.kinds.items[k],
+                                  sampling->draw.levels[k] + z * spread_at(&sampling->draw, k, z),
+                                  feature_of(knowledge, ref));
     }
     sampling->work[number] = (float)work;
     if (job != NO_INDEX)
@@ -95,7 +101,8 @@ static void compare_with_beliefs(const Sampling *sampling, Future *future)
     double believed_s = 1e-9, sampled_s = 1e-9;
     for (uint32_t k = 0; k < runtimes->kinds.count; k++) {
         const KindModel *kind = &runtimes->kinds.items[k];
-        double ratio = exp(sampling->draw.levels[k] + square(sampling->draw.spreads[k]) / 2 - kind->level);
+        double ratio =
+            exp(sampling->draw.levels[k] + square(sampling->draw.upper_spreads[k]) / 2 - kind->level);
         double seconds = outlook->shape.kind_work_s[k] * (sampling->count == 1 ? 1 : ratio);
         believed_s += outlook->shape.kind_work_s[k];
         sampled_s += seconds;
@@ -139,7 +146,7 @@ void outlook_sample(Outlook *outlook, Knowledge *knowledge, const uint32_t *jobs
     Sampling sampling = {.outlook = outlook,
                          .knowledge = knowledge,
                          .jobs = jobs,
-                         .draw = {NEW(float, kinds), NEW(float, kinds), NULL}};
+                         .draw = {NEW(float, kinds), NEW(float, kinds), NEW(float, kinds), NULL}};
     if (!outlook->staged) {
         sampling.work = NEW(float, outlook->shape.task_count);
         sampling.stock = stock_create(knowledge, outlook->shape.task_count);
@@ -157,4 +164,5 @@ void outlook_sample(Outlook *outlook, Knowledge *knowledge, const uint32_t *jobs
     free(sampling.work);
     free(sampling.draw.levels);
     free(sampling.draw.spreads);
+    free(sampling.draw.upper_spreads);
 }

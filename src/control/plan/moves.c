@@ -144,6 +144,13 @@ void move_sleep_until_used(const Outlook *outlook, Plan *plan, const Appraisal *
             sleep_until(outlook, plan, node, first_use_s(outlook, used, node, share));
 }
 
+void move_reopen(const Outlook *outlook, Plan *plan, bool only_on)
+{
+    for (uint32_t node = 0; node < plan->node_count; node++)
+        if (!only_on || outlook->pool.hosts[node].state == NODE_ON)
+            plan->windows[node] = WINDOW_OPEN;
+}
+
 static void shift_wakes(Move *move)
 {
     const Outlook *outlook = move->outlook;

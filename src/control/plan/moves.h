@@ -12,6 +12,8 @@ typedef enum {
 } SeedOrder;
 
 void move_seed(const Outlook *outlook, Plan *plan, SeedOrder order, uint32_t count);
+// Opens every node, or only those that are on.
+void move_reopen(const Outlook *outlook, Plan *plan, bool only_on);
 // Lets each idle node sleep until that quantile of its first use in `used`, or closes it if that is never.
 void move_sleep_until_used(const Outlook *outlook, Plan *plan, const Appraisal *used, double share);
 // Makes one random change to `plan`, which is a copy of the best. Returns true if it opened nodes, whose

@@ -41,7 +41,8 @@ static Readiness readiness(const Knowledge *knowledge, uint32_t node)
     const Host *host = &knowledge->pool.hosts[node];
     const NodeRecord *record = &knowledge->nodes[node];
     double now = now_s(knowledge), since = us_to_seconds(record->changed_us);
-    Readiness ready = {now, record->boot_s, 0, !record->avoided};
+    Readiness ready = {now, record->boot_s, 0, !record->avoided,
+                       knowledge->runtimes.groups.items[host->group].doubted};
     if (host->state == NODE_BOOTING)
         ready.ready_s = most(since + record->boot_s, now + 1e-3);
     else if (host->state == NODE_HALTING)
@@ -67,6 +68,7 @@ static void survey_nodes(Outlook *outlook, Knowledge *knowledge)
         if (speeds[host->group] == 0)
             speeds[host->group] = core_speed(knowledge, &outlook->shape, host);
         outlook->nodes[i] = readiness(knowledge, i);
+        outlook->has_doubt |= outlook->nodes[i].doubted;
         outlook->nodes[i].speed = speeds[host->group] / host->lag;
         // A node that stays on regardless costs only what the work adds.
         double floor_watts =

@@ -39,6 +39,7 @@ typedef struct {
     double boot_s;
     double speed; // of one core, on the work that is left
     bool usable;
+    bool doubted; // it has not been timed, and may well be far slower than the first group
 } Readiness;
 
 typedef struct {
@@ -50,6 +51,7 @@ typedef struct {
     Pool pool;
     uint32_t group_count;
     Readiness *nodes;
+    bool has_doubt;          // some node is doubted
     uint32_t *thrifty_order; // nodes, by joules for the work that is left
 
     bool staged;

@@ -8,9 +8,32 @@ static double least_gain(const Outlook *outlook)
     return outlook->future_count == 1 ? 1e-5 : outlook->has_news ? 0.003 : 0.0005;
 }
 
+// A doubted type of node may add to the nodes that the stock schedule would fill before it, but not replace
+// them.
+static bool is_prudent(const Outlook *outlook, const Plan *plan)
+{
+    double from_s = INFINITY, cores_before = 0, cores_needed = 0, cores_open = 0;
+    for (uint32_t node = 0; node < plan->node_count; node++) {
+        const Readiness *ready = &outlook->nodes[node];
+        if (ready->usable && !ready->doubted)
+            cores_before += outlook->pool.hosts[node].node->cores;
+        if (ready->doubted && !window_is_closed(plan->windows[node], outlook->now_s)) {
+            from_s = least(from_s, most(plan->windows[node].from_s, ready->ready_s));
+            cores_needed = cores_before;
+        }
+    }
+    for (uint32_t node = 0; node < plan->node_count; node++)
+        if (outlook->nodes[node].usable && !outlook->nodes[node].doubted &&
+            isinf(plan->windows[node].until_s) &&
+            plan->windows[node].from_s <= most(from_s, outlook->nodes[node].ready_s))
+            cores_open += outlook->pool.hosts[node].node->cores;
+    return isinf(from_s) || pool_is_limited(&outlook->pool) || cores_open >= cores_needed;
+}
+
 static void try_candidate(Search *search)
 {
-    if (plan_equal(&search->candidate.plan, &search->best.plan))
+    if (plan_equal(&search->candidate.plan, &search->best.plan) ||
+        !is_prudent(&search->outlook, &search->candidate.plan))
         return;
     appraise(&search->appraiser, &search->candidate, &search->best);
     if (!(search->candidate.cost < search->best.cost - least_gain(&search->outlook)))
@@ -33,11 +56,17 @@ static void try_seed(Search *search)
 {
     const Outlook *outlook = &search->outlook;
     Plan *plan = &search->candidate.plan;
-    move_seed(outlook, plan, (SeedOrder)search->seed_order, search->seed_nodes);
-    plan->manner = (Manner){0, INFINITY, outlook->group_count > 1 ? 2 : INFINITY, 0};
+    static const double rush_limits[] = {INFINITY, 1.5, 3};
+    size_t variants = outlook->group_count == 1                   ? 1
+                      : search->seed_nodes == outlook->pool.count ? 6
+                                                                  : SEED_ORDERS;
+    move_seed(outlook, plan, (SeedOrder)(search->seed_order % SEED_ORDERS), search->seed_nodes);
+    plan->manner = (Manner){
+        0, INFINITY,
+        outlook->group_count == 1 ? INFINITY : rush_limits[(search->seed_order + search->seed_nodes) % 3], 0};
     fit_sleep(search, 0);
     try_candidate(search);
-    if (++search->seed_order < (outlook->group_count > 1 ? SEED_ORDERS : 1))
+    if (++search->seed_order < variants)
         return;
     search->seed_order = 0;
     search->seed_nodes -= (uint32_t)ceil(search->seed_nodes * 0.15);
@@ -57,7 +86,7 @@ void search_begin(Search *search, const Plan *plan, Thoroughness thoroughness, R
     search->left.effort += search->appraiser.effort;
     search->seed_nodes = thoroughness.seeds || isinf(search->before.end_s) ? outlook->pool.count : 0;
     search->seed_order = 0;
-    search->opening_moves = thoroughness.moves ? 3 : 0;
+    search->opening_moves = thoroughness.moves ? 5 : 0;
     search->random = random;
 }
 
@@ -70,6 +99,14 @@ bool search_advance(Search *search, size_t effort)
         plan_copy(plan, &search->best.plan);
         if (search->seed_nodes) {
             try_seed(search);
+        } else if (search->opening_moves > COUNT_OF(sleep_shares)) {
+            // A plan that is going wrong is most often mended by the nodes that are still on, or else by all.
+            search->opening_moves--;
+            if (verdict_mean_penalty(outlook, search->best.verdicts) < 0.01)
+                continue;
+            move_reopen(outlook, plan, search->opening_moves > COUNT_OF(sleep_shares));
+            fit_sleep(search, 0);
+            try_candidate(search);
         } else if (search->opening_moves) {
             // Idle nodes are the usual reason for a new plan, so their sleep is always looked at.
             move_sleep_until_used(outlook, plan, &search->best, sleep_shares[--search->opening_moves]);

@@ -30,26 +30,29 @@ typedef struct {
     size_t queue_then;
     bool search_had_news;
     double time_share;
-    int64_t planned_us, next_review_us, next_glance_us;
+    int64_t planned_us, next_review_us, glance_gap_us;
 } Adaptive;
 
-static bool has_lever(const Knowledge *knowledge)
+bool adaptive_has_lever(const Knowledge *knowledge)
 {
     const Pool *pool = &knowledge->pool;
+    bool alike = knowledge->runtimes.groups.count == 1;
+    if (knowledge->setup.goal.fastest && alike && !pool_is_limited(pool))
+        return false;
     for (uint32_t i = 0; i < pool->count; i++) {
         const Node *node = pool->hosts[i].node;
         if ((pool->hosts[i].may_sleep && pool->count > 1) || node->full_slowdown > 1 ||
             (knowledge->setup.traits.can_set_step && node->step_count > 1))
             return true;
     }
-    return knowledge->runtimes.groups.count > 1;
+    return !alike;
 }
 
 static void *create(Knowledge *knowledge)
 {
     Adaptive *adaptive = NEW(Adaptive, 1);
     follower_init(&adaptive->follower, knowledge);
-    adaptive->has_lever = has_lever(knowledge);
+    adaptive->has_lever = adaptive_has_lever(knowledge);
     return adaptive;
 }
 
@@ -75,34 +78,42 @@ static void note_news(Adaptive *adaptive, Knowledge *knowledge)
         knowledge->news |= NEWS_FIRST_TIMING;
 }
 
+static double allowance(const Adaptive *adaptive, const Knowledge *knowledge)
+{
+    double tasks = least(knowledge->task_count, MOST_TASKS_FORECAST);
+    return adaptive->has_lever ? 1 * (1.2e6 + 2500 * tasks) + 100.0 * knowledge->task_count
+                               : 20.0 * knowledge->task_count;
+}
+
+static bool in_credit(const Adaptive *adaptive, const Knowledge *knowledge)
+{
+    double progress = most((double)knowledge->done / most(knowledge->task_count, 1), adaptive->time_share);
+    return adaptive->spent < allowance(adaptive, knowledge) * (0.3 + 0.7 * progress);
+}
+
+// When news may next lead to a plan.
+static int64_t glance_time_us(const Adaptive *adaptive, const Knowledge *knowledge)
+{
+    return adaptive->planned_us + adaptive->glance_gap_us * (in_credit(adaptive, knowledge) ? 1 : (int64_t)3);
+}
+
 // Decides whether to plan now, and how thoroughly.
 static bool plan_is_due(Adaptive *adaptive, Knowledge *knowledge)
 {
-    double tasks = least(knowledge->task_count, MOST_TASKS_FORECAST);
-    double allowance = adaptive->has_lever ? 1 * (1.2e6 + 2500 * tasks) + 100.0 * knowledge->task_count
-                                           : 20.0 * knowledge->task_count;
-    double progress = most((double)knowledge->done / most(knowledge->task_count, 1), adaptive->time_share);
-    double credit = allowance * (0.3 + 0.7 * progress) - adaptive->spent;
     bool first = knowledge->news & NEWS_TASKS, urgent = knowledge->news & NEWS_NODES;
     bool review = knowledge->now_us >= adaptive->next_review_us;
     bool learned = knowledge->news & (NEWS_FIRST_TIMING | NEWS_SURPRISE);
     bool glance = knowledge->news || (knowledge->now_us >= adaptive->follower.next_boot_us &&
                                       !runtimes_exact(&knowledge->runtimes));
-    if (!first && !urgent && !review &&
-        (!glance ||
-         knowledge->now_us < adaptive->next_glance_us +
-                                 (credit < 0 ? 3 * (adaptive->next_glance_us - adaptive->planned_us) : 0))) {
-        if (glance)
-            call_again_at(knowledge,
-                          adaptive->next_glance_us +
-                              (credit < 0 ? 3 * (adaptive->next_glance_us - adaptive->planned_us) : 0));
+    if (!first && !urgent && !review && !(glance && knowledge->now_us >= glance_time_us(adaptive, knowledge)))
         return false;
-    }
+    bool credit = in_credit(adaptive, knowledge);
     bool exact = runtimes_exact(&knowledge->runtimes);
     double share = first ? 0.2 : learned && exact ? 0.3 : urgent || learned ? 0.03 : review ? 0.02 : 0.004;
-    adaptive->thoroughness = (Thoroughness){.seeds = first || urgent || (learned && credit > 0),
-                                            .moves = (uint32_t)(share * (exact ? 20000 : 3000)),
-                                            .effort = (size_t)(allowance * share * (credit > 0 ? 1 : 0.25))};
+    adaptive->thoroughness =
+        (Thoroughness){.seeds = first || urgent || (learned && credit),
+                       .moves = (uint32_t)(share * (exact ? 20000 : 3000)),
+                       .effort = (size_t)(allowance(adaptive, knowledge) * share * (credit ? 1 : 0.25))};
     if (!adaptive->has_lever || (!first && !reacts_to(knowledge, FOUND_DEADLINE_AT_RISK)))
         adaptive->thoroughness = (Thoroughness){0};
     return true;
@@ -141,7 +152,7 @@ static void adopt(Adaptive *adaptive, Knowledge *knowledge)
     adaptive->time_share = age_s / most(least(median.end_s, 1e9) - outlook->start_s, 1);
     adaptive->planned_us = knowledge->now_us;
     adaptive->next_review_us = knowledge->now_us + us_from_seconds(most(most(span_s, age_s) / 20, 1));
-    adaptive->next_glance_us = knowledge->now_us + us_from_seconds(most(most(span_s, age_s) / 100, 0.25));
+    adaptive->glance_gap_us = us_from_seconds(most(most(span_s, age_s) / 100, 0.25));
     search_free(search);
     adaptive->activity = IDLE;
 }
@@ -158,6 +169,8 @@ static void work_on_plan(Adaptive *adaptive, Knowledge *knowledge)
     }
     if (adaptive->activity == SWEEPING &&
         paths_advance(&adaptive->paths, knowledge, sliced ? SWEEP_SLICE_TASKS : SIZE_MAX)) {
+        if (adaptive->has_lever)
+            send_probes(knowledge, &adaptive->paths.shape);
         outlook_make(&adaptive->search.outlook, knowledge, &adaptive->paths.shape,
                      future_count(adaptive, knowledge));
         adaptive->follower.next_change_us = 0;
@@ -170,6 +183,20 @@ static void work_on_plan(Adaptive *adaptive, Knowledge *knowledge)
         adopt(adaptive, knowledge);
 }
 
+static void dispatch(Adaptive *adaptive, Knowledge *knowledge)
+{
+    if (!adaptive->has_lever && leave_to_engine(knowledge))
+        return;
+    follow_queue(&adaptive->follower, knowledge);
+    if (!knowledge->setup.traits.has_queue || pool_is_limited(&knowledge->pool) || !knowledge->queue.count)
+        return;
+    // Cores that other users hold never show as free, so a task must stand in line for each.
+    uint32_t held_cores = 0;
+    for (uint32_t i = 0; i < knowledge->pool.count; i++)
+        held_cores += knowledge->pool.hosts[i].other_cores;
+    unpinned_dispatch(knowledge, held_cores);
+}
+
 static void plan(Knowledge *knowledge, void *state)
 {
     Adaptive *adaptive = state;
@@ -178,20 +205,25 @@ static void plan(Knowledge *knowledge, void *state)
     adaptive->follower.finding = NO_INDEX;
     uint32_t plans = adaptive->plans;
     // A node that the plan can put to work at once is no news.
-    if (!(knowledge->news & (NEWS_TASKS | NEWS_NODES | NEWS_FIRST_TIMING | NEWS_SURPRISE)) &&
+    if (!(knowledge->news & ~(unsigned)NEWS_NODE_IDLE) &&
         adaptive->follower.next_change_us > knowledge->now_us)
-        follow_queue(&adaptive->follower, knowledge);
+        dispatch(adaptive, knowledge);
     note_news(adaptive, knowledge);
     work_on_plan(adaptive, knowledge);
+    if (scout_is_up(knowledge))
+        send_probes(knowledge, &adaptive->paths.shape);
     follow_nodes(&adaptive->follower, knowledge);
-    follow_queue(&adaptive->follower, knowledge);
+    dispatch(adaptive, knowledge);
     if (plans != adaptive->plans)
         adaptive->queue_then = knowledge->queue.count;
     if (unblock_queue(knowledge))
         knowledge->news |= NEWS_NODES;
     if (adaptive->activity != IDLE)
         call_again_at(knowledge, knowledge->now_us);
-    else if (knowledge->pool.in_use)
+    else if (knowledge->news)
+        call_again_at(knowledge, (int64_t)most((double)glance_time_us(adaptive, knowledge),
+                                               (double)knowledge->now_us + 1));
+    if (knowledge->pool.in_use)
         call_again_at(knowledge, adaptive->next_review_us);
 }
 

@@ -14,6 +14,25 @@ void first_fit_dispatch(Knowledge *knowledge)
     }
 }
 
+void unpinned_dispatch(Knowledge *knowledge, uint32_t most_waiting)
+{
+    TaskRef ref;
+    while (decide_next_task(knowledge, &ref) && knowledge->unpinned < most_waiting) {
+        bool by_path = knowledge->order == ORDER_LONGEST_PATH;
+        decide_run(knowledge, ref, NO_INDEX,
+                   (Why){by_path ? REASON_CRITICAL_PATH : REASON_FIRST_FIT, state_of(knowledge, ref)->path_s,
+                         NO_INDEX});
+    }
+}
+
+bool leave_to_engine(Knowledge *knowledge)
+{
+    if (!knowledge->setup.traits.has_queue || pool_is_limited(&knowledge->pool))
+        return false;
+    unpinned_dispatch(knowledge, (uint32_t)clamp(2.0 * knowledge->pool.cores, 64, 20000));
+    return true;
+}
+
 // The draw of the pool with one task on `host`, or with `host` booting, and all else as low as it can go.
 static double least_watts_with(const Knowledge *knowledge, const Host *host, Resources needs,
                                double floor_watts)
@@ -58,7 +77,7 @@ static Host *best_resort(Knowledge *knowledge, Resources needs, double *watts)
 
 static bool anything_under_way(const Knowledge *knowledge)
 {
-    if (knowledge->pool.in_use)
+    if (knowledge->pool.in_use || knowledge->unpinned)
         return true;
     for (uint32_t i = 0; i < knowledge->pool.count; i++) {
         uint8_t state = knowledge->pool.hosts[i].state;

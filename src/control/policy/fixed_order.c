@@ -11,6 +11,12 @@ static void plan(Knowledge *knowledge, void *state)
     unblock_queue(knowledge);
 }
 
+static void plan_stock(Knowledge *knowledge, void *state)
+{
+    if (!leave_to_engine(knowledge))
+        plan(knowledge, state);
+}
+
 static void *order_by_idle_watts(Knowledge *knowledge, double sign)
 {
     double *keys = NEW(double, knowledge->pool.count);
@@ -52,7 +58,7 @@ static void *order_by_name(Knowledge *knowledge)
     return NULL;
 }
 
-const Policy policy_stock = {"stock", ORDER_ARRIVAL, NULL, plan, NULL};
+const Policy policy_stock = {"stock", ORDER_ARRIVAL, NULL, plan_stock, NULL};
 const Policy policy_flip = {"flip", ORDER_ARRIVAL, lowest_idle_first, plan, NULL};
 const Policy policy_fmip = {"fmip", ORDER_ARRIVAL, highest_idle_first, plan, NULL};
 const Policy policy_by_name = {"by-name", ORDER_ARRIVAL, order_by_name, plan, NULL};

@@ -17,9 +17,17 @@ typedef struct {
 // NULL past the last.
 const Policy *policy_at(size_t index);
 
+// Whether the adaptive policy has any way to trade time for energy here.
+bool adaptive_has_lever(const Knowledge *knowledge);
+
 // What the simple policies are made of, in first_fit.c.
 // Gives tasks in queue order to open nodes in pool order, until the first in line finds no room.
 void first_fit_dispatch(Knowledge *knowledge);
+// Hands tasks to the engine's own queue, for any node, until `most` wait there.
+void unpinned_dispatch(Knowledge *knowledge, uint32_t most_waiting);
+// Does that with enough to keep every core busy, if the engine has a queue and no limit calls for choosing
+// nodes. Returns whether it applies.
+bool leave_to_engine(Knowledge *knowledge);
 // If tasks wait and nothing is under way, makes the room that the first in line needs, whatever the policy
 // prefers. Returns whether it changed anything.
 bool unblock_queue(Knowledge *knowledge);

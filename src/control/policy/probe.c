@@ -28,7 +28,7 @@ static bool has_finished(const Runtimes *runtimes, uint32_t group)
 }
 
 // Gives a task to each type that has none and has finished none. Returns whether any is still to be timed.
-static bool send_probes(Knowledge *knowledge, bool *under_way)
+static bool probe_each_type(Knowledge *knowledge, bool *under_way)
 {
     const Pool *pool = &knowledge->pool;
     bool *covered = NEW(bool, knowledge->runtimes.groups.count), untimed = false;
@@ -80,7 +80,7 @@ static void plan(Knowledge *knowledge, void *state)
 {
     Probe *probe = state;
     bool probing = false;
-    if (!probe->chosen && !send_probes(knowledge, &probing)) {
+    if (!probe->chosen && !probe_each_type(knowledge, &probing)) {
         keep_thriftiest(knowledge);
         probe->chosen = true;
     }

@@ -11,6 +11,7 @@ typedef enum {
     UNKNOWN_LEVEL,
     UNKNOWN_SPREAD,
     UNKNOWN_PACE,
+    UNKNOWN_REACH,
 } Unknown;
 
 typedef struct {
@@ -34,12 +35,6 @@ static double draw_above(Normal normal, double floor, double share)
     return normal.mean + deviation * normal_quantile_above((floor - normal.mean) / deviation, share);
 }
 
-static Normal combine(Normal a, Normal b)
-{
-    double trust = a.variance / (a.variance + b.variance);
-    return (Normal){a.mean + trust * (b.mean - a.mean), trust * b.variance};
-}
-
 static double kind_variance(const Runtimes *runtimes, uint32_t group)
 {
     return runtimes_exact(runtimes) ? 1e-12 : group_kind_variance(&runtimes->groups.items[group]);
@@ -57,7 +52,7 @@ static Normal level_given_groups(const Sampler *sampler, uint32_t k, double *flo
         const Cell *cell = runtimes_cell(runtimes, k, g);
         double variance = kind_variance(runtimes, g);
         if (cell->count > 0)
-            level = combine(
+            level = normal_combine(
                 level, (Normal){cell->level.mean - sampler->slowness[g], cell->level.variance + variance});
         else if (kind->finished == 0)
             *floor = most(*floor, cell->bound - sampler->slowness[g] - kind->spread);
@@ -73,7 +68,7 @@ static void draw_paces(const Sampler *sampler, uint32_t k, double level, float *
         const Cell *cell = runtimes_cell(runtimes, k, g);
         Normal slowness = {sampler->slowness[g], kind_variance(runtimes, g)};
         if (cell->count > 0)
-            slowness = combine(slowness, (Normal){cell->level.mean - level, cell->level.variance});
+            slowness = normal_combine(slowness, (Normal){cell->level.mean - level, cell->level.variance});
         double share = share_of(sampler, UNKNOWN_PACE, k * runtimes->groups.count + g);
         double value = slowness.mean + sqrt(slowness.variance) * normal_quantile(share);
         if (runtimes->groups.items[g].source == SPEED_UNKNOWN)
@@ -112,6 +107,9 @@ void runtimes_draw(const Runtimes *runtimes, uint64_t seed, uint32_t index, uint
         draw->levels[k] = (float)level;
         draw->spreads[k] =
             (float)draw_spread(&runtimes->kinds.items[k], share_of(&sampler, UNKNOWN_SPREAD, k));
+        draw->upper_spreads[k] =
+            draw->spreads[k] * (float)exp(draw_above(runtimes->kinds.items[k].reach, -INFINITY,
+                                                     share_of(&sampler, UNKNOWN_REACH, k)));
         draw_paces(&sampler, k, level, &draw->paces[k * runtimes->groups.count]);
     }
     free(sampler.slowness);
@@ -120,6 +118,12 @@ void runtimes_draw(const Runtimes *runtimes, uint64_t seed, uint32_t index, uint
 void runtimes_believe(Runtimes *runtimes)
 {
     Sampler sampler = sampler_create(runtimes, 0, 0, 1);
+    // Dispatch does not count on a group until it has been compared with another.
+    double doubt = 0;
+    for (uint32_t g = 0; g < runtimes->groups.count; g++)
+        doubt = most(doubt, sqrt(runtimes->groups.items[g].slowness.variance));
+    for (uint32_t g = 0; g < runtimes->groups.count; g++)
+        sampler.slowness[g] += runtimes->groups.items[g].compared ? 0 : 0.7 * doubt;
     for (uint32_t k = 0; k < runtimes->kinds.count; k++) {
         KindModel *kind = &runtimes->kinds.items[k];
         double floor;

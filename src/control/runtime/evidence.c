@@ -141,6 +141,7 @@ void runtimes_observe(Runtimes *runtimes, uint32_t kind, uint32_t group, double 
     Cell *cell = runtimes_cell(runtimes, kind, group);
     double work = seconds / cell->stated_pace, y = log(work + WORK_FLOOR_S) - model->base;
     model->finished++;
+    cell->top = cell->count > 0 ? most(cell->top, y - model->slope * feature) : y - model->slope * feature;
     cell->count++;
     cell->y += y;
     cell->yy += y * y;

@@ -62,7 +62,7 @@ static void fit_slope(Runtimes *runtimes, uint32_t k)
         // on that.
         double noise = square(runtimes->noise), extra = 2.0 / kind->task_count;
         double variance = (kind->feature_variance + extra * 2 * noise) / (1 + extra);
-        kind->slope = noise > 0 ? clamp(1 - noise / variance, 0.05, 1) : 1;
+        kind->slope = noise > 0 ? clamp(1 - noise / variance, 0.3, 1) : 1;
         return;
     }
     double xx = 0, xy = 0, yy = 0, freedom = 0;
@@ -173,6 +173,30 @@ static void fit_spread(Runtimes *runtimes, uint32_t k, const Floors *floors)
     }
 }
 
+// Many kinds have a hard ceiling and a few quick tasks, and some have the reverse. The longest tasks tell
+// which.
+static void fit_reach(Runtimes *runtimes, uint32_t k, const Floors *floors)
+{
+    KindModel *kind = &runtimes->kinds.items[k];
+    double top = 0, running = 0;
+    for (uint32_t g = 0; g < runtimes->groups.count; g++) {
+        const Cell *cell = runtimes_cell(runtimes, k, g);
+        for (const Floor *floor = floors[g].first; cell->count > 0 && floor < floors[g].end; floor++) {
+            running += floor->value > cell->level.mean - kind->spread ? floor->count : 0;
+            top = most(top, floor->value - cell->level.mean);
+        }
+        top = cell->count > 0 ? most(top, cell->top - cell->level.mean) : top;
+    }
+    // The wider the spread, the likelier it is that quick tasks made it so.
+    Normal prior = {-0.8 * least(kind->spread, 1), square(0.45)};
+    kind->reach = kind->family == FAMILY_REPEATED ? (Normal){0, 0} : prior;
+    if (kind->family == FAMILY_REPEATED || kind->finished < 5 || top <= 0)
+        return;
+    double seen = log(top / kind->spread / normal_quantile(pow(0.5, 1.0 / kind->finished)));
+    double variance = 0.02 + 1.0 / kind->finished + (seen < prior.mean ? 20 * running / kind->finished : 0);
+    kind->reach = normal_combine(prior, (Normal){seen, variance});
+}
+
 static void fit_kinds(Runtimes *runtimes, const Floor *floor, const Floor *end)
 {
     size_t groups = runtimes->groups.count;
@@ -192,6 +216,7 @@ static void fit_kinds(Runtimes *runtimes, const Floor *floor, const Floor *end)
             if (cell->count > 0)
                 fit_level(cell, kind->slope, floors[g], kind->spread, &cell->level);
         }
+        fit_reach(runtimes, k, floors);
     }
     free(floors);
 }

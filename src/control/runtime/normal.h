@@ -3,6 +3,17 @@
 
 #include <stdint.h>
 
+typedef struct {
+    double mean, variance;
+} Normal;
+
+// What two independent estimates of one value say together.
+static inline Normal normal_combine(Normal a, Normal b)
+{
+    double trust = a.variance / (a.variance + b.variance);
+    return (Normal){a.mean + trust * (b.mean - a.mean), trust * b.variance};
+}
+
 // The log of the share above z.
 double normal_log_above(double z);
 // The density at z over the share above it.

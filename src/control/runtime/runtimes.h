@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "base/names.h"
+#include "control/runtime/normal.h"
 #include "model/cluster.h"
 #include "model/graph.h"
 #include "model/priors.h"
@@ -29,14 +30,11 @@ typedef enum {
     FAMILY_COUNT,
 } Family;
 
-typedef struct {
-    double mean, variance;
-} Normal;
-
 // One kind of task on one group of nodes.
 typedef struct {
     double stated_pace;
     double count, y, yy, x, xx, xy; // sums over finished tasks: y is log work less the base, x the feature
+    double top;                     // the highest y - slope x among them
     Normal level;                   // of y - slope x, once count > 0
     double bound;                   // until then, what running tasks put under the level; else -INFINITY
 } Cell;
@@ -48,6 +46,7 @@ typedef struct {
     double feature_variance; // of earlier times
     double size_origin;      // the log of the first input size seen, or NAN
     double slope, spread;
+    Normal reach; // the log of the spread above the level, over that below
     double spreads[SPREAD_POINTS], spread_weights[SPREAD_POINTS];
     double level, spread_of_level, least_pace; // as believed
 } KindModel;
@@ -63,7 +62,8 @@ typedef struct {
     SpeedSource source;
     double weights[SLOWNESS_POINTS]; // of how much slower than stated it is
     Normal slowness;
-    bool compared; // with another group, on one kind of task; true of the first group to finish a task
+    bool compared; // with another group on one kind of task; or it is the first group, or its speed was given
+    bool doubted;  // not compared, and with a real chance of being far slower than the first group
 } GroupModel;
 
 // A task that is still running, and so takes at least this long.
@@ -86,8 +86,8 @@ typedef struct {
 
 // One way that things might be.
 typedef struct {
-    float *levels, *spreads; // by kind
-    float *paces;            // as in Runtimes
+    float *levels, *spreads, *upper_spreads; // by kind
+    float *paces;                            // as in Runtimes
 } Draw;
 
 // evidence.c

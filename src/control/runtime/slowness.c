@@ -12,22 +12,25 @@ static double grid_value(int point)
     return (point - (SLOWNESS_POINTS - 1) / 2.0) * GRID_STEP;
 }
 
-// Before any timing, a type is about as fast as its class of machine, but now and then far from it.
+// Before any timing, a type is about as fast as its class of machine, but now and then far slower.
 typedef struct {
-    double mean, usual_spread, rare_spread, rare_share;
+    double mean, spread, rare_share;
 } SlownessPrior;
+
+static const Normal rare_slowness = {0.6, 0.6 * 0.6};
 
 static SlownessPrior prior_of(const GroupModel *group)
 {
     if (group->source == SPEED_STATED)
-        return (SlownessPrior){0, 0.005, 0.7, 0.005};
+        return (SlownessPrior){0, 0.005, 0.005};
     if (group->source == SPEED_LEARNED)
-        return (SlownessPrior){0, 0.08, 0.7, 0.05};
+        return (SlownessPrior){0, 0.08, 0.02};
     const Node *node = group->example;
     double watts = most(node->busy_watts, 1), smallness = most(log(SMALL_BOARD_WATTS / watts), 0);
-    // Among servers, more watts a core mostly means an older one.
-    double age = smallness > 0 ? 0 : log(watts / node->cores / 10);
-    return (SlownessPrior){0.35 * smallness + 0.08 * age, 0.08 + 0.12 * smallness, 0.7, 0.1};
+    // Among servers, more watts a core mostly means an older one. Very few watts may mean a little core.
+    double core_watts = watts / node->cores, age = smallness > 0 ? 0 : log(core_watts / 10);
+    return (SlownessPrior){0.35 * smallness + 0.08 * age, 0.08 + 0.12 * smallness,
+                           clamp(0.3 * square(4 / core_watts), 0.03, 0.3)};
 }
 
 double group_kind_variance(const GroupModel *group)
@@ -47,12 +50,17 @@ static void set_prior(GroupModel *group, const GroupModel *anchor)
 {
     // The anchor is held at its mean, so its own doubt passes to the others.
     SlownessPrior own = prior_of(group), other = prior_of(anchor);
-    double usual = square(own.usual_spread) + square(other.usual_spread),
-           rare = own.rare_share + other.rare_share;
-    for (int i = 0; i < SLOWNESS_POINTS; i++)
-        group->weights[i] =
-            (1 - rare) * density(grid_value(i), own.mean, most(usual, square(0.4 * GRID_STEP))) +
-            rare * density(grid_value(i), own.mean, usual + square(own.rare_spread));
+    double usual = most(square(own.spread) + square(other.spread), square(0.4 * GRID_STEP));
+    double own_only = own.rare_share * (1 - other.rare_share),
+           other_only = other.rare_share * (1 - own.rare_share);
+    double both = own.rare_share * other.rare_share;
+    for (int i = 0; i < SLOWNESS_POINTS; i++) {
+        double value = grid_value(i) - own.mean;
+        group->weights[i] = (1 - own_only - other_only - both) * density(value, 0, usual) +
+                            own_only * density(value, rare_slowness.mean, usual + rare_slowness.variance) +
+                            other_only * density(value, -rare_slowness.mean, usual + rare_slowness.variance) +
+                            both * density(value, 0, usual + 2 * rare_slowness.variance);
+    }
 }
 
 static void normalise(GroupModel *group)
@@ -134,6 +142,13 @@ static uint32_t next_group(const Runtimes *runtimes, const double *finished, con
     return best;
 }
 
+static bool may_be_far_slower(const GroupModel *group, const GroupModel *first)
+{
+    double share = 0.05;
+    return most(group_slowness_quantile(group, 1 - share) - first->slowness.mean,
+                group->slowness.mean - group_slowness_quantile(first, share)) > log(1.5);
+}
+
 void runtimes_fit_slowness(Runtimes *runtimes)
 {
     size_t count = runtimes->groups.count;
@@ -141,12 +156,12 @@ void runtimes_fit_slowness(Runtimes *runtimes)
     double *finished = NEW(double, count);
     for (size_t i = 0; i < runtimes->cells.count; i++)
         finished[i % count] += runtimes->cells.items[i].count;
-    const GroupModel *anchor = NULL;
+    GroupModel *anchor = NULL;
     for (uint32_t g; (g = next_group(runtimes, finished, fitted)) != NO_INDEX; fitted[g] = true) {
         GroupModel *group = &runtimes->groups.items[g];
         bool certain = group->source == SPEED_STATED && (runtimes_exact(runtimes) || finished[g] == 0);
         group->slowness = (Normal){prior_of(group).mean, 0};
-        group->compared = group->source != SPEED_UNKNOWN || (!anchor && finished[g] > 0);
+        group->compared = group->source != SPEED_UNKNOWN;
         if (anchor && !certain) {
             set_prior(group, anchor);
             normalise(group);
@@ -154,7 +169,15 @@ void runtimes_fit_slowness(Runtimes *runtimes)
                 weigh_kind(runtimes, k, g, fitted);
         }
         anchor = anchor ? anchor : group;
+        anchor->compared |= group->compared;
     }
+    // The stock schedule leans on the first group, so it is the measure of being on time.
+    if (count)
+        runtimes->groups.items[0].compared = true;
+    for (uint32_t g = 0; g < count; g++)
+        runtimes->groups.items[g].doubted =
+            !runtimes->groups.items[g].compared &&
+            may_be_far_slower(&runtimes->groups.items[g], &runtimes->groups.items[0]);
     free(fitted);
     free(finished);
 }
