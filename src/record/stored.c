@@ -8,6 +8,7 @@
 
 #include "base/places.h"
 #include "record/encoding.h"
+#include "record/rows.h"
 
 // An error of the kind ERROR_INPUT means a newer format, which no other way of opening may get round.
 static int open_database(StoredRun *run, const char *path, int flags, Journal *journal, Error *error)
@@ -51,6 +52,29 @@ static int open_files(StoredRun *run, bool trust_file, Error *error)
     return result;
 }
 
+// For a run whose small file of totals is damaged.
+static int read_totals(void *context, sqlite3_stmt *row, Error *error)
+{
+    (void)error;
+    StoredRun *run = context;
+    Bytes bytes = {0};
+    row_begin(&bytes, TABLE_TOTALS);
+    for (int column = 0; column < sqlite3_column_count(row); column++)
+        if (sqlite3_column_type(row, column) == SQLITE_INTEGER)
+            row_integer(&bytes, sqlite3_column_int64(row, column));
+        else if (sqlite3_column_type(row, column) == SQLITE_TEXT)
+            row_text(&bytes, column_text(row, column));
+        else
+            row_real(&bytes, column_real(row, column));
+    Decoder from = {bytes.items, bytes.items + bytes.count, false};
+    RunState without_an_end = run->summary.state;
+    row_to_summary(&from, &run->arena, &run->summary);
+    if (run->summary.state == RUN_GOING)
+        run->summary.state = without_an_end;
+    vec_free(&bytes);
+    return from.broken ? -1 : 0;
+}
+
 static int open_run(StoredRun *run, const char *name, Error *error)
 {
     const char *id = store_find(name, &run->arena, error);
@@ -59,11 +83,13 @@ static int open_run(StoredRun *run, const char *name, Error *error)
         return -1;
     run->folder = text_format("%s/%s", runs, id);
     free(runs);
-    if (store_read_totals(run->folder, &run->arena, &run->summary, error) < 0 && error->kind == ERROR_INPUT)
+    bool has_totals = store_read_totals(run->folder, &run->arena, &run->summary, error) == 0;
+    if ((!has_totals && error->kind == ERROR_INPUT) || open_files(run, true, error) < 0 ||
+        (!database_is_sound(run->database) && open_files(run, false, error) < 0))
         return -1;
-    if (open_files(run, true, error) < 0)
-        return -1;
-    return database_is_sound(run->database) ? 0 : open_files(run, false, error);
+    return has_totals ? 0
+                      : stored_rows(run, read_totals, run, error,
+                                    "SELECT * FROM totals ORDER BY rowid DESC LIMIT 1");
 }
 
 StoredRun *stored_open(const char *name, Error *error)
