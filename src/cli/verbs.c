@@ -6,8 +6,10 @@
     X(check) \
     X(run) \
     X(simulate) \
+    X(measure) \
     X(runs) \
     X(explain) \
+    X(restore) \
     /* one verb a line */
 
 // clang-format on

@@ -1,6 +1,8 @@
 wattflow_layer(service
   wattflow_control
   wattflow_engine
+  wattflow_meter
+  wattflow_lever
   wattflow_record
   wattflow_report
   wattflow_format

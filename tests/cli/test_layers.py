@@ -4,12 +4,17 @@ import re
 from conftest import ROOT
 
 BELOW = {"base", "model"}
-PARTS = {"control", "engine", "meter", "switch", "format", "record", "report"}
+PARTS = {"control", "engine", "meter", "lever", "switch", "format", "record", "report"}
 MAY_INCLUDE = {
     "base": set(),
     "model": {"base"},
     **{part: BELOW for part in PARTS},
     "engine": BELOW | {"launcher"},
+    "modules": set(),
+    "device": {"base", "modules"},
+    "meter": BELOW | {"device"},
+    "lever": BELOW | {"device"},
+    "wrapper": BELOW | {"meter"},
     "report": BELOW | {"record"},
     "service": BELOW | PARTS,
     "cli": BELOW | PARTS | {"service"},

@@ -1,0 +1,127 @@
+#include "service/measure.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/printable.h"
+#include "cli/choices.h"
+#include "report/measure.h"
+
+enum {
+    COMPARING_REPEATS = 3
+};
+
+static const Option options[] = {
+    {"output", 'o', "FILE", "write the report there, and not to standard error"},
+    {"command", 'c', "TEXT", "a shell command; give several to compare them"},
+    {"repeat", 'r', "N", "run each command N times (default: 1, or 3 to compare or tune)"},
+    {"warmup", 'w', "N", "run each N times first, without counting those"},
+    {"work", 0, "N", "the work that one run does, to get work a joule"},
+    {"unit", 0, "TEXT", "the unit of that work, such as MFLOP"},
+    {"tune", 0, "LEVER", "try the settings of governor, frequency, cpu_power or gpu_power"},
+    {"slowdown", 0, "PERCENT", "how much longer a tuned run may take (default: 5%)"},
+    {"cluster", 0, "FILE", "the settings (default: ./wattflow.yml)"},
+    {0},
+};
+
+static int read_request(const Arguments *arguments, MeasureRequest *request, Error *error)
+{
+    for (size_t i = 0; i < arguments->options.count; i++)
+        if (strcmp(arguments->options.items[i].option->name, "command") == 0)
+            vec_push(&request->scripts, arguments->options.items[i].value);
+    request->argv = arguments->operand_count ? arguments->operands : NULL;
+    request->cluster_path = arguments_get(arguments, "cluster");
+    request->lever = arguments_get(arguments, "tune");
+    request->work_unit = arguments_get(arguments, "unit");
+    size_t commands = request->scripts.count + (request->argv != NULL);
+    double repeats = commands > 1 || request->lever ? COMPARING_REPEATS : 1, warmups = 0;
+    if (arguments_positive(arguments, "repeat", QUANTITY_COUNT, &repeats, error) < 0 ||
+        arguments_quantity(arguments, "warmup", QUANTITY_COUNT, &warmups, error) < 0 ||
+        arguments_positive(arguments, "work", QUANTITY_NUMBER, &request->work, error) < 0 ||
+        arguments_quantity(arguments, "slowdown", QUANTITY_FRACTION, &request->slowdown, error) < 0)
+        return -1;
+    request->repeats = (uint32_t)repeats;
+    request->warmups = (uint32_t)warmups;
+    if (commands == 0)
+        return error_set(error, ERROR_INPUT, "measure needs a command; see 'wattflow measure --help'");
+    if (request->lever && commands > 1)
+        return error_set(error, ERROR_INPUT, "--tune takes one command");
+    if (request->work_unit && isnan(request->work))
+        return error_set(error, ERROR_INPUT, "--unit goes with --work");
+    if (arguments_get(arguments, "slowdown") && !request->lever)
+        return error_set(error, ERROR_INPUT, "--slowdown goes with --tune");
+    return 0;
+}
+
+static void warn(const char *preface, const Error *error)
+{
+    if (!error->kind)
+        return;
+    Text line = {0};
+    text_add_printable(&line, error->message);
+    fprintf(stderr, "wattflow: %s%s\n", preface, text_string(&line));
+    vec_free(&line);
+}
+
+static void write_report(const Measured *measured, bool as_json, FILE *file)
+{
+    if (as_json) {
+        Json *document = measure_to_json(&measured->summary, &measured->comparison, &measured->components);
+        json_set(document, "exit_status", json_new_integer(measured->exit_status));
+        fprintf(file, "%s\n", json_to_text(document, true));
+        json_free(document);
+        return;
+    }
+    Text text = {0};
+    measure_to_text(&measured->summary, &measured->comparison, &measured->components, &text);
+    fputs(text_string(&text), file);
+    vec_free(&text);
+}
+
+static int measure_into(const MeasureRequest *request, bool as_json, FILE *file, Error *error)
+{
+    Measured measured;
+    int status = measure(request, &measured, error);
+    warn("", &measured.mishap);
+    if (status == 0) {
+        warn("a meter is out of reach: ", &measured.hint);
+        write_report(&measured, as_json, file);
+    } else if (measured.exit_status) {
+        warn("", error);
+    }
+    status = measured.exit_status ? measured.exit_status : status;
+    measured_free(&measured);
+    return status;
+}
+
+static int run(const Arguments *arguments, Error *error)
+{
+    MeasureRequest request = {.slowdown = DEFAULT_SLOWDOWN, .work = NAN};
+    const char *path = arguments_get(arguments, "output");
+    int status = read_request(arguments, &request, error);
+    // Opened first, so that a long command is not run for nothing.
+    FILE *file = status == 0 && path ? fopen(path, "we") : stderr;
+    if (!file)
+        status = error_from_errno(error, ERROR_INPUT, "cannot write %s", path);
+    if (status == 0)
+        status = measure_into(&request, arguments->json, file, error);
+    if (file && file != stderr && (ferror(file) | fclose(file)) && status == 0)
+        status = error_from_errno(error, ERROR_FAILED, "cannot write %s", path);
+    vec_free(&request.scripts);
+    return status;
+}
+
+const Verb verb_measure = {
+    .name = "measure",
+    .summary = "the energy of any command, as time gives its time",
+    .operands = "-- COMMAND...",
+    .most_operands = SIZE_MAX,
+    .wraps_command = true,
+    .description =
+        "Runs the command and reports its energy and power, for the whole machine and for the command's\n"
+        "share, from whatever meters there are. With none, the figures are modelled, and say so.\n"
+        "The command keeps its terminal, signals and exit status.",
+    .example = "wattflow measure --repeat 5 -- make -j8",
+    .options = {options},
+    .run = run,
+};

@@ -1,0 +1,189 @@
+#include "device/changes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/boot.h"
+#include "base/places.h"
+#include "base/text.h"
+
+// A line is VERSION, boot, kind, target and old value, with tabs between.
+#define VERSION "1"
+
+struct Changes {
+    char *path;
+    int fd;
+    Undo *undo;
+    pid_t guardian;
+};
+
+// The host is in the name because homes are often shared.
+static int open_journal(Changes *changes, const char *name, bool create, Error *error)
+{
+    char host[HOST_NAME_MAX + 1] = "", *folder = place_in_state("changes", error);
+    gethostname(host, HOST_NAME_MAX);
+    changes->fd = -1;
+    if (!folder || (create && place_make_folder(folder, error) < 0)) {
+        free(folder);
+        return -1;
+    }
+    changes->path = text_format("%s/%s@%s", folder, name, host);
+    changes->fd = open(changes->path, O_RDWR | O_APPEND | O_CLOEXEC | (create ? O_CREAT : 0), 0600);
+    int result = changes->fd >= 0 || (!create && errno == ENOENT)
+                     ? 0
+                     : error_from_errno(error, ERROR_FAILED, "cannot open %s", changes->path);
+    int folder_fd = create ? open(folder, O_RDONLY | O_CLOEXEC) : -1;
+    if (folder_fd >= 0) {
+        fsync(folder_fd);
+        close(folder_fd);
+    }
+    free(folder);
+    return result;
+}
+
+static int lock_journal(const Changes *changes, bool wait, Error *error)
+{
+    while (flock(changes->fd, LOCK_EX | (wait ? 0 : LOCK_NB)) < 0) {
+        if (errno == EWOULDBLOCK)
+            return error_set(
+                error, ERROR_FAILED,
+                "another wattflow is changing this machine, and will put it back when it ends (it holds %s)",
+                changes->path);
+        if (errno != EINTR)
+            return error_from_errno(error, ERROR_FAILED, "cannot lock %s", changes->path);
+    }
+    return 0;
+}
+
+// A last line with no end was never synced, so its change was never made.
+static int read_journal(const Changes *changes, Arena *arena, ChangeList *list, Error *error)
+{
+    off_t size = lseek(changes->fd, 0, SEEK_END);
+    char *text = ARENA_NEW(arena, char, size > 0 ? (size_t)size + 1 : 1);
+    if (size < 0 || pread(changes->fd, text, (size_t)size, 0) != size)
+        return error_from_errno(error, ERROR_FAILED, "cannot read %s", changes->path);
+    BootId boot = boot_id();
+    while (text && strchr(text, '\n')) {
+        char *line = strsep(&text, "\n");
+        const char *fields[5];
+        for (size_t i = 0; i < COUNT_OF(fields); i++)
+            fields[i] = strsep(&line, "\t");
+        if (!fields[4] || strcmp(fields[0], VERSION) != 0)
+            return error_set(error, ERROR_FAILED, "%s is damaged, or from a newer wattflow", changes->path);
+        vec_push(list, (Change){fields[2], fields[3], fields[4], strcmp(fields[1], boot.text) == 0});
+    }
+    return 0;
+}
+
+static int undo_all(const Changes *changes, Arena *arena, ChangeList *undone, Error *error)
+{
+    if (read_journal(changes, arena, undone, error) < 0)
+        return -1;
+    int result = 0;
+    for (size_t i = undone->count; i-- > 0;) {
+        Error later;
+        if (changes->undo(&undone->items[i], result == 0 ? error : &later) < 0)
+            result = -1;
+    }
+    if (result < 0)
+        return error_prefix(error, "not everything could be put back; 'wattflow restore' tries again from %s",
+                            changes->path);
+    if (ftruncate(changes->fd, 0) < 0 || fsync(changes->fd) < 0)
+        return error_from_errno(error, ERROR_FAILED, "cannot clear %s", changes->path);
+    return 0;
+}
+
+int changes_undo(Changes *changes, Error *error)
+{
+    Arena arena = {0};
+    ChangeList undone = {0};
+    int result = undo_all(changes, &arena, &undone, error);
+    vec_free(&undone);
+    arena_free(&arena);
+    return result;
+}
+
+// In a session of its own and deaf to signals, it outlives whatever ends the owner's terminal or job.
+static int start_guardian(Changes *changes, const char *name, Error *error)
+{
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    sigset_t all;
+    sigfillset(&all);
+    posix_spawn_file_actions_init(&files);
+    for (int fd = 0; fd < 3; fd++)
+        posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+    const char *argv[] = {"wattflow", "restore", "--guard", name, NULL};
+    errno =
+        posix_spawn(&changes->guardian, "/proc/self/exe", &files, &attributes, (char *const *)argv, environ);
+    int result = errno ? error_from_errno(error, ERROR_FAILED, "cannot start the guardian") : 0;
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return result;
+}
+
+static void release(Changes *changes)
+{
+    if (changes->fd >= 0)
+        close(changes->fd);
+    free(changes->path);
+}
+
+Changes *changes_open(const char *name, Undo *undo, Error *error)
+{
+    Changes changes = {.undo = undo};
+    if (open_journal(&changes, name, true, error) == 0 && lock_journal(&changes, false, error) == 0 &&
+        changes_undo(&changes, error) == 0 && start_guardian(&changes, name, error) == 0)
+        return memory_copy(&changes, 1, sizeof changes);
+    release(&changes);
+    return NULL;
+}
+
+int changes_note(Changes *changes, const char *kind, const char *target, const char *before, Error *error)
+{
+    if (strpbrk(target, "\t\n") || strpbrk(before, "\t\n"))
+        return error_set(error, ERROR_FAILED,
+                         "cannot journal a change whose target or value has a tab or a new line");
+    if (dprintf(changes->fd, VERSION "\t%s\t%s\t%s\t%s\n", boot_id().text, kind, target, before) < 0 ||
+        fsync(changes->fd) < 0)
+        return error_from_errno(error, ERROR_FAILED, "cannot write %s, so %s is left as it is", changes->path,
+                                target);
+    return 0;
+}
+
+int changes_close(Changes *changes, Error *error)
+{
+    if (!changes)
+        return 0;
+    int result = changes_undo(changes, error);
+    // It has nothing to do, and would keep the next owner waiting. Others may have reaped it, and then its
+    // number is not ours.
+    if (waitpid(changes->guardian, NULL, WNOHANG) == 0) {
+        kill(changes->guardian, SIGKILL);
+        waitpid(changes->guardian, NULL, 0);
+    }
+    release(changes);
+    free(changes);
+    return result;
+}
+
+int changes_recover(const char *name, bool wait, Undo *undo, Arena *arena, ChangeList *undone, Error *error)
+{
+    Changes changes = {.undo = undo};
+    int result = open_journal(&changes, name, false, error);
+    if (changes.fd >= 0)
+        result = lock_journal(&changes, wait, error) < 0 ? -1 : undo_all(&changes, arena, undone, error);
+    release(&changes);
+    return result;
+}

@@ -1,0 +1,34 @@
+// A journal of changes to machines, so that each is put back: at exit, by a guardian process after kill -9,
+// or failing that by `wattflow restore`. Each host has one journal of a name, with one owner at a time.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+typedef struct {
+    const char *kind;   // which code puts it back
+    const char *target; // a path, a GPU, a port: never a secret
+    const char *before;
+    bool this_boot; // it was made since this host last started
+} Change;
+
+// Sets the target to `before`. It may be called for a change that was noted but never made.
+typedef int Undo(const Change *change, Error *error);
+typedef VEC(Change) ChangeList;
+typedef struct Changes Changes;
+
+// Puts back what a dead owner left, and starts the guardian: `wattflow restore --guard NAME`.
+Changes *changes_open(const char *name, Undo *undo, Error *error);
+// The note is on disk when this returns, and only then may the change be made.
+int changes_note(Changes *changes, const char *kind, const char *target, const char *before, Error *error);
+// Puts everything back, the latest first. What could not be put back stays in the journal.
+int changes_undo(Changes *changes, Error *error);
+// The same, and then lets the guardian go. Takes NULL.
+int changes_close(Changes *changes, Error *error);
+
+// Puts back what a dead owner left, and lists it in `undone`. If the owner lives, it fails, or with `wait`
+// waits.
+int changes_recover(const char *name, bool wait, Undo *undo, Arena *arena, ChangeList *undone, Error *error);

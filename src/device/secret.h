@@ -1,0 +1,10 @@
+// Passwords and communities. The settings name only where one is kept: KEY_file or KEY_env.
+#pragma once
+
+#include "base/yaml.h"
+
+// For a list of allowed keys. The bare key is there so that it gets a refusal that says what to do.
+#define SECRET_KEYS(key) key, key "_file", key "_env"
+
+// Leaves `secret` as it is if the map names none. No message holds the secret.
+int secret_read(Arena *arena, const Yaml *map, const char *key, const char **secret, Error *error);

@@ -1,0 +1,1 @@
+wattflow_layer(lever wattflow_device)

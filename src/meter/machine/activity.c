@@ -1,0 +1,171 @@
+#include "meter/machine/activity.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+static SysFile file_in(Arena *arena, const char *folder, const char *name)
+{
+    char *path = text_format("%s/%s", folder, name);
+    SysFile file = {.path = arena_copy_text(arena, path)};
+    free(path);
+    return file;
+}
+
+// The processor's own sensor, or else the first thermal zone.
+static SysFile find_temperature(Arena *arena)
+{
+    glob_t chips = sysfile_find("class/hwmon/hwmon*");
+    SysFile file = {0};
+    for (size_t i = 0; i < chips.gl_pathc && !file.path; i++) {
+        SysLine name = sysfile_line("%s/name", chips.gl_pathv[i]);
+        if (!strcmp(name.text, "coretemp") || !strcmp(name.text, "k10temp") ||
+            !strcmp(name.text, "cpu_thermal"))
+            file = file_in(arena, chips.gl_pathv[i], "temp1_input");
+    }
+    globfree(&chips);
+    glob_t zones = file.path ? (glob_t){0} : sysfile_find("class/thermal/thermal_zone0");
+    if (zones.gl_pathc > 0)
+        file = file_in(arena, zones.gl_pathv[0], "temp");
+    globfree(&zones);
+    return file;
+}
+
+void activity_open(Activity *activity)
+{
+    *activity = (Activity){
+        .stat.path = "/proc/stat", .network.path = "/proc/net/dev", .memory.path = "/proc/meminfo"};
+    Arena *arena = &activity->arena;
+    activity->temperature = find_temperature(arena);
+    glob_t policies = sysfile_find("devices/system/cpu/cpufreq/policy[0-9]*");
+    activity->frequency_count =
+        policies.gl_pathc < MOST_POLICIES_READ ? policies.gl_pathc : MOST_POLICIES_READ;
+    for (size_t i = 0; i < activity->frequency_count; i++)
+        activity->frequencies[i] = file_in(
+            arena, policies.gl_pathv[i * policies.gl_pathc / activity->frequency_count], "scaling_cur_freq");
+    if (policies.gl_pathc > 0)
+        activity->governor = file_in(arena, policies.gl_pathv[0], "scaling_governor");
+    globfree(&policies);
+}
+
+void activity_close(Activity *activity)
+{
+    SysFile *files[] = {&activity->stat, &activity->network, &activity->memory, &activity->temperature,
+                        &activity->governor};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        sysfile_close(files[i]);
+    for (size_t i = 0; i < activity->frequency_count; i++)
+        sysfile_close(&activity->frequencies[i]);
+    arena_free(&activity->arena);
+}
+
+// The first line is: cpu USER NICE SYSTEM IDLE IOWAIT IRQ SOFTIRQ ...
+static double machine_busy_s(Activity *activity)
+{
+    char line[256], *at = line + strspn(sysfile_read(&activity->stat, line, sizeof line), "cpu");
+    double ticks = 0;
+    for (int field = 0; field < 7; field++) {
+        double value = strtod(at, &at);
+        ticks += field == 3 || field == 4 ? 0 : value;
+    }
+    return ticks / (double)sysconf(_SC_CLK_TCK);
+}
+
+// Received and sent, on all but the loopback interface. Each line is NAME: and eight numbers for each way.
+static double network_bytes(Activity *activity)
+{
+    char text[16384], *rest = text;
+    sysfile_read(&activity->network, text, sizeof text);
+    double bytes = *text ? 0 : NAN;
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        char *at = strchr(line, ':');
+        if (!at++ || strstr(line, " lo:"))
+            continue;
+        for (int field = 0; field <= 8; field++)
+            bytes += (double)strtoull(at, &at, 10) * (field % 8 == 0);
+    }
+    return bytes;
+}
+
+double activity_free_memory_bytes(Activity *activity)
+{
+    static const char label[] = "MemAvailable:";
+    char text[256];
+    const char *found = strstr(sysfile_read(&activity->memory, text, sizeof text), label);
+    return found ? 1024 * strtod(found + strlen(label), NULL) : NAN;
+}
+
+// Children that the caller did not reap are meters' helpers.
+static CpuUse cpu_so_far(Activity *activity)
+{
+    struct rusage children;
+    getrusage(RUSAGE_CHILDREN, &children);
+    double children_s = (double)(children.ru_utime.tv_sec + children.ru_stime.tv_sec) +
+                        us_to_seconds(children.ru_utime.tv_usec + children.ru_stime.tv_usec);
+    activity->tree = processes_below();
+    CpuUse use = {.tasks_s = activity->reaped_s + activity->tree.cpu_s,
+                  .own_s = us_to_seconds(clock_read_us(CLOCK_PROCESS_CPUTIME_ID)) + children_s -
+                           activity->reaped_s};
+    use.others_s = machine_busy_s(activity) - use.tasks_s - use.own_s;
+    return use;
+}
+
+void activity_begin(Activity *activity, int64_t now_us)
+{
+    activity->told = cpu_so_far(activity);
+    activity->network_bytes = network_bytes(activity);
+    activity->last_us = now_us;
+}
+
+// The kernel counts in ticks, so a total can seem to fall. It then stands still until it has caught up.
+static double gain(double *told, double total)
+{
+    double gained = fmax(total - *told, 0);
+    *told += gained;
+    return gained;
+}
+
+static void read_processor(Activity *activity, Moment *moment)
+{
+    double khz = 0, count = 0;
+    for (size_t i = 0; i < activity->frequency_count; i++) {
+        double one = sysfile_read_number(&activity->frequencies[i]);
+        khz += isnan(one) ? 0 : one;
+        count += !isnan(one);
+    }
+    moment->mhz = count > 0 ? khz / count / 1e3 : NAN;
+    moment->celsius = activity->temperature.path ? sysfile_read_number(&activity->temperature) / 1e3 : NAN;
+    char name[32] = "";
+    if (activity->governor.path)
+        name[strcspn(sysfile_read(&activity->governor, name, sizeof name), "\n")] = '\0';
+    if (*name && !(activity->governor_name && strcmp(name, activity->governor_name) == 0))
+        activity->governor_name = arena_copy_text(&activity->arena, name);
+    moment->governor = activity->governor_name;
+}
+
+CpuUse activity_take(Activity *activity, int64_t now_us, Moment *moment)
+{
+    double seconds = us_to_seconds(now_us - activity->last_us), network = network_bytes(activity);
+    TreeUse before = activity->tree;
+    CpuUse total = cpu_so_far(activity), *told = &activity->told;
+    CpuUse use = {gain(&told->tasks_s, total.tasks_s), gain(&told->others_s, total.others_s),
+                  gain(&told->own_s, total.own_s)};
+    moment->command_cores = use.tasks_s / seconds;
+    moment->other_cores = use.others_s / seconds;
+    // Once the command has ended, /proc has nothing more on it.
+    bool alive = activity->tree.memory_bytes > 0;
+    moment->memory_bytes = alive ? activity->tree.memory_bytes : NAN;
+    moment->read_bytes_s = alive ? fmax(activity->tree.read_bytes - before.read_bytes, 0) / seconds : NAN;
+    moment->written_bytes_s =
+        alive ? fmax(activity->tree.written_bytes - before.written_bytes, 0) / seconds : NAN;
+    moment->network_bytes_s =
+        (network < activity->network_bytes ? 0 : network - activity->network_bytes) / seconds;
+    read_processor(activity, moment);
+    activity->network_bytes = network;
+    activity->last_us = now_us;
+    return use;
+}

@@ -1,0 +1,32 @@
+// What this machine is doing, beside what it draws.
+#pragma once
+
+#include "base/sysfile.h"
+#include "meter/machine/processes.h"
+#include "model/measurement.h"
+#include "model/trial.h"
+
+enum {
+    MOST_POLICIES_READ = 8 // spread over the machine, since asking every core costs too much
+};
+
+typedef struct {
+    SysFile stat, network, memory, temperature, governor, frequencies[MOST_POLICIES_READ];
+    size_t frequency_count;
+    Arena arena;
+    const char *governor_name;
+
+    double reaped_s; // the caller adds the CPU time of each child that it reaps
+    CpuUse told;
+    TreeUse tree;
+    double network_bytes;
+    int64_t last_us;
+} Activity;
+
+void activity_open(Activity *activity);
+void activity_close(Activity *activity);
+void activity_begin(Activity *activity, int64_t now_us);
+// Who has used the CPU since the last call; the tasks are this process's descendants. It fills in the moment
+// but for its time and watts. The governor's name lasts until the activity is closed.
+CpuUse activity_take(Activity *activity, int64_t now_us, Moment *moment);
+double activity_free_memory_bytes(Activity *activity);

@@ -1,0 +1,13 @@
+// The processor's own event counts for the next program that this thread starts, and for all that it starts
+// in turn.
+#pragma once
+
+#include "model/trial.h"
+
+typedef struct {
+    int fds[COUNTER_COUNT];
+} Counters;
+
+Counters counters_open(void);
+// Closes them too. A count that the kernel does not offer is NAN.
+void counters_finish(const Counters *counters, double *counts);

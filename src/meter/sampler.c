@@ -1,0 +1,249 @@
+#include "meter/sampler.h"
+
+#include <errno.h>
+#include <math.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+#define WAIT_US (5 * SECOND_US) // for a reading that was asked for
+#define STOP_US (2 * SECOND_US) // for a thread to end
+#define COARSE_US (600 * SECOND_US)
+#define STACK_BYTES (1 << 20)
+
+typedef struct {
+    Sampler *sampler;
+    Meter *meter;
+    pthread_t thread;
+    bool started;
+    VEC(Track *) tracks;
+    int64_t asked_us, answered_us; // a reading at or after the first is wanted
+    Error fault;                   // of the last read, if it failed
+} Worker;
+
+struct Sampler {
+    pthread_mutex_t lock;
+    pthread_cond_t asked, answered;
+    Worker *workers;
+    size_t count;
+    int stop_fd;
+    bool stopping;
+    TrackAdded *added;
+    void *context;
+};
+
+static struct timespec timespec_of(int64_t us)
+{
+    return (struct timespec){us / SECOND_US, us % SECOND_US * 1000};
+}
+
+static int wait_until(Sampler *sampler, pthread_cond_t *condition, int64_t deadline_us)
+{
+    struct timespec deadline = timespec_of(deadline_us);
+    return pthread_cond_timedwait(condition, &sampler->lock, &deadline);
+}
+
+static void adopt_channels(Worker *worker)
+{
+    const Meter *meter = worker->meter;
+    while (worker->tracks.count < meter->channels.count) {
+        Track *track = NEW(Track, 1);
+        track->channel = meter->channels.items[worker->tracks.count];
+        track->patience_us = 3 * (SECOND_US + meter->interval_us) + (track->channel.coarse ? COARSE_US : 0);
+        vec_push(&worker->tracks, track);
+        worker->sampler->added(worker->sampler->context, meter, track);
+    }
+}
+
+// Returns the time of the latest reading.
+static int64_t store_readings(Worker *worker, int64_t read_us, bool boundary, const Error *remark)
+{
+    Meter *meter = worker->meter;
+    int64_t latest_us = 0;
+    for (const Reading *reading = meter->readings.items; meter->readings.count > 0;
+         reading++, meter->readings.count--) {
+        Track *track = worker->tracks.items[reading->channel];
+        latest_us = reading->time_us ? reading->time_us : read_us;
+        if (isfinite(reading->value))
+            track_add(track, latest_us, reading->value, boundary);
+        else
+            track_fail(track, remark->kind ? remark->message : "the meter gives no value");
+    }
+    return latest_us;
+}
+
+// Called with the lock held, which it lets go meanwhile.
+static void read_once(Worker *worker)
+{
+    Sampler *sampler = worker->sampler;
+    Meter *meter = worker->meter;
+    int64_t asked_us = worker->asked_us;
+    bool boundary = asked_us > worker->answered_us;
+    pthread_mutex_unlock(&sampler->lock);
+    Error error;
+    error.kind = ERROR_NONE;
+    int64_t began_us = clock_steady_us();
+    int result = meter->ops->read(meter, sampler->stop_fd, &error);
+    int64_t read_us = boundary && meter->ops->on_machine ? asked_us : (began_us + clock_steady_us()) / 2;
+    pthread_mutex_lock(&sampler->lock);
+    if (sampler->stopping)
+        return;
+    adopt_channels(worker);
+    int64_t latest_us = store_readings(worker, read_us, boundary, &error);
+    if (result < 0)
+        worker->fault = error;
+    else if (latest_us)
+        worker->fault.kind = ERROR_NONE;
+    for (size_t i = 0; result < 0 && i < worker->tracks.count; i++)
+        track_fail(worker->tracks.items[i], error.message);
+    if (boundary && (result < 0 || !meter->ops->streams || latest_us >= asked_us))
+        worker->answered_us = asked_us;
+    if (boundary || result < 0)
+        pthread_cond_signal(&sampler->answered);
+}
+
+static void *work(void *argument)
+{
+    Worker *worker = argument;
+    Sampler *sampler = worker->sampler;
+    const Meter *meter = worker->meter;
+    pthread_mutex_lock(&sampler->lock);
+    for (int64_t due_us = 0; !sampler->stopping;) {
+        bool asked = worker->asked_us > worker->answered_us,
+             flowing = meter->ops->streams && !worker->fault.kind;
+        if (!asked && !flowing && wait_until(sampler, &sampler->asked, due_us) != ETIMEDOUT)
+            continue;
+        due_us = clock_steady_us() + meter->interval_us;
+        read_once(worker);
+    }
+    pthread_mutex_unlock(&sampler->lock);
+    return NULL;
+}
+
+// Signals stay with the main thread.
+static int start_workers(Sampler *sampler, Error *error)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int cause = 0;
+    for (size_t i = 0; i < sampler->count && !cause; i++) {
+        cause = pthread_create(&sampler->workers[i].thread, &attributes, work, &sampler->workers[i]);
+        sampler->workers[i].started = !cause;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    errno = cause;
+    return cause ? error_from_errno(error, ERROR_FAILED, "cannot start a thread for each of %zu meters",
+                                    sampler->count)
+                 : 0;
+}
+
+Sampler *sampler_start(Meters *meters, TrackAdded *added, void *context, Error *error)
+{
+    Sampler *sampler = NEW(Sampler, 1);
+    *sampler = (Sampler){PTHREAD_MUTEX_INITIALIZER,
+                         .workers = NEW(Worker, meters->count),
+                         .count = meters->count,
+                         .stop_fd = eventfd(0, EFD_CLOEXEC),
+                         .added = added,
+                         .context = context};
+    pthread_condattr_t steady;
+    pthread_condattr_init(&steady);
+    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
+    pthread_cond_init(&sampler->asked, &steady);
+    pthread_cond_init(&sampler->answered, &steady);
+    pthread_condattr_destroy(&steady);
+    for (size_t i = 0; i < sampler->count; i++) {
+        sampler->workers[i] = (Worker){sampler, meters->items[i], .asked_us = clock_steady_us()};
+        adopt_channels(&sampler->workers[i]);
+    }
+    vec_free(meters);
+    if (start_workers(sampler, error) == 0)
+        return sampler;
+    sampler_stop(sampler);
+    return NULL;
+}
+
+void sampler_stop(Sampler *sampler)
+{
+    if (!sampler)
+        return;
+    pthread_mutex_lock(&sampler->lock);
+    sampler->stopping = true;
+    pthread_cond_broadcast(&sampler->asked);
+    pthread_mutex_unlock(&sampler->lock);
+    eventfd_write(sampler->stop_fd, 1);
+    struct timespec deadline = timespec_of(clock_unix_us() + STOP_US);
+    bool stuck = false;
+    for (Worker *worker = sampler->workers; worker < sampler->workers + sampler->count; worker++) {
+        if (worker->started && pthread_timedjoin_np(worker->thread, NULL, &deadline) != 0) {
+            stuck = true;
+            continue;
+        }
+        meter_destroy(worker->meter);
+        for (size_t i = 0; i < worker->tracks.count; i++) {
+            vec_free(&worker->tracks.items[i]->spans);
+            free(worker->tracks.items[i]);
+        }
+        vec_free(&worker->tracks);
+    }
+    // A thread that hangs in a driver keeps what it may yet touch.
+    if (stuck)
+        return;
+    close(sampler->stop_fd);
+    free(sampler->workers);
+    free(sampler);
+}
+
+void sampler_lock(Sampler *sampler)
+{
+    pthread_mutex_lock(&sampler->lock);
+}
+
+void sampler_unlock(Sampler *sampler)
+{
+    pthread_mutex_unlock(&sampler->lock);
+}
+
+// A meter whose last read failed is not waited for.
+static void await_answers(Sampler *sampler, bool only_machine)
+{
+    int64_t deadline_us = clock_steady_us() + WAIT_US;
+    for (const Worker *worker = sampler->workers; worker < sampler->workers + sampler->count; worker++)
+        while ((worker->meter->ops->on_machine || !only_machine) && worker->answered_us < worker->asked_us &&
+               !worker->fault.kind && wait_until(sampler, &sampler->answered, deadline_us) == 0)
+            continue;
+}
+
+void sampler_await_first(Sampler *sampler)
+{
+    pthread_mutex_lock(&sampler->lock);
+    await_answers(sampler, false);
+    pthread_mutex_unlock(&sampler->lock);
+}
+
+void sampler_read_now(Sampler *sampler, int64_t time_us, bool only_machine)
+{
+    pthread_mutex_lock(&sampler->lock);
+    for (Worker *worker = sampler->workers; worker < sampler->workers + sampler->count; worker++)
+        if (worker->meter->ops->on_machine || !only_machine)
+            worker->asked_us = time_us;
+    pthread_cond_broadcast(&sampler->asked);
+    await_answers(sampler, only_machine);
+    pthread_mutex_unlock(&sampler->lock);
+}
+
+const char *sampler_fault(const Sampler *sampler, const Meter *meter)
+{
+    for (const Worker *worker = sampler->workers; worker < sampler->workers + sampler->count; worker++)
+        if (worker->meter == meter && worker->fault.kind)
+            return worker->fault.message;
+    return "";
+}

@@ -1,0 +1,24 @@
+// What each channel of a node's meters saw over a run.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vec.h"
+
+typedef struct {
+    uint32_t node;
+    const char *name;   // of the channel, such as "package-0"
+    const char *meter;  // the kind of meter; "model" for what none saw
+    const char *covers; // "node", "package", "dram", "gpu", ...
+    bool counted;       // it is part of the node's figure; the others overlap those that are
+    double joules;      // NAN if it measured nothing
+    double modelled_j;  // the part of `joules` that fills gaps
+    double peak_watts;
+    uint64_t readings;
+    uint32_t outages;
+    double outage_s;
+    const char *fault; // the reason for the last outage, or NULL
+} ComponentTotal;
+
+typedef VEC(ComponentTotal) ComponentTotals;

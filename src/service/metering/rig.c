@@ -1,0 +1,72 @@
+#include "service/metering/rig.h"
+
+#include <signal.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "format/settings.h"
+
+uint32_t cluster_local_node(const Cluster *cluster)
+{
+    for (uint32_t i = 0; i < cluster->node_count; i++)
+        if (cluster->node_count == 1 || settings_names_this_machine(cluster->nodes[i].name))
+            return i;
+    return NO_INDEX;
+}
+
+uint32_t settings_add_local_node(Settings *settings)
+{
+    Cluster *cluster = &settings->cluster, listed = *cluster;
+    if (cluster_local_node(cluster) != NO_INDEX)
+        return cluster_local_node(cluster);
+    struct utsname names;
+    uname(&names);
+    Node node = node_plain(arena_copy_text(&settings->arena, names.nodename),
+                           (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
+    node.type = listed.type_count;
+    cluster->nodes = ARENA_NEW(&settings->arena, Node, ++cluster->node_count);
+    cluster->type_names = ARENA_NEW(&settings->arena, const char *, ++cluster->type_count);
+    for (uint32_t i = 0; i < cluster->node_count; i++)
+        cluster->nodes[i] = i < listed.node_count ? listed.nodes[i] : node;
+    for (uint32_t i = 0; i < cluster->type_count; i++)
+        cluster->type_names[i] = i < listed.type_count ? listed.type_names[i] : node.name;
+    return listed.node_count;
+}
+
+int rig_open(Rig *rig, const Cluster *cluster, uint32_t local, Error *error)
+{
+    signal(SIGCHLD, SIG_DFL); // if it came ignored, no helper could be waited for
+    if (meter_set_open(&rig->set, cluster, local, error) < 0 ||
+        !(rig->monitor = monitor_start(&rig->set, cluster, error)))
+        return -1;
+    monitor_await(rig->monitor);
+    return 0;
+}
+
+void rig_close(Rig *rig)
+{
+    monitor_stop(rig->monitor);
+    meter_set_close(&rig->set);
+    rig->monitor = NULL;
+}
+
+typedef struct {
+    Record *record;
+    int64_t origin_us;
+} Destination;
+
+static int record_series(void *context, const Series *series, Error *error)
+{
+    const Destination *to = context;
+    for (size_t i = 0; i < series->times_us.count; i++)
+        series->times_us.items[i] -= to->origin_us;
+    SampleBlock block = {series->node,           series->channel,     "W",
+                         series->times_us.items, series->watts.items, series->watts.count};
+    return record_samples(to->record, &block, error);
+}
+
+int rig_record_samples(Rig *rig, Record *record, int64_t origin_us, Error *error)
+{
+    return monitor_drain_series(rig->monitor, record ? record_series : NULL,
+                                &(Destination){record, origin_us}, error);
+}
