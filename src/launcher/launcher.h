@@ -68,8 +68,8 @@ void spawn_task(Launcher *launcher, const Request *request, char *strings);
 // reap.c
 void reap_begin(void);
 void reap_children(Launcher *launcher);
-void reap_report(Launcher *launcher, uint32_t slot);
-void reap_cancel(Launcher *launcher, uint32_t slot);
+void reap_report(Launcher *launcher, uint32_t index);
+void reap_cancel(Launcher *launcher, uint32_t index);
 // Kills the cancelled tasks whose time is up. Returns when to call it again, or INT64_MAX.
 int64_t reap_overdue(Launcher *launcher, int64_t now_us);
 // Kills every process below the launcher, and waits for them.

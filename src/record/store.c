@@ -94,7 +94,7 @@ int store_list(size_t most, Arena *arena, Summaries *runs, Error *error)
     const char *root = list_ids(arena, &ids, error);
     for (size_t i = ids.count > most ? ids.count - most : 0; i < ids.count; i++) {
         char *folder = text_format("%s/%s", root, ids.items[i]);
-        Summary summary;
+        Summary summary = {0};
         Error ignored; // one bad record must not hide the others
         store_read_totals(folder, arena, &summary, &ignored);
         vec_push(runs, summary);

@@ -86,7 +86,8 @@ def started(wattflow, run="last"):
 def digests(folder):
     """Tasks' own logs hold timings, so they differ between any two runs."""
     return {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest()
-            for path in folder.rglob("*") if path.is_file() and path.relative_to(folder).parts[0] not in ("logs", "starts")}
+            for path in folder.rglob("*") if path.is_file()
+            and path.relative_to(folder).parts[0] not in ("logs", "starts")}
 
 
 def generate_montage(folder, *size):
@@ -139,7 +140,8 @@ def kill_and_resume(wattflow, form, pristine, expected, kills, most_delay_s, ran
     while hits < kills:
         renew(wattflow, pristine)
         while True:
-            process = wattflow.start("run", form, "-j2", "--resume", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            process = wattflow.start("run", form, "-j2", "--resume", stdout=subprocess.DEVNULL,
+                                     stderr=subprocess.DEVNULL)
             try:
                 assert process.wait(timeout=random.uniform(0, most_delay_s) if hits < kills else 600) == 0
                 break

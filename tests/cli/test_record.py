@@ -36,7 +36,8 @@ def test_the_story_goes_from_what_was_seen_to_what_was_done(wattflow, stored):
 
 
 def test_any_tool_can_read_the_record_and_no_other_user(wattflow, stored):
-    assert query(stored, "SELECT name, exit_status FROM attempts JOIN tasks USING (workflow, task)") == [("a", 0), ("b", 4)]
+    assert query(stored, "SELECT name, exit_status FROM attempts JOIN tasks USING (workflow, task)") == [("a", 0),
+                                                                                                         ("b", 4)]
     assert query(stored, "PRAGMA journal_mode") == [("delete",)]
     assert [path for path in wattflow.state.rglob("*") if path.stat().st_mode & 0o077] == []
 
@@ -44,7 +45,8 @@ def test_any_tool_can_read_the_record_and_no_other_user(wattflow, stored):
 def test_runs_are_listed_and_picked(wattflow, stored):
     wattflow("run", "w.json", "--resume", status=1)
     runs = wattflow.json("runs")["runs"]
-    assert [(run["run"] == stored.name, run["state"], run["skipped"]) for run in runs] == [(True, "failed", 0), (False, "failed", 1)]
+    assert [(run["run"] == stored.name, run["state"], run["skipped"]) for run in runs] == [(True, "failed", 0),
+                                                                                           (False, "failed", 1)]
     assert wattflow.json("runs", "-n1")["runs"] == runs[1:] and stored.name in wattflow("runs").stdout
     assert wattflow.json("explain", stored.name[-8:])["run"] == stored.name
     for arguments, cause in (["20"], "any of 2 runs"), (["../runs"], "no run"), (["--task", "aa"], "did you mean 'a'"):
@@ -100,7 +102,8 @@ def test_damage_to_the_only_copy_never_crashes(wattflow, stored):
         assert process.returncode in (0, 1, 2), err
 
 
-@pytest.mark.parametrize("name, at, version", [("journal", 8, struct.pack("<I", 99)), ("record.db", 60, struct.pack(">I", 99))])
+@pytest.mark.parametrize("name, at, version",
+                         [("journal", 8, struct.pack("<I", 99)), ("record.db", 60, struct.pack(">I", 99))])
 def test_a_newer_record_is_refused_untouched(wattflow, stored, name, at, version):
     with open(stored / name, "r+b") as file:
         file.seek(at)

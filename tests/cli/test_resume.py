@@ -6,7 +6,8 @@ import shutil
 import signal
 
 import pytest
-from live import (FORMS, assert_no_success_repeated, dag, digests, generate_montage, is_alive, kill, kill_and_resume, read,
+from live import (FORMS, assert_no_success_repeated, dag, digests, generate_montage, is_alive, kill, kill_and_resume,
+                  read,
                   renew, script, started, task, time_make, wait_for, workflow, write_appenders)
 from test_run import FAMILY
 
@@ -74,6 +75,13 @@ def test_only_needed_outputs_are_made_again(finished, removed, expected):
     assert read(finished, "c") == "1\n" and resume(finished) == []
 
 
+def test_a_file_that_a_makefile_asks_for_is_always_needed(wattflow):
+    wattflow.write("Makefile", ".PHONY: all\nall: a b\na:\n\ttouch a\nb: a\n\ttouch b\n")
+    wattflow("run", "Makefile")
+    (wattflow.folder / "a").unlink()
+    assert resume(wattflow, "Makefile") == ["a", "b"]
+
+
 def test_a_changed_input_or_command_runs_again_with_all_after_it(finished):
     finished.write("source", "22\n")
     assert resume(finished) == ["a", "b", "c"] and read(finished, "c") == "22\n"
@@ -92,7 +100,8 @@ def test_a_change_inside_an_input_folder_counts(wattflow):
 
 def test_a_child_runs_again_if_its_parent_has_since(wattflow):
     for parent, status in ("true", 0), (": changed", 1):
-        workflow(wattflow, task("parent", parent), task("gate", "[ ! -e shut ]", ["parent"]), task("child", "true", ["gate"]))
+        workflow(wattflow, task("parent", parent), task("gate", "[ ! -e shut ]", ["parent"]),
+                 task("child", "true", ["gate"]))
         wattflow("run", "w.json", "--resume", status=status)
         wattflow.write("shut", "")
     (wattflow.folder / "shut").unlink()
@@ -147,9 +156,11 @@ def test_an_append_to_a_parents_file_is_cut_back(wattflow):
 def test_files_of_other_tasks_and_of_the_user_are_left(wattflow):
     script(wattflow, "slow", f"echo slow >> $1; {PAUSE}")
     script(wattflow, "quick", "until [ -e paused ]; do sleep 0.01; done; echo quick | tee -a $1 > own.txt")
-    dag(wattflow, {"slow": ("./slow", "shared.txt"), "quick": ("./quick", "shared.txt"), "next": ("/bin/touch", "next")},
+    dag(wattflow,
+        {"slow": ("./slow", "shared.txt"), "quick": ("./quick", "shared.txt"), "next": ("/bin/touch", "next")},
         "PARENT quick CHILD next\n")
-    interrupt(wattflow, "w.dag", until=lambda: wattflow.write("notes.txt", "mine\n") and (wattflow.folder / "next").exists())
+    interrupt(wattflow, "w.dag", until=lambda: wattflow.write("notes.txt", "mine\n")
+              and (wattflow.folder / "next").exists())
     assert "left shared.txt as it is" in wattflow("run", "w.dag", "--resume").stderr
     assert [read(wattflow, name) for name in ("own.txt", "notes.txt")] == ["quick\n", "mine\n"]
     assert "quick" in read(wattflow, "shared.txt") and aside(wattflow) == []
@@ -158,7 +169,8 @@ def test_files_of_other_tasks_and_of_the_user_are_left(wattflow):
 @pytest.mark.parametrize("room", [0, 600, 3000, 9000, 20000])
 def test_a_full_disk_under_the_record_loses_nothing(wattflow, room):
     workflow(wattflow, *(task(f"t{i}", f"echo {i} >> t{i}", outputs=[f"t{i}"]) for i in range(30)))
-    full = wattflow("run", "w.json", status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    full = wattflow("run", "w.json", status=1,
+                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
     assert full.stderr.count("cannot write the record") == 1 and str(wattflow.state) in full.stderr
     wattflow("run", "w.json", "--resume")
     assert [read(wattflow, f"t{i}") for i in range(30)] == [f"{i}\n" for i in range(30)]

@@ -45,16 +45,19 @@ def test_energy_comes_from_the_settings(wattflow):
     workflow(wattflow, task("t", ["sleep", "0.1"]))
     summary = wattflow.json("run", "w.json", "-j1")
     attempt = wattflow.json("explain", "--task", "t")["attempts"][0]
-    assert summary["energy_j"] == pytest.approx(100 * summary["makespan_s"] + 100 * (attempt["end_s"] - attempt["start_s"]))
+    assert summary["energy_j"] == pytest.approx(100 * summary["makespan_s"]
+                                                + 100 * (attempt["end_s"] - attempt["start_s"]))
     assert "wattflow.yml" in summary["energy_note"]
     assert wattflow.json("explain", "--verify")["verified"]
 
 
 def test_a_failure_is_shown_and_the_rest_goes_on(wattflow):
-    workflow(wattflow, task("bad", "seq 30 >&2; printf '\\033[2Jlast\\n' >&2; exit 3"), task("child", "touch child", ["bad"]),
+    workflow(wattflow, task("bad", "seq 30 >&2; printf '\\033[2Jlast\\n' >&2; exit 3"),
+             task("child", "touch child", ["bad"]),
              task("other", "touch other"), task("crash", "kill -SEGV $$"), task("lazy", ["true"], outputs=["never"]))
     result = wattflow("run", "w.json", "-j1", "--json", status=1)
-    for shown in "task bad failed with exit status 3", "$ sh -c 'seq 30", "| 30\n  | \\x1b[2Jlast", "signal 11", "write never":
+    for shown in ("task bad failed with exit status 3", "$ sh -c 'seq 30", "| 30\n  | \\x1b[2Jlast", "signal 11",
+                  "write never"):
         assert shown in result.stderr
     assert "| 21\n" not in result.stderr and "\033" not in result.stderr
     summary = json.loads(result.stdout)
@@ -70,7 +73,8 @@ def test_a_program_that_vanishes_is_a_failure_with_its_cause(wattflow):
 
 def test_a_retry_keeps_each_attempts_output_and_starts_from_no_output(wattflow):
     wattflow.write("wattflow.yml", "retries: 2\n")
-    workflow(wattflow, task("t", "echo x >> tries; echo line >> out; wc -l < tries; [ $(wc -l < tries) = 2 ]", outputs=["out"]))
+    workflow(wattflow,
+             task("t", "echo x >> tries; echo line >> out; wc -l < tries; [ $(wc -l < tries) = 2 ]", outputs=["out"]))
     wattflow("run", "w.json")
     assert read(wattflow, "out") == "line\n"
     assert [a["outcome"] for a in wattflow.json("explain", "--task", "t")["attempts"]] == ["failed", "succeeded"]
@@ -129,7 +133,8 @@ def test_cgroups_limit_cores_and_memory(wattflow, files, options):
 
 def test_few_file_descriptors_only_narrow_the_run(wattflow):
     workflow(wattflow, *(task(f"t{i}", ["echo", "x"]) for i in range(40)))
-    summary = wattflow.json("run", "w.json", "-j40", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40)))
+    summary = wattflow.json("run", "w.json", "-j40",
+                            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40)))
     assert summary["done"] == 40
 
 
@@ -143,7 +148,8 @@ def test_a_second_run_puts_the_longest_task_first(wattflow):
 
 
 def test_usage_is_the_tasks_own_with_its_children(wattflow):
-    workflow(wattflow, task("big", "dd if=/dev/zero of=/dev/null bs=64M count=2 2>/dev/null; true"), task("small", ["true"], ["big"]))
+    workflow(wattflow, task("big", "dd if=/dev/zero of=/dev/null bs=64M count=2 2>/dev/null; true"),
+             task("small", ["true"], ["big"]))
     wattflow("run", "w.json")
     big, small = (wattflow.json("explain", "--task", name)["attempts"][0] for name in ("big", "small"))
     assert big["peak_memory_bytes"] >= 64 << 20 > 2 * small["peak_memory_bytes"] and big["cpu_s"] > 0
@@ -162,8 +168,9 @@ def test_a_flood_of_output_keeps_its_start_and_end(wattflow):
 
 
 def test_a_daemon_serves_later_tasks_and_ends_with_the_run(wattflow):
-    workflow(wattflow, task("serve", "setsid sh -c 'until [ -e asked ]; do echo waiting; sleep 0.01; done; touch answered; "
-                                     "exec sleep 300' & echo $! > pid"),
+    workflow(wattflow,
+             task("serve", "setsid sh -c 'until [ -e asked ]; do echo waiting; sleep 0.01; done; touch answered; "
+                           "exec sleep 300' & echo $! > pid"),
              task("use", "sleep 0.05; touch asked; until [ -e answered ]; do sleep 0.01; done", ["serve"]))
     wattflow("run", "w.json", timeout=60)
     assert not is_alive(int(read(wattflow, "pid")))
@@ -172,7 +179,8 @@ def test_a_daemon_serves_later_tasks_and_ends_with_the_run(wattflow):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_ends_every_process_of_a_task(wattflow, number):
     workflow(wattflow, task("t", FAMILY), task("later", "touch later", ["t"]))
-    with wattflow.start("run", "w.json", "--json", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)) as run:
+    with wattflow.start("run", "w.json", "--json",
+                        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)) as run:
         wait_for(lambda: read(wattflow, "pids").count("\n") == 4)
         run.send_signal(number)
         out, _ = run.communicate(timeout=60)
@@ -185,7 +193,8 @@ def test_a_signal_ends_every_process_of_a_task(wattflow, number):
 
 
 def test_a_task_that_exits_0_when_stopped_has_not_succeeded(wattflow):
-    workflow(wattflow, task("t", "trap 'echo tidied > note; exit 0' TERM; touch out; sleep 300 & wait", outputs=["out"]))
+    workflow(wattflow,
+             task("t", "trap 'echo tidied > note; exit 0' TERM; touch out; sleep 300 & wait", outputs=["out"]))
     with wattflow.start("run", "w.json") as run:
         wait_for((wattflow.folder / "out").exists)
         run.send_signal(signal.SIGINT)

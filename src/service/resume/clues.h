@@ -15,7 +15,7 @@ typedef struct {
     char *program;
 } Clues;
 
-void clues_gather(Clues *clues, const Flow *flow, uint32_t task);
+void clues_gather(Clues *clues, const Flow *flow, uint32_t index);
 void clues_free(Clues *clues);
 // How strongly the task points at a file: CLUE_NAMES_IT if a word is its path; else more for each word that
 // is part of its path, and if a script has its name; else 0.

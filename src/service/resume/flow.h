@@ -25,7 +25,7 @@ void flow_close(Flow *flow);
 
 uint64_t flow_key(const Flow *flow, uint32_t task);
 // Covers the command, its setting, and the names of its outputs.
-uint64_t flow_command(const Flow *flow, uint32_t task);
+uint64_t flow_command(const Flow *flow, uint32_t index);
 // Adds the size of a regular file to `bytes`, which may be NULL.
 uint64_t flow_stamp(Flow *flow, uint32_t file, double *bytes);
 // What an input adds to a task's fingerprint, which is their sum.

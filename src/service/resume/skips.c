@@ -54,17 +54,19 @@ static void judge(Survey *survey, uint32_t task)
     }
 }
 
-// A file that no task reads is a result, and always needed.
+// A file that no task reads is a result, and always needed. So is one that a target such as `all` lists.
 static void need_results(Survey *survey)
 {
     const Workflow *workflow = survey->flow->workflow;
     size_t file_count = workflow->file_names.list.count;
     bool *is_read = NEW(bool, file_count);
-    for (uint32_t task = 0; task < workflow->graph.task_count; task++) {
-        uint32_t first = workflow->inputs.start[task], end = workflow->inputs.start[task + 1];
-        for (uint32_t i = first; workflow->graph.needs[task].role != ROLE_JOIN && i < end; i++)
-            is_read[workflow->inputs.items[i]] |= survey->flow->writers[workflow->inputs.items[i]] != task;
-    }
+    for (uint32_t task = 0; task < workflow->graph.task_count; task++)
+        for (uint32_t i = workflow->inputs.start[task]; i < workflow->inputs.start[task + 1]; i++) {
+            uint32_t file = workflow->inputs.items[i];
+            is_read[file] |= survey->flow->writers[file] != task;
+            if (survey->is_removed[file] && workflow->graph.needs[task].role == ROLE_JOIN)
+                must_run(survey, survey->flow->writers[file]);
+        }
     for (size_t file = 0; file < file_count; file++)
         if (survey->is_removed[file] && !is_read[file])
             must_run(survey, survey->flow->writers[file]);

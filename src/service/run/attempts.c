@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/paths.h"
 #include "record/learned.h"
 #include "service/command_text.h"
 #include "service/resume/clues.h"
@@ -113,12 +114,10 @@ int attempt_keep_output(void *context, uint32_t workflow, uint32_t task, int str
 // For a task whose workflow sends its errors to a file.
 static void read_error_file(const Flow *flow, const TaskSetting *setting, Text *tail)
 {
-    bool in_folder = setting->folder && setting->stderr_path[0] != '/';
-    char *path =
-        text_format("%s%s%s", in_folder ? setting->folder : "", in_folder ? "/" : "", setting->stderr_path);
+    Text path = {0};
     struct stat status;
-    int fd = flow_open_regular(flow, path, &status);
-    free(path);
+    int fd = flow_open_regular(flow, path_join(&path, setting->folder, setting->stderr_path), &status);
+    vec_free(&path);
     if (fd < 0)
         return;
     char end[TAIL_BYTES];

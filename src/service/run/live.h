@@ -42,6 +42,7 @@ typedef struct {
     Indices unused_underway;
     Observations unreported; // the service's own, for the next step
     int64_t now_us, next_tick_us, next_totals_us;
+    double last_tick_j;
     uint32_t skipped;
     int signals_heeded;
     bool broke_cap;

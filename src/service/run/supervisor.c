@@ -35,12 +35,16 @@ static int tick(Live *live, Error *error)
 {
     if (live->now_us < live->next_tick_us)
         return 0;
-    live->next_tick_us = live->now_us + TICK_US;
     ledger_settle(live->ledger, NO_INDEX, live->now_us);
     ControllerStatus status = controller_status(live->controller);
     Summary summary = live_summary(live, RUN_GOING);
-    Progress progress = {&summary, status.running, ledger_watts(live->ledger, NO_INDEX),
-                         seconds_left(&summary, &status)};
+    // The mean since the last tick, because a tick tends to fall in the gap between two tasks.
+    double watts = live->next_tick_us ? (summary.energy.total_j - live->last_tick_j) /
+                                            us_to_seconds(live->now_us - live->next_tick_us + TICK_US)
+                                      : ledger_watts(live->ledger, NO_INDEX);
+    live->next_tick_us = live->now_us + TICK_US;
+    live->last_tick_j = summary.energy.total_j;
+    Progress progress = {&summary, status.running, watts, seconds_left(&summary, &status)};
     live->request->listener.progress(live->request->listener.context, &progress);
     if (live->now_us < live->next_totals_us)
         return 0;
@@ -93,7 +97,7 @@ static int wait_for_news(Engine *supervisor, int64_t until_us, Observations *see
 static int act(Engine *supervisor, const Action *actions, size_t count, Error *error)
 {
     Live *live = (Live *)supervisor;
-    return live->engine->ops->act(live->engine, actions, count, error) < 0 ? -1 : tick(live, error);
+    return live->engine->ops->act(live->engine, actions, count, error);
 }
 
 // A goal out of reach is said at once.
@@ -127,7 +131,7 @@ static int keep_step(void *context, const Step *step, Error *error)
     }
     if (checkpoints_flush(live->checkpoints, error) < 0)
         return -1;
-    return record_step(live->record, step->now_us, step->seen, decisions, error);
+    return record_step(live->record, step->now_us, step->seen, decisions, error) < 0 ? -1 : tick(live, error);
 }
 
 int live_supervise(Live *live, Error *error)
