@@ -155,7 +155,7 @@ const Verb verb_simulate = {
     .least_operands = 1,
     .most_operands = 1,
     .description =
-        "Runs the real controller on a modelled cluster. The runtimes come from a WfFormat file or a\n"
+        "Runs the real controller on a modelled cluster. The runtimes come from the workflow's file or a\n"
         "stored run, and the controller sees each only when its task ends. No command is run.",
     .example = "wattflow simulate last --cluster lab.yml --history last --compare",
     .options = {goal_options, controller_options, options},

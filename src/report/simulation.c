@@ -68,6 +68,7 @@ Json *simulation_to_json(const Simulation *simulation)
     json_set(json, "peak_nodes", json_new_integer(simulation->peak_nodes));
     json_set(json, "baseline", baseline_to_json(simulation));
     json_set(json, "runtime_scale", json_new_number(simulation->scale));
+    json_set(json, "assumed_runtimes", json_new_integer(simulation->assumed_runtimes));
     json_set(json, "simulator_s", json_new_number(simulation->wall_s));
     add_decisions(simulation, json);
     return json;
@@ -85,8 +86,14 @@ static void add_baseline(const Simulation *simulation, Text *text)
                     units_show(simulation->stock_s, QUANTITY_SECONDS).text);
 }
 
-static void add_scale(const Simulation *simulation, Text *text)
+static void add_assumptions(const Simulation *simulation, Text *text)
 {
+    if (simulation->assumed_runtimes > 0)
+        text_add_format(
+            text,
+            "Runtimes were missing for %u of %u tasks, and were taken from the history or the task's "
+            "kind, or else as %d s.\nFor real figures, run the workflow once and simulate that run.\n",
+            simulation->assumed_runtimes, simulation->summary.tasks, ASSUMED_RUNTIME_S);
     if (simulation->scale != 1)
         text_add_format(text, "Every runtime was multiplied by %g.\n", simulation->scale);
 }
@@ -111,7 +118,7 @@ void simulation_to_text(const Simulation *simulation, Text *text)
     add_note(&simulation->findings[FOUND_NO_LEVER], text);
     for (size_t i = 0; !summary.goal_met && i < COUNT_OF(out_of_reach); i++)
         add_note(&simulation->findings[out_of_reach[i]], text);
-    add_scale(simulation, text);
+    add_assumptions(simulation, text);
 }
 
 static void add_percent(Text *text, double share, bool known)
@@ -148,5 +155,5 @@ void simulations_to_table(const Simulations *simulations, bool by_policy, Text *
         add_row(simulation, by_policy ? simulation->policy : goal, text);
     }
     text_add(text, "All figures are simulated. Saving and slowdown are against the stock schedule.\n");
-    add_scale(&simulations->items[0], text);
+    add_assumptions(&simulations->items[0], text);
 }

@@ -4,6 +4,9 @@
 #include "model/decision.h"
 #include "report/summary.h"
 
+// For a task of which neither the workflow nor the history tells anything.
+#define ASSUMED_RUNTIME_S 60
+
 enum {
     MOST_DECISION_KINDS = 32
 };
@@ -21,9 +24,10 @@ typedef struct {
     Goal goal;
     double peak_w;
     uint32_t peak_nodes;
-    double stock_s, stock_j; // of the stock schedule in the same world; NAN if that did not succeed
-    double scale;            // on the runtimes
-    double wall_s;           // that the simulation itself took
+    double stock_s, stock_j;   // of the stock schedule in the same world; NAN if that did not succeed
+    double scale;              // on the runtimes
+    uint32_t assumed_runtimes; // tasks that had none
+    double wall_s;             // that the simulation itself took
     Tally findings[MOST_DECISION_KINDS];
     uint32_t actions[MOST_DECISION_KINDS];
 } Simulation;

@@ -8,6 +8,7 @@
 #include "format/settings.h"
 #include "format/workflow_reader.h"
 #include "record/store.h"
+#include "report/simulation.h"
 
 static Settings *read_usual_settings(Error *error)
 {
@@ -154,6 +155,48 @@ static int read_history(Scenario *scenario, const char *name, Error *error)
     return result;
 }
 
+// The mean runtime of each kind; NAN where none of its tasks has one.
+static double *kind_runtimes(const Workflow *workflow)
+{
+    const Graph *graph = &workflow->graph;
+    double *means = NEW(double, graph->kind_count), *counts = NEW(double, graph->kind_count);
+    for (uint32_t task = 0; task < graph->task_count; task++)
+        if (graph->needs[task].role == ROLE_WORK && !isnan(workflow->runtime_s[task])) {
+            means[graph->needs[task].kind] += workflow->runtime_s[task];
+            counts[graph->needs[task].kind]++;
+        }
+    for (uint32_t kind = 0; kind < graph->kind_count; kind++)
+        means[kind] = counts[kind] > 0 ? means[kind] / counts[kind] : NAN;
+    free(counts);
+    return means;
+}
+
+// Most formats have no runtimes, and a run that failed lacks some.
+static void assume_runtimes(Scenario *scenario)
+{
+    Workflow *workflow = scenario->workflow;
+    const Graph *graph = &workflow->graph;
+    const Priors *history = &scenario->priors;
+    if (!workflow->runtime_s) {
+        workflow->runtime_s = NEW(double, graph->task_count);
+        for (uint32_t task = 0; task < graph->task_count; task++)
+            workflow->runtime_s[task] = NAN;
+    }
+    double *kind_s = kind_runtimes(workflow);
+    for (uint32_t task = 0; task < graph->task_count; task++) {
+        double *seconds = &workflow->runtime_s[task];
+        if (graph->needs[task].role != ROLE_WORK || !isnan(*seconds))
+            continue;
+        uint32_t kind = graph->needs[task].kind;
+        double guesses[] = {history->task_s ? history->task_s[task] : NAN, kind_s[kind],
+                            history->kind_s ? history->kind_s[kind] : NAN, ASSUMED_RUNTIME_S};
+        for (size_t i = 0; isnan(*seconds); i++)
+            *seconds = guesses[i];
+        scenario->assumed_runtimes++;
+    }
+    free(kind_s);
+}
+
 static void scale_all(double *seconds, uint32_t count, double scale)
 {
     for (uint32_t i = 0; seconds && i < count; i++)
@@ -172,6 +215,7 @@ int scenario_load(Scenario *scenario, const ScenarioSources *sources, Error *err
     }
     if (sources->history && read_history(scenario, sources->history, error) < 0)
         return error_prefix(error, "--history");
+    assume_runtimes(scenario);
     const Graph *graph = &scenario->workflow->graph;
     scale_all(scenario->workflow->runtime_s, graph->task_count, sources->scale);
     scale_all(scenario->priors.task_s, graph->task_count, sources->scale);

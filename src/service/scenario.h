@@ -18,6 +18,7 @@ typedef struct {
     Settings *told, *truth; // may be the same
     Priors priors;
     double scale;
+    uint32_t assumed_runtimes; // tasks that had none
     char *energy_note;
 } Scenario;
 

@@ -145,6 +145,7 @@ int simulate_once(const Scenario *scenario, const SimulateOptions *options, cons
         .stock_s = stock ? stock->stock_s : NAN,
         .stock_j = stock ? stock->stock_j : NAN,
         .scale = scenario->scale,
+        .assumed_runtimes = scenario->assumed_runtimes,
     };
     Session session = {scenario, options, result, {NULL, engine, watch_step, &session}, NULL, 0};
     int status = drive(&session, &setup, error);

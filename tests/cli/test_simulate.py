@@ -21,6 +21,7 @@ def test_energy_and_time_worked_out_by_hand(wattflow):
 
 @pytest.mark.parametrize("needs, node, seconds", [
     ({"memory_mib": 3000}, {"memory": 8000 * MIB}, 200),
+    ({"gpus": 1}, {"gpus": 1, "gpu_watts": 250}, 400),
     ({"output_bytes": 500}, {"bandwidth": 10}, 150),
     ({}, {"full_slowdown": 1.5}, 150),
 ])
@@ -125,11 +126,20 @@ def test_a_bad_world_is_named(wattflow, changes, words):
     assert words in wattflow("simulate", *world.arguments, status=2).stderr
 
 
-def test_what_is_missing_is_named(wattflow):
-    world = World(wattflow, FAN, servers(1))
-    assert "--cluster" in wattflow("simulate", "workflow.json", status=2).stderr
-    wattflow.write("workflow.json", wfformat(FAN).replace('"runtimeInSeconds": 900.0, ', ""))
-    assert "'prepare_ID0' has no runtime" in wattflow("simulate", *world.arguments, status=2).stderr
+def test_without_nodes_it_names_the_option(wattflow):
+    assert "--cluster" in wattflow("simulate", wattflow.write("workflow.json", wfformat(FAN)), status=2).stderr
+
+
+def test_missing_runtimes_are_assumed_and_that_is_said(wattflow):
+    world = World(wattflow, FAN, servers(4), history=True)
+    gaps = wfformat(FAN).replace('"runtimeInSeconds": 900.0, ', "", 1).replace('"runtimeInSeconds": 300.0, ', "", 1)
+    wattflow.write("workflow.json", gaps)
+    assert (world.simulate(*STOCK)["assumed_runtimes"], world.simulate(*STOCK)["makespan_s"]) == (2, 2100)
+    assert wattflow.json("simulate", "workflow.json", "--cluster", "told.yml", *STOCK)["makespan_s"] == 60 + 1200
+    wattflow.write("Makefile", "b: a\n\ttouch b\na:\n\ttouch a\n")
+    assert wattflow.json("simulate", "Makefile", "--cluster", "told.yml", *STOCK)["makespan_s"] == 120
+    assert "missing for 2 of 2 tasks" in wattflow("simulate", "Makefile", "--cluster", "told.yml").stdout
+    assert not (wattflow.folder / "a").exists()
 
 
 def test_a_world_that_leaves_no_node_ends_with_a_message(wattflow):

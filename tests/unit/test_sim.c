@@ -226,6 +226,18 @@ static void ends_a_run_in_which_no_time_passes(void **state)
     free_rig(&rig);
 }
 
+static void ends_a_run_that_only_cycles_a_node(void **state)
+{
+    (void)state;
+    Rig rig = make_rig(NODES(2, ""), NODES(2, ""));
+    for (int i = 0; i < 10000 && try_action(&rig, i % 2 ? ACTION_SWITCH_ON : ACTION_SWITCH_OFF, 0, 0) == 0;
+         i++)
+        for (int news = 0; news < 2; news++)
+            rig.engine->ops->wait(rig.engine, NEVER_US, &rig.seen, &rig.now_us, &rig.error);
+    assert_non_null(strstr(rig.error.message, "boot n0 yet again"));
+    free_rig(&rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -237,6 +249,7 @@ int main(void)
         cmocka_unit_test(retimes_tasks_without_a_word),
         cmocka_unit_test(meters_tell_the_true_mean_unless_silent),
         cmocka_unit_test(ends_a_run_in_which_no_time_passes),
+        cmocka_unit_test(ends_a_run_that_only_cycles_a_node),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

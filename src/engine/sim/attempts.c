@@ -89,7 +89,7 @@ void attempt_start(World *world, uint32_t index, uint32_t node)
     attempt->node = node;
     attempt->position = (uint32_t)host->running.count;
     vec_push(&host->running, index);
-    world->timeless_waits = 0;
+    world->timeless_waits = world->fruitless_boots = 0;
     world->busy_nodes += host->running.count == 1;
 
     reveal_truth(world, attempt, &world->cluster.nodes[node]);

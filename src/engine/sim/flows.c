@@ -57,9 +57,6 @@ static int check_task(const World *world, const Workflow *workflow, uint32_t tas
     if (needs->role == ROLE_SUBFLOW)
         return error_set(error, ERROR_INPUT, "task '%s' is a workflow of its own, which cannot be simulated",
                          name);
-    if (!workflow->runtime_s || isnan(workflow->runtime_s[task]))
-        return error_set(error, ERROR_INPUT,
-                         "task '%s' has no runtime; run the workflow once, and simulate that run", name);
     if (workflow->runtime_s[task] > LONGEST_RUNTIME_S)
         return error_set(error, ERROR_INPUT, "task '%s' takes %g s, which is too long to simulate", name,
                          workflow->runtime_s[task]);

@@ -3,6 +3,8 @@
 
 // A controller that has asked for this many calls in a row, to no effect, will never end the run.
 #define MOST_IDLE_WAITS 100000
+// Nor will one that has booted every node, and this many more, without starting a task.
+#define MOST_FRUITLESS_BOOTS 1000
 
 static int add_workflow(Engine *engine, const Workflow *workflow, Error *error)
 {
@@ -15,6 +17,10 @@ static int act_once(World *world, const Action *action, Error *error)
         return 0;
     if (action->node >= world->cluster.node_count && (action->kind != ACTION_RUN || action->node != NO_INDEX))
         return error_set(error, ERROR_FAILED, "use a node that does not exist");
+    if (action->kind == ACTION_SWITCH_ON &&
+        ++world->fruitless_boots > MOST_FRUITLESS_BOOTS + world->cluster.node_count)
+        return error_set(error, ERROR_FAILED, "boot %s yet again, though no task ever starts",
+                         world->cluster.nodes[action->node].name);
     switch (action->kind) {
     case ACTION_RUN:
         return batch_submit(world, action, error);

@@ -25,7 +25,8 @@ typedef struct {
 
 // A node as the world has it: a speed that is not stated is 1.
 Node sim_true_node(const Node *stated);
-// Fails if the two clusters name different nodes, or if the faults are badly stated.
+// Fails if the two clusters name different nodes, or if the faults are badly stated. Each task of a workflow
+// that is added must have a runtime.
 Engine *sim_create(const SimSetup *setup, Error *error);
 // Settled up to the present, and valid as long as the engine.
 const Ledger *sim_ledger(Engine *engine);

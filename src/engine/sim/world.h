@@ -87,8 +87,9 @@ typedef struct {
     uint32_t busy_nodes, booting_nodes, peak_nodes;
     double watts, peak_w;
     bool has_meters;
-    uint32_t idle_waits;     // in a row, with nothing under way
-    uint32_t timeless_waits; // since time last passed or a task started
+    uint32_t idle_waits;      // in a row, with nothing under way
+    uint32_t timeless_waits;  // since time last passed or a task started
+    uint32_t fruitless_boots; // since a task started
     Arena arena;
 } World;
 
