@@ -95,7 +95,7 @@ class World:
         """The work may fail, but the simulation must end."""
         with self.wattflow.start("simulate", *self.arguments, *options, "--json") as process:
             try:
-                out, err = process.communicate(timeout=120)
+                out, err = process.communicate(timeout=60)
             finally:
                 process.kill()
         assert process.returncode in (0, 1), err
