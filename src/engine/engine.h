@@ -21,10 +21,16 @@ typedef struct {
     // Ends every attempt under way, each of which is then observed to end. A second call leaves them no time
     // to tidy up. May be NULL.
     void (*cancel)(Engine *engine);
+    // The same, for the attempts of one workflow. May be NULL.
+    void (*cancel_workflow)(Engine *engine, uint32_t workflow);
 } EngineOps;
 
 // The first member of each engine's own state.
 struct Engine {
     const EngineOps *ops;
     EngineTraits traits;
+    // Set by the engine's user for an engine that runs commands: what to start for the attempt that was asked
+    // for, valid until the next call. It is the workflow's own task, or the node runner around it.
+    const Task *(*task_to_start)(void *context, uint32_t workflow, uint32_t task);
+    void *context;
 };

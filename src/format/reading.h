@@ -6,10 +6,11 @@
 
 typedef struct {
     WorkflowBuilder builder;
-    Workflow *workflow; // the builder's
-    Problems *problems; // the workflow's
-    Input input;        // the file that the user named, at its start; it is source 0
-    const char *folder; // the working folder, in the user's own spelling
+    Workflow *workflow;           // the builder's
+    Problems *problems;           // the workflow's
+    Input input;                  // the file that the user named, at its start; it is source 0
+    const char *folder;           // the working folder, in the user's own spelling
+    const char *const *inherited; // NAME=VALUE up to a NULL, from the workflow around it; or NULL
     Text kind;
     Error *error;
 } Reading;

@@ -43,9 +43,10 @@ static int read_by_content(Reading *reading)
     return dag_recognise(start) ? dag_read(reading) : rules_read(reading);
 }
 
-static Workflow *read_in_folder(const char *path, const char *folder, Error *error)
+static Workflow *read_in_folder(const char *path, const char *folder, const char *const *inherited,
+                                Error *error)
 {
-    Reading reading = {.folder = folder, .error = error};
+    Reading reading = {.inherited = inherited, .folder = folder, .error = error};
     *error = (Error){0};
     char *absolute = realpath(folder, NULL);
     builder_begin(&reading.builder, basename(path), "wfformat", absolute ? absolute : folder);
@@ -72,7 +73,7 @@ Workflow *workflow_read_as_is(const char *path, Error *error)
 {
     int length = (int)(basename(path) - path);
     char *folder = length ? text_format("%.*s", length, path) : text_format(".");
-    Workflow *workflow = read_in_folder(path, folder, error);
+    Workflow *workflow = read_in_folder(path, folder, NULL, error);
     free(folder);
     return workflow;
 }
@@ -82,8 +83,8 @@ Workflow *workflow_read_inner(const Workflow *outer, uint32_t task, Error *error
     const TaskSetting *setting = outer->tasks[task].setting;
     Text folder = {0}, path = {0};
     path_join(&folder, outer->folder, setting && setting->folder ? setting->folder : "");
-    Workflow *inner =
-        read_in_folder(path_join(&path, folder.items, outer->tasks[task].command), folder.items, error);
+    Workflow *inner = read_in_folder(path_join(&path, folder.items, outer->tasks[task].command), folder.items,
+                                     setting ? setting->environment : NULL, error);
     vec_free(&folder);
     vec_free(&path);
     return inner;

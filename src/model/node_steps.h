@@ -17,9 +17,9 @@
     X(SKIP_STATUS, "skip-status") X(ABORT_STATUS, "abort-status") X(ALWAYS_POST, "always-post") \
     X(RETRY, "retry") X(DAG_STATUS, "dag-status") X(DONE_COUNT, "done-count") \
     X(FAILED_COUNT, "failed-count") X(FUTILE_COUNT, "futile-count") X(QUEUED_COUNT, "queued-count") \
-    X(WIDTH, "width") /* how many of the jobs may run at once */ \
+    X(CORES, "cores") /* that the node's jobs share */ \
     X(ONLY, "only") /* pre or post: one script of a sub-DAG's node */ \
-    X(RESULT, "result") /* the sub-DAG's, for its POST script */
+    X(PRE_RESULT, "pre-result") X(RESULT, "result") /* the sub-DAG's, for its POST script */
 // clang-format on
 
 #define STEP_WORD_NAME(name, text) STEP_##name,

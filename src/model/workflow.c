@@ -53,6 +53,13 @@ size_t task_command_size(const Task *task)
     return size;
 }
 
+const NodeRules *task_rules(const Task *task)
+{
+    static const NodeRules none = {
+        .job_count = 1, .refusing_status = NO_STATUS, .aborting_status = NO_STATUS, .skip_status = NO_STATUS};
+    return task->setting && task->setting->rules ? task->setting->rules : &none;
+}
+
 static bool same_parents(const Lists *parents, uint32_t one, uint32_t other)
 {
     size_t length = lists_length(parents, one);

@@ -22,7 +22,7 @@ typedef struct {
     int32_t refusing_status; // the exit status that is not retried, or NO_STATUS
     int32_t aborting_status; // the one that ends the workflow, or NO_STATUS
     int32_t skip_status;     // the PRE script's that makes the node succeed at once, or NO_STATUS
-    bool abort_succeeds;
+    int32_t abort_result;    // the workflow's exit status then
     bool has_pre_script, has_post_script, always_runs_post;
     uint8_t program_place; // a ProgramPlace
     bool is_done;          // the file marks it so
@@ -35,6 +35,7 @@ typedef struct {
     const char *stdin_path, *stdout_path, *stderr_path;
     const char *const *environment; // up to a NULL, or NULL: NAME=VALUE to add, or a bare NAME to inherit
     bool clean_environment;         // inherit nothing else
+    const char *requirements;       // an HTCondor job's, or NULL
     const NodeRules *rules;         // or NULL
 } TaskSetting;
 
@@ -72,6 +73,8 @@ uint32_t workflow_task_count(const Workflow *workflow);
 uint64_t workflow_edge_count(const Workflow *workflow);
 // The size of `command`, with its last NUL; 0 if there is none.
 size_t task_command_size(const Task *task);
+// Its own, or rules that change nothing.
+const NodeRules *task_rules(const Task *task);
 
 typedef VEC(uint32_t) Indices;
 

@@ -87,9 +87,9 @@ static void check_inner_file(Nesting *nesting, const Workflow *workflow, uint32_
 static void check_subflow(Nesting *nesting, const Workflow *workflow, uint32_t task)
 {
     const char *name = workflow->tasks[task].command;
-    const TaskSetting *setting = workflow->tasks[task].setting;
+
     Place place = workflow_place(workflow, task);
-    if (!name || (setting && setting->rules && setting->rules->is_done))
+    if (!name || task_rules(&workflow->tasks[task])->is_done)
         return;
     Text path = {0};
     char *file = realpath(check_full_path(&path, workflow, task, name), NULL);

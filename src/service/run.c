@@ -30,6 +30,7 @@ static int fit_to_this_machine(Live *live, Workflow *workflow, Error *error)
     if (problems_refuse(&workflow->problems, PROBLEM_UNSUPPORTED, error) < 0)
         return -1;
     tell_warnings(live, &workflow->problems);
+    live->whole_node = live->settings->cluster.nodes[0];
     here_narrow(live->settings, workflow, request->jobs);
     live->setup = choices_to_setup(&request->choices, live->settings, local_traits);
     live->controller = controller_create(&live->setup, error);
@@ -100,7 +101,7 @@ static int begin(Live *live, Error *error)
     if (workflow && fit_to_this_machine(live, workflow, error) == 0 &&
         take_over_folder(live, workflow, error) == 0 && open_books(live, workflow, error) == 0 &&
         start_engine(live, error) == 0)
-        return live_add_workflow(live, workflow, "", error);
+        return live_add_workflow(live, workflow, "", &(FlowOrigin){.earlier = NO_INDEX}, error);
     workflow_destroy(workflow);
     return -1;
 }

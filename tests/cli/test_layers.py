@@ -19,6 +19,7 @@ MAY_INCLUDE = {
     "service": BELOW | PARTS,
     "cli": BELOW | PARTS | {"service"},
     "launcher": set(),
+    "node": BELOW | {"format", "launcher"},
 }
 PURE_HEADERS = {"assert.h", "float.h", "math.h", "stdbool.h", "stddef.h", "stdint.h", "stdlib.h", "string.h"}
 

@@ -87,9 +87,8 @@ static void add_string(Text *text, const char *string)
     text_add_char(text, '\0');
 }
 
-void link_start(Link *link, uint32_t slot, const Workflow *workflow, uint32_t index)
+void link_start(Link *link, uint32_t slot, const Workflow *workflow, const Task *task)
 {
-    const Task *task = &workflow->tasks[index];
     const TaskSetting *setting = task->setting ? task->setting : &(TaskSetting){0};
     Request request = {.kind = REQUEST_START,
                        .slot = slot,

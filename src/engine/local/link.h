@@ -21,7 +21,7 @@ int link_open(Link *link, int lock_fd, int roster_fd, uint32_t slots, Error *err
 bool link_close(Link *link);
 
 // Requests are gathered until link_send().
-void link_start(Link *link, uint32_t slot, const Workflow *workflow, uint32_t index);
+void link_start(Link *link, uint32_t slot, const Workflow *workflow, const Task *task);
 void link_cancel(Link *link, uint32_t slot);
 // Neither of these waits. They return false if the launcher is gone.
 bool link_send(Link *link);

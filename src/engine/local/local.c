@@ -80,7 +80,8 @@ static void start_what_fits(Local *local)
         change_room(local, next, -1);
         uint32_t slot = local->free_slots.items[--local->free_slots.count];
         local->slots[slot] = next;
-        link_start(&local->link, slot, local->workflows.items[next.workflow], next.task);
+        link_start(&local->link, slot, local->workflows.items[next.workflow],
+                   local->engine.task_to_start(local->engine.context, next.workflow, next.task));
     }
 }
 
@@ -119,19 +120,32 @@ static Observation observation_of(Slot slot, ObservationKind kind, int64_t time_
                          .usage = {NAN, NAN, NAN, NAN}};
 }
 
-static void cancel(Engine *engine)
+// NO_INDEX stands for every workflow.
+static void cancel_workflow(Engine *engine, uint32_t workflow)
 {
     Local *local = (Local *)engine;
+    Heap kept = {0};
     for (; local->queue.count; heap_pop(&local->queue)) {
         Observation end = observation_of(first_queued(local), OBSERVED_TASK_ENDED, local->now_us);
         end.code = OUTCOME_CANCELLED;
         end.node = NO_INDEX;
-        vec_push(&local->unreported, end);
+        if (workflow == NO_INDEX || workflow == end.workflow)
+            vec_push(&local->unreported, end);
+        else
+            heap_push(&kept, local->queue.items[0].key, local->queue.items[0].value);
     }
+    vec_free(&local->queue);
+    local->queue = kept;
     for (uint32_t slot = 0; slot < local->setup.node->cores; slot++)
-        if (local->slots[slot].task != NO_INDEX)
+        if (local->slots[slot].task != NO_INDEX &&
+            (workflow == NO_INDEX || workflow == local->slots[slot].workflow))
             link_cancel(&local->link, slot);
     link_send(&local->link);
+}
+
+static void cancel(Engine *engine)
+{
+    cancel_workflow(engine, NO_INDEX);
 }
 
 static double bytes_counted(int64_t bytes)
@@ -234,6 +248,7 @@ static const EngineOps local_ops = {.name = "local",
                                     .act = act,
                                     .wait = wait_for_news,
                                     .cancel = cancel,
+                                    .cancel_workflow = cancel_workflow,
                                     .destroy = destroy};
 
 Engine *local_create(const LocalSetup *setup, Error *error)
@@ -241,7 +256,7 @@ Engine *local_create(const LocalSetup *setup, Error *error)
     const Node *node = setup->node;
     Local *local = NEW(Local, 1);
     *local = (Local){
-        .engine = {&local_ops, local_traits},
+        .engine = {.ops = &local_ops, .traits = local_traits},
         .setup = *setup,
         .slots = NEW(Slot, node->cores),
         .free_cores = node->cores,

@@ -142,7 +142,8 @@ static void destroy(Engine *engine)
     free(world);
 }
 
-static const EngineOps sim_ops = {"simulated", add_workflow, act, wait_for_news, destroy, NULL};
+static const EngineOps sim_ops = {
+    .name = "simulated", .add_workflow = add_workflow, .act = act, .wait = wait_for_news, .destroy = destroy};
 
 Node sim_true_node(const Node *stated)
 {
@@ -181,7 +182,7 @@ static int copy_truth(World *world, Error *error)
 Engine *sim_create(const SimSetup *setup, Error *error)
 {
     World *world = NEW(World, 1);
-    world->engine = (Engine){&sim_ops, {.can_switch = true, .can_set_step = true}};
+    world->engine = (Engine){.ops = &sim_ops, .traits = {.can_switch = true, .can_set_step = true}};
     world->engine.traits.must_restore = setup->must_restore;
     world->setup = *setup;
     world->cluster = *setup->truth;

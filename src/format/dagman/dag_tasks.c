@@ -115,8 +115,8 @@ static NodeRules *make_rules(Maker *maker, uint32_t task, uint32_t job_count, bo
                          .refusing_status = extras->refusing_status,
                          .aborting_status = extras->aborting_status,
                          .skip_status = extras->skip_status,
-                         .abort_succeeds = (extras->abort_result == NO_STATUS ? extras->aborting_status
-                                                                              : extras->abort_result) == 0,
+                         .abort_result = extras->abort_result == NO_STATUS ? extras->aborting_status
+                                                                           : extras->abort_result,
                          .has_pre_script = extras->pre,
                          .has_post_script = extras->post,
                          .always_runs_post = maker->dag->always_runs_post,
@@ -136,10 +136,11 @@ static void set_setting(Maker *maker, uint32_t task, TaskSetting setting)
     setting.stdin_path = keep(maker, setting.stdin_path, last->stdin_path);
     setting.stdout_path = keep(maker, setting.stdout_path, last->stdout_path);
     setting.stderr_path = keep(maker, setting.stderr_path, last->stderr_path);
-    if (setting.folder != last->folder || setting.stdin_path != last->stdin_path ||
-        setting.stdout_path != last->stdout_path || setting.stderr_path != last->stderr_path ||
-        setting.environment != last->environment || setting.clean_environment != last->clean_environment ||
-        setting.rules != last->rules) {
+    setting.requirements = keep(maker, setting.requirements, last->requirements);
+    if (setting.requirements != last->requirements || setting.folder != last->folder ||
+        setting.stdin_path != last->stdin_path || setting.stdout_path != last->stdout_path ||
+        setting.stderr_path != last->stderr_path || setting.environment != last->environment ||
+        setting.clean_environment != last->clean_environment || setting.rules != last->rules) {
         TaskSetting *kept = ARENA_NEW(&maker->workflow->arena, TaskSetting, 1);
         *kept = setting;
         maker->last_setting = kept;
@@ -276,6 +277,7 @@ static void make_job(Maker *maker, uint32_t task, const Description *description
                              .stdin_path = job->stdin_path,
                              .stdout_path = job->stdout_path,
                              .stderr_path = job->stderr_path,
+                             .requirements = job->requirements,
                              .environment = maker->last_environment,
                              .clean_environment = !job->inherits_environment,
                              .rules = rules};

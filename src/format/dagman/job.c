@@ -268,6 +268,7 @@ void job_read(Job *job, Submit *submit)
     job->stdout_path = first_value(&reader, KEY_OUTPUT, KEY_STDOUT);
     job->stderr_path = first_value(&reader, KEY_ERROR, KEY_STDERR);
     job->transformation = unquoted(value_of(&reader, KEY_TRANSFORMATION));
+    job->requirements = value_of(&reader, KEY_REQUIREMENTS);
     const char *noop = value_of(&reader, KEY_NOOP_JOB);
     job->is_noop = is_true(noop);
     if (noop && !job->is_noop && !is_false(noop))

@@ -10,7 +10,7 @@ typedef struct {
     bool inherits_environment;
     const char *folder; // from the node's folder; the other paths start from here
     const char *stdin_path, *stdout_path, *stderr_path;
-    const char *transformation;
+    const char *transformation, *requirements;
     double cores, gpus, memory_mib, priority; // NAN if not stated
     uint32_t max_retries;
     int success_status; // the exit status that ends those retries

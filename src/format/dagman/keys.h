@@ -19,7 +19,7 @@
     X(REMAPS, "transfer_output_remaps") X(TRANSFER_EXECUTABLE, "transfer_executable") \
     X(PRESERVE_PATHS, "preserve_relative_paths") X(WHEN_TO_TRANSFER, "when_to_transfer_output") \
     X(TRANSFORMATION, "my.pegasus_wf_xformation") X(ON_EXIT_REMOVE, "on_exit_remove") \
-    X(PERIODIC_REMOVE, "periodic_remove") X(PERIODIC_HOLD, "periodic_hold") \
+    X(REQUIREMENTS, "requirements") X(PERIODIC_REMOVE, "periodic_remove") X(PERIODIC_HOLD, "periodic_hold") \
     /* Any value but false asks for a container. */ \
     X(CONTAINER_IMAGE, "container_image") X(DOCKER_IMAGE, "docker_image") \
     X(SINGULARITY_IMAGE, "my.singularityimage") X(APPTAINER_IMAGE, "my.apptainerimage") \

@@ -211,6 +211,7 @@ uint32_t submit_prepare(Submit *submit, const Description *description, const No
 
 void submit_select(Submit *submit, uint32_t process)
 {
+    submit->macros.steps = 0;
     set_process(submit, process, submit->queue.count ? submit->queue.count : 1);
     if (submit->queue.items.count && submit->queue.count)
         queue_select_item(submit, process / submit->queue.count);

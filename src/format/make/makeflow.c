@@ -14,7 +14,7 @@ static const struct {
 typedef struct {
     MakeflowLexer lexer;
     Reading *reading;
-    const Names *exports;
+    Names *exports;
     Names category_names;
     VEC(Variables *) categories;
     uint32_t category, rule_category;
@@ -362,13 +362,26 @@ static int read_lines(Reader *reader)
     return more;
 }
 
-int makeflow_read(Reading *reading, const Names *exports)
+static void inherit_variables(Reader *reader)
+{
+    Variables *defaults = reader->lexer.scopes.defaults;
+    for (const char *const *entry = reader->reading->inherited; entry && *entry; entry++) {
+        size_t length = strcspn(*entry, "=");
+        const char *name = names_at(reader->exports, names_intern_bytes(reader->exports, *entry, length));
+        variables_assign(defaults, variables_add(defaults, name),
+                         *entry + length + ((*entry)[length] != '\0'), false);
+    }
+    reader->variable_bytes = defaults->bytes;
+}
+
+int makeflow_read(Reading *reading, Names *exports)
 {
     Reader reader = {
         .lexer.reading = reading, .reading = reading, .exports = exports, .variables_changed = true};
     reading->workflow->format = "makeflow";
     enter_category(&reader, "default");
     reader.lexer.scopes.defaults = reader.lexer.scopes.category;
+    inherit_variables(&reader);
     int result = read_lines(&reader);
     end_rule_without_command(&reader);
     apply_resources(&reader);

@@ -4,7 +4,7 @@
 #include "format/make/variables.h"
 
 // `exports` names every variable that the file exports, wherever it does so.
-int makeflow_read(Reading *reading, const Names *exports);
+int makeflow_read(Reading *reading, Names *exports);
 
 // What follows is shared by the reader's two files.
 

@@ -54,13 +54,6 @@ const char *check_full_path(Text *path, const Workflow *workflow, uint32_t task,
     return path->items;
 }
 
-static const NodeRules *rules_of(const Workflow *workflow, uint32_t task)
-{
-    static const NodeRules none = {0};
-    const TaskSetting *setting = workflow->tasks[task].setting;
-    return setting && setting->rules ? setting->rules : &none;
-}
-
 static bool mentions(const Task *task, const char *name)
 {
     const TaskSetting *setting = task->setting;
@@ -74,7 +67,7 @@ static bool mentions(const Task *task, const char *name)
 bool check_may_be_made(const Workflow *workflow, uint32_t task, const char *path)
 {
     const Lists *parents = &workflow->graph.parents;
-    if (rules_of(workflow, task)->has_pre_script)
+    if (task_rules(&workflow->tasks[task])->has_pre_script)
         return true;
     for (uint32_t i = 0; i < lists_length(parents, task) && i < MOST_PARENTS_SEARCHED; i++)
         if (mentions(&workflow->tasks[parents->items[parents->start[task] + i]], basename(path)))
@@ -87,8 +80,8 @@ static void check_standard_input(Workflow *workflow, uint32_t task, Text *path)
 {
     const TaskSetting *setting = workflow->tasks[task].setting;
     if (!setting || !setting->stdin_path || lists_length(&workflow->graph.parents, task) ||
-        workflow->graph.needs[task].is_final || rules_of(workflow, task)->has_pre_script ||
-        rules_of(workflow, task)->is_done)
+        workflow->graph.needs[task].is_final || task_rules(&workflow->tasks[task])->has_pre_script ||
+        task_rules(&workflow->tasks[task])->is_done)
         return;
     if (access(check_full_path(path, workflow, task, setting->stdin_path), F_OK) != 0)
         problems_add(&workflow->problems, PROBLEM_CANNOT_RUN, workflow_place(workflow, task),
@@ -152,7 +145,7 @@ static int try_candidate(ProgramSearch *search, uint32_t task, const char *name)
         file = names_find(&workflow->file_names, path);
     if (file != NO_INDEX && search->writers[file])
         return 0;
-    return try_program(path, rules_of(workflow, task)->program_place == PROGRAM_COPIED);
+    return try_program(path, task_rules(&workflow->tasks[task])->program_place == PROGRAM_COPIED);
 }
 
 static int find_program(ProgramSearch *search, uint32_t task, const char *program, const char *folders)
@@ -202,7 +195,7 @@ void check_programs(Workflow *workflow)
     ProgramSearch search = {.workflow = workflow, .writers = find_writers(workflow)};
     for (uint32_t task = 0; task < workflow->graph.task_count; task++) {
         const Task *declared = &workflow->tasks[task];
-        const NodeRules *rules = rules_of(workflow, task);
+        const NodeRules *rules = task_rules(&workflow->tasks[task]);
         if (workflow->graph.needs[task].role != ROLE_WORK || !declared->command || rules->is_done ||
             rules->program_place == PROGRAM_ELSEWHERE)
             continue;

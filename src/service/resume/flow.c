@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "model/node_steps.h"
 
 enum {
     STAMP_EXISTS = 1 // for what has no telling size or time: a device, or a folder that tasks fill
@@ -43,6 +44,17 @@ uint64_t flow_key(const Flow *flow, uint32_t task)
     return hash_text(flow->scope, names_at(&flow->workflow->task_names, task));
 }
 
+// Adding a node to a DAG, or moving its folder, changes these words of every node.
+static bool step_changes_work(const char *step)
+{
+    static const StepWord incidental[] = {STEP_DAG_ID,     STEP_CLUSTER, STEP_MAX_RETRIES,
+                                          STEP_NODE_COUNT, STEP_FOLDER,  STEP_SUBMIT_FILE};
+    for (size_t i = 0; i < COUNT_OF(incidental); i++)
+        if (strncmp(step, step_word_text(incidental[i]), strlen(step_word_text(incidental[i]))) == 0)
+            return false;
+    return true;
+}
+
 uint64_t flow_command(const Flow *flow, uint32_t index)
 {
     const Workflow *workflow = flow->workflow;
@@ -58,7 +70,11 @@ uint64_t flow_command(const Flow *flow, uint32_t index)
         print = hash_text(print, paths[i]);
     for (const char *const *variable = setting->environment; variable && *variable; variable++)
         print = hash_text(print, *variable);
-    return print + setting->clean_environment;
+    const NodeRules *rules = task_rules(task);
+    const char *step = rules->steps;
+    for (uint32_t i = 0; i < rules->step_count; i++, step += strlen(step) + 1)
+        print = step_changes_work(step) ? hash_text(print, step) : print;
+    return print + setting->clean_environment + (rules->job_count - 1) * UINT64_C(2);
 }
 
 static uint64_t stamp_of(const struct stat *status)

@@ -12,7 +12,9 @@
 
 typedef struct {
     const Workflow *workflow;
-    uint64_t scope; // keeps its tasks' names apart from other workflows'
+    uint64_t scope;        // keeps its tasks' names apart from other workflows'
+    int64_t not_before_us; // a success that began before this does not count
+
     int folder_fd;
     uint32_t *writers; // for each file, a task or NO_INDEX
     Names trees;       // the input folders that have been stamped, and their stamps

@@ -6,12 +6,15 @@ typedef struct {
     uint64_t *stamps;    // for each file: as it is, or as it was written if it has since been removed
     bool *is_removed;    // for each file
     uint64_t *positions; // for each task, of its success; a join has its latest parent's
+    const bool *is_done;
     bool *must_run;
     Indices unexplored; // tasks that must run, whose neighbours have not been looked at
 } Survey;
 
 static void must_run(Survey *survey, uint32_t task)
 {
+    if (survey->is_done[task])
+        return;
     if (!survey->must_run[task])
         vec_push(&survey->unexplored, task);
     survey->must_run[task] = true;
@@ -25,7 +28,8 @@ static bool is_unchanged(Survey *survey, uint32_t task, const Checkpoint *succes
     for (uint32_t i = inputs->start[task]; i < inputs->start[task + 1]; i++)
         if (flow->writers[inputs->items[i]] != task)
             print += flow_input_print(flow, inputs->items[i], survey->stamps[inputs->items[i]]);
-    return success && success->state == CHECKPOINT_SUCCEEDED && success->inputs == print &&
+    return success && success->state == CHECKPOINT_SUCCEEDED &&
+           success->start_unix_us >= flow->not_before_us && success->inputs == print &&
            success->command == flow_command(flow, task) &&
            success->stamp_count == lists_length(&flow->workflow->outputs, task);
 }
@@ -38,7 +42,7 @@ static void judge(Survey *survey, uint32_t task)
     for (uint32_t i = parents->start[task]; i < parents->start[task + 1]; i++)
         if (survey->positions[parents->items[i]] > survey->positions[task])
             survey->positions[task] = survey->positions[parents->items[i]];
-    if (workflow->graph.needs[task].role == ROLE_JOIN)
+    if (workflow->graph.needs[task].role == ROLE_JOIN || survey->is_done[task])
         return;
     const Checkpoint *success = checkpoints_find(survey->log, flow_key(survey->flow, task));
     if (!is_unchanged(survey, task, success) || success->position < survey->positions[task]) {
@@ -87,13 +91,14 @@ static void spread(Survey *survey)
     }
 }
 
-void skips_find(Flow *flow, const Checkpoints *log, Indices *skipped)
+void skips_find(Flow *flow, const Checkpoints *log, const bool *is_done, Indices *skipped)
 {
     const Graph *graph = &flow->workflow->graph;
     size_t file_count = flow->workflow->file_names.list.count;
     Survey survey = {
         .flow = flow,
         .log = log,
+        .is_done = is_done,
         .stamps = NEW(uint64_t, file_count),
         .is_removed = NEW(bool, file_count),
         .positions = NEW(uint64_t, graph->task_count),

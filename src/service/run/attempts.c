@@ -12,7 +12,7 @@ enum {
     TAIL_BYTES = 4096
 };
 
-static Underway *underway_of(const Live *live, uint32_t workflow, uint32_t task)
+Underway *underway_of(const Live *live, uint32_t workflow, uint32_t task)
 {
     return &live->underway.items[live->flows.items[workflow].underway_at[task]];
 }
@@ -27,6 +27,8 @@ static Underway *open_underway(Live *live, const Action *action)
         live->unused_underway.items[--live->unused_underway.count];
     Underway *attempt = underway_of(live, action->workflow, action->task);
     attempt->number = action->attempt;
+    attempt->action = *action;
+    nodes_note_start(live, action);
     attempt->error_tail.count = 0;
     return attempt;
 }
@@ -67,7 +69,11 @@ static const char *stamp_outputs(Flow *flow, uint32_t task, Stamps *stamps)
 
 static void add_checkpoint(Live *live, Underway *attempt, CheckpointState state, const Stamps *stamps)
 {
-    attempt->checkpoint.state = state;
+    // A subflow writes nothing of its own that would need to be undone.
+    bool is_subflow =
+        live->flows.items[attempt->action.workflow].workflow->graph.needs[attempt->action.task].role ==
+        ROLE_SUBFLOW;
+    attempt->checkpoint.state = is_subflow && state == CHECKPOINT_CUT_SHORT ? CHECKPOINT_FAILED : state;
     attempt->checkpoint.stamps = stamps->items;
     attempt->checkpoint.stamp_count = (uint32_t)stamps->count;
     checkpoints_add(live->checkpoints, &attempt->checkpoint);
@@ -180,6 +186,8 @@ void attempt_conclude(Live *live, Observation *end)
         if (!owner->has_timings)
             learned_note(owner->workflow, record_id(live->record));
         owner->has_timings = true;
+        if (owner->success_us)
+            owner->success_us[end->task] = attempt->checkpoint.start_unix_us;
     } else if (end->code == OUTCOME_CANCELLED) {
         add_checkpoint(live, attempt, CHECKPOINT_CUT_SHORT, &attempt->stamps);
     } else {
@@ -187,6 +195,7 @@ void attempt_conclude(Live *live, Observation *end)
         tell_failure(live, attempt, end, missing);
     }
     settle_replaced(live, attempt, end->code == OUTCOME_SUCCEEDED);
+    nodes_judge(live, end);
     vec_push(&live->unused_underway, owner->underway_at[end->task]);
     vec_free(&written);
 }

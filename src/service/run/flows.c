@@ -3,33 +3,104 @@
 #include "service/resume/undeclared.h"
 #include "service/run/live.h"
 
+// The file may mark a node as done. And as under DAGMan, the retry of an inner workflow that failed goes on
+// from where that stopped.
+static bool counts_as_done(const Live *live, const LiveFlow *owner, uint32_t task)
+{
+    const NodeRules *rules = task_rules(&owner->workflow->tasks[task]);
+    if (rules->is_done || (rules->is_rescued && live->request->mode != START_AFRESH))
+        return true;
+    const LiveFlow *earlier =
+        owner->origin.earlier == NO_INDEX ? NULL : &live->flows.items[owner->origin.earlier];
+    if (!earlier || earlier->has_succeeded || owner->workflow->graph.needs[task].is_final)
+        return false;
+    uint32_t same = names_find(&earlier->workflow->task_names, names_at(&owner->workflow->task_names, task));
+    return same != NO_INDEX && earlier->success_us[same];
+}
+
+static void find_skipped(Live *live, LiveFlow *owner, Indices *skipped)
+{
+    const Graph *graph = &owner->workflow->graph;
+    bool *is_done = NEW(bool, graph->task_count);
+    for (uint32_t task = 0; task < graph->task_count; task++)
+        is_done[task] = counts_as_done(live, owner, task);
+    if (live->request->mode == START_RESUMING && owner->origin.earlier == NO_INDEX)
+        skips_find(&owner->flow, live->checkpoints, is_done, skipped);
+    else
+        for (uint32_t i = 0; i < graph->task_count; i++)
+            if (is_done[graph->order[i]])
+                vec_push(skipped, graph->order[i]);
+    free(is_done);
+}
+
 // Returns whether anything is left to run.
-static bool skip_what_is_done(Live *live, Flow *flow)
+static bool skip_what_is_done(Live *live, LiveFlow *owner)
 {
     Indices skipped = {0};
-    if (live->request->mode == START_RESUMING)
-        skips_find(flow, live->checkpoints, &skipped);
-    for (size_t i = 0; i < skipped.count; i++)
+    find_skipped(live, owner, &skipped);
+    for (size_t i = 0; i < skipped.count; i++) {
+        uint32_t task = skipped.items[i];
         vec_push(&live->unreported, (Observation){.time_us = live->now_us,
                                                   .kind = OBSERVED_TASK_SKIPPED,
                                                   .workflow = (uint32_t)live->flows.count - 1,
-                                                  .task = skipped.items[i],
+                                                  .task = task,
                                                   .node = NO_INDEX});
-    live->skipped += (uint32_t)skipped.count;
+        const Checkpoint *success =
+            owner->success_us ? checkpoints_find(live->checkpoints, flow_key(&owner->flow, task)) : NULL;
+        if (owner->success_us)
+            owner->success_us[task] =
+                success && success->state == CHECKPOINT_SUCCEEDED ? success->start_unix_us : 1;
+    }
+    live->skipped += owner->done = owner->skipped = (uint32_t)skipped.count;
     free(skipped.items);
-    return skipped.count < workflow_task_count(flow->workflow);
+    return owner->skipped < owner->task_count;
 }
 
-int live_add_workflow(Live *live, Workflow *workflow, const char *scope, Error *error)
+// The tasks of a retried workflow are counted once, and are not said to be from an earlier run.
+static void replace_earlier(Live *live, const LiveFlow *owner)
 {
-    vec_push(&live->flows,
-             (LiveFlow){.workflow = workflow, .underway_at = NEW(uint32_t, workflow->graph.task_count)});
-    Flow *flow = &live->flows.items[live->flows.count - 1].flow;
-    if (flow_open(flow, workflow, scope, error) < 0 ||
-        undeclared_undo(&live->aside, flow, live->checkpoints, live->quiet_unix_us, error) < 0)
+    for (uint32_t i = owner->origin.earlier; i < live->flows.count - 1; i++) {
+        LiveFlow *flow = &live->flows.items[i];
+        if (flow->is_replaced ||
+            (i != owner->origin.earlier && !live->flows.items[flow->origin.workflow].is_replaced))
+            continue;
+        flow->is_replaced = true;
+        live->replaced.task_count += flow->task_count;
+        live->replaced.done += flow->done;
+        live->replaced.failed += flow->failed;
+    }
+    live->replaced.skipped += owner->skipped;
+}
+
+static LiveFlow *add_flow(Live *live, Workflow *workflow, const FlowOrigin *origin)
+{
+    const Graph *graph = &workflow->graph;
+    LiveFlow flow = {.workflow = workflow,
+                     .underway_at = NEW(uint32_t, graph->task_count),
+                     .origin = *origin,
+                     .task_count = workflow_task_count(workflow)};
+    bool is_nested = origin->depth > 0;
+    for (uint32_t task = 0; task < graph->task_count; task++) {
+        is_nested |= graph->needs[task].role == ROLE_SUBFLOW;
+        flow.has_final |= graph->needs[task].is_final;
+    }
+    flow.success_us = is_nested ? NEW(int64_t, graph->task_count) : NULL;
+    vec_push(&live->flows, flow);
+    return &live->flows.items[live->flows.count - 1];
+}
+
+int live_add_workflow(Live *live, Workflow *workflow, const char *scope, const FlowOrigin *origin,
+                      Error *error)
+{
+    LiveFlow *owner = add_flow(live, workflow, origin);
+    if (flow_open(&owner->flow, workflow, scope, error) < 0 ||
+        undeclared_undo(&live->aside, &owner->flow, live->checkpoints, live->quiet_unix_us, error) < 0)
         return -1;
+    owner->flow.not_before_us = origin->not_before_us;
     Priors priors =
-        skip_what_is_done(live, flow) ? learned_priors(workflow, &live->settings->cluster) : (Priors){0};
+        skip_what_is_done(live, owner) ? learned_priors(workflow, &live->settings->cluster) : (Priors){0};
+    if (origin->earlier != NO_INDEX)
+        replace_earlier(live, owner);
     controller_add_workflow(live->controller, &workflow->graph, &live->setup.goal, &priors);
     ledger_add_workflow(live->ledger, &workflow->graph);
     int result = record_workflow(live->record, workflow, &live->setup.goal, &priors, error);
@@ -43,6 +114,11 @@ void live_free_flows(Live *live)
         flow_close(&live->flows.items[i].flow);
         workflow_destroy(live->flows.items[i].workflow);
         free(live->flows.items[i].underway_at);
+        free(live->flows.items[i].success_us);
     }
     vec_free(&live->flows);
+    vec_free(&live->own_ends);
+    vec_free(&live->passed);
+    vec_free(&live->runner_words.text);
+    free(live->runner_path);
 }

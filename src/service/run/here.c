@@ -77,7 +77,28 @@ void here_narrow(Settings *settings, Workflow *workflow, uint32_t jobs)
     Node *node = settings->cluster.nodes;
     uint32_t cores = jobs ? jobs : node->cores;
     resize(node, cores < local_most_tasks() ? cores : local_most_tasks(), &settings->arena);
-    for (uint32_t task = 0; task < workflow->graph.task_count; task++)
-        if (workflow->graph.needs[task].cores > node->cores)
-            workflow->graph.needs[task].cores = (uint16_t)node->cores;
+    here_fit_tasks(node, workflow);
+}
+
+static uint32_t times_within(uint32_t times, uint32_t need, uint32_t supply)
+{
+    return need && supply / need < times ? supply / need : times;
+}
+
+void here_fit_tasks(const Node *node, Workflow *workflow)
+{
+    for (uint32_t task = 0; task < workflow->graph.task_count; task++) {
+        TaskNeeds *needs = &workflow->graph.needs[task];
+        if (needs->cores > node->cores)
+            needs->cores = (uint16_t)node->cores;
+        uint32_t width =
+            times_within(task_rules(&workflow->tasks[task])->job_count, needs->cores, node->cores);
+        width =
+            times_within(times_within(width, needs->memory_mib, node->memory_mib), needs->gpus, node->gpus);
+        if (width > 1) {
+            needs->cores = (uint16_t)(needs->cores * width);
+            needs->gpus = (uint16_t)(needs->gpus * width);
+            needs->memory_mib *= width;
+        }
+    }
 }

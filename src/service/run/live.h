@@ -1,11 +1,21 @@
 // The state of a live run, shared by the files of this folder.
 #pragma once
 
+#include "format/command.h"
 #include "record/record.h"
 #include "service/loop.h"
 #include "service/resume/aside.h"
 #include "service/resume/workplace.h"
 #include "service/run.h"
+
+typedef enum {
+    SUBFLOW_NONE, // the attempt is not a subflow's, or is over
+    SUBFLOW_PRE,
+    SUBFLOW_TO_OPEN,
+    SUBFLOW_INNER,
+    SUBFLOW_TO_CLOSE,
+    SUBFLOW_POST,
+} SubflowPhase;
 
 // An attempt that has been asked for and has not ended.
 typedef struct {
@@ -14,13 +24,32 @@ typedef struct {
     Stamps stamps;
     Paths replaced;
     Text error_tail;
+    Action action;
+    SubflowPhase phase;
+    uint32_t inner; // a subflow's workflow
+    int pre_result, inner_result;
 } Underway;
+
+// The task that an inner workflow stands in for.
+typedef struct {
+    uint32_t workflow, task, depth;
+    uint32_t earlier;      // the workflow of that task's attempt before, or NO_INDEX
+    int64_t not_before_us; // as in Flow
+} FlowOrigin;
 
 typedef struct {
     Workflow *workflow;
     Flow flow;
     uint32_t *underway_at; // for each task under way, its place in Live.underway
     bool has_timings, has_succeeded;
+    FlowOrigin origin;   // zeroed for the workflow that the user named
+    int64_t *success_us; // for each task, when its success began, or 0; NULL unless workflows are nested
+    uint32_t task_count, done, failed, running, skipped; // a task that awaits its retry counts as failed
+    int abort_status, exit_status;
+    bool has_final, has_finished;
+    bool is_replaced;  // by a later attempt of its task
+    bool is_aborted;   // by one of its own tasks
+    bool is_abandoned; // since a workflow around it was aborted
 } LiveFlow;
 
 typedef struct {
@@ -47,15 +76,45 @@ typedef struct {
     int signals_heeded;
     bool broke_cap;
     const char *energy_note;
+    Node whole_node;       // this machine before -j narrowed it
+    Observations own_ends; // of attempts that no engine has
+    VEC(Action) passed;    // the actions of a step that go to the engine
+    bool is_urgent;        // the next step must not wait for the engine
+    uint32_t excused;      // aborts by tasks that succeeded
+    LiveFlow replaced;     // the counts of inner workflows whose tasks were tried again
+    char *runner_path;
+    Words runner_words;
+    Task runner;
 } Live;
 
 // flows.c
 // Gives a checked workflow to the controller, the engine, the ledger and the record, to arrive with the next
 // step. The run owns it from now on, even if this fails. `scope` is as for flow_open().
-int live_add_workflow(Live *live, Workflow *workflow, const char *scope, Error *error);
+int live_add_workflow(Live *live, Workflow *workflow, const char *scope, const FlowOrigin *origin,
+                      Error *error);
 void live_free_flows(Live *live);
 
+// nodes.c
+int nodes_find_runner(Live *live, Error *error);
+// An engine's `task_to_start`.
+const Task *nodes_task_to_start(void *context, uint32_t workflow, uint32_t task);
+void nodes_note_start(Live *live, const Action *action);
+// May turn the outcome into a refusal or an abort.
+void nodes_judge(Live *live, Observation *end);
+void nodes_note_finish(Live *live, const Action *finish);
+
+// subflows.c
+// Passes on to the engine the actions that are its own.
+int subflows_act(Live *live, const Action *actions, size_t count, Error *error);
+// Whether what the engine saw is only a part of a subflow's attempt, which the controller must not see.
+bool subflows_take(Live *live, Observation *seen);
+// Opens and closes inner workflows. Call it before each wait.
+int subflows_advance(Live *live, Error *error);
+// Ends the attempts of a workflow and of those inside it.
+void subflows_cancel(Live *live, uint32_t workflow);
+
 // attempts.c
+Underway *underway_of(const Live *live, uint32_t workflow, uint32_t task);
 int attempt_prepare(Live *live, const Action *action, Error *error);
 // May turn a success into a failure.
 void attempt_conclude(Live *live, Observation *end);

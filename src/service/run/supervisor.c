@@ -8,13 +8,16 @@
 Summary live_summary(const Live *live, RunState state)
 {
     ControllerStatus status = controller_status(live->controller);
+    uint32_t failed = status.failed;
     return (Summary){.verb = "run",
                      .name = live->flows.items[0].workflow->name,
                      .state = state,
-                     .tasks = status.tasks,
-                     .done = status.done,
-                     .skipped = live->skipped,
-                     .failed = status.failed,
+                     .tasks = status.tasks - live->replaced.task_count,
+                     .done = status.done + live->excused - live->replaced.done,
+                     .skipped = live->skipped - live->replaced.skipped,
+                     .failed = failed > live->excused + live->replaced.failed
+                                   ? failed - live->excused - live->replaced.failed
+                                   : 0,
                      .makespan_s = us_to_seconds(live->now_us),
                      .energy = ledger_account(live->ledger, NO_INDEX),
                      .energy_note = live->energy_note};
@@ -64,9 +67,27 @@ static void heed_signals(Live *live, Observations *seen)
                                          .workflow = NO_INDEX,
                                          .task = NO_INDEX,
                                          .node = NO_INDEX});
+        live->is_urgent = true;
         if (live->engine->ops->cancel)
             live->engine->ops->cancel(live->engine);
     }
+}
+
+static void conclude_attempts(Live *live, Observations *seen, size_t first)
+{
+    size_t kept = first;
+    for (size_t i = first; i < seen->count; i++)
+        if (!subflows_take(live, &seen->items[i]))
+            seen->items[kept++] = seen->items[i];
+    seen->count = kept;
+    for (size_t i = 0; i < live->own_ends.count; i++) {
+        live->own_ends.items[i].time_us = live->now_us;
+        vec_push(seen, live->own_ends.items[i]);
+    }
+    live->own_ends.count = 0;
+    for (size_t i = first; i < seen->count; i++)
+        if (seen->items[i].kind == OBSERVED_TASK_ENDED)
+            attempt_conclude(live, &seen->items[i]);
 }
 
 // A tick with nothing seen is no step, so that the record does not fill with them.
@@ -74,6 +95,12 @@ static int wait_for_news(Engine *supervisor, int64_t until_us, Observations *see
                          Error *error)
 {
     Live *live = (Live *)supervisor;
+    if (live->is_urgent) {
+        if (subflows_advance(live, error) < 0)
+            return -1;
+        live->is_urgent = false;
+        until_us = live->now_us;
+    }
     for (size_t i = 0; i < live->unreported.count; i++)
         vec_push(seen, live->unreported.items[i]);
     vec_free(&live->unreported);
@@ -82,12 +109,10 @@ static int wait_for_news(Engine *supervisor, int64_t until_us, Observations *see
         int64_t wake_us = nothing_to_await || until_us < live->next_tick_us ? until_us : live->next_tick_us;
         if (live->engine->ops->wait(live->engine, wake_us, seen, &live->now_us, error) < 0)
             return -1;
-        for (size_t i = own; i < seen->count; i++)
-            if (seen->items[i].kind == OBSERVED_TASK_ENDED)
-                attempt_conclude(live, &seen->items[i]);
+        conclude_attempts(live, seen, own);
         heed_signals(live, seen);
         *now_us = live->now_us;
-        if (seen->count > own || live->now_us >= until_us)
+        if (seen->count > own || live->is_urgent || live->now_us >= until_us)
             return 0;
         if (tick(live, error) < 0)
             return -1;
@@ -97,7 +122,7 @@ static int wait_for_news(Engine *supervisor, int64_t until_us, Observations *see
 static int act(Engine *supervisor, const Action *actions, size_t count, Error *error)
 {
     Live *live = (Live *)supervisor;
-    return live->engine->ops->act(live->engine, actions, count, error);
+    return subflows_act(live, actions, count, error);
 }
 
 // A goal out of reach is said at once.
@@ -125,20 +150,24 @@ static int keep_step(void *context, const Step *step, Error *error)
     for (size_t i = 0; i < decisions->actions.count; i++) {
         const Action *action = &decisions->actions.items[i];
         if (action->kind == ACTION_FINISH)
-            live->flows.items[action->workflow].has_succeeded = action->amount == 1;
+            nodes_note_finish(live, action);
         if (action->kind == ACTION_RUN && attempt_prepare(live, action, error) < 0)
             return -1;
     }
     if (checkpoints_flush(live->checkpoints, error) < 0)
         return -1;
-    return record_step(live->record, step->now_us, step->seen, decisions, error) < 0 ? -1 : tick(live, error);
+    return record_step(live->record, step->now_us, step->seen, decisions, error);
 }
 
 int live_supervise(Live *live, Error *error)
 {
     static const EngineOps ops = {.name = "supervisor", .act = act, .wait = wait_for_news};
-    live->supervisor = (Engine){&ops, live->engine->traits};
-    int result = loop_run(&(Loop){live->controller, &live->supervisor, keep_step, live}, error);
+    live->supervisor = (Engine){.ops = &ops, .traits = live->engine->traits};
+    live->engine->task_to_start = nodes_task_to_start;
+    live->engine->context = live;
+    int result = nodes_find_runner(live, error) < 0
+                     ? -1
+                     : loop_run(&(Loop){live->controller, &live->supervisor, keep_step, live}, error);
     ledger_settle(live->ledger, NO_INDEX, live->now_us);
     return result;
 }
