@@ -92,7 +92,8 @@ static int act(Engine *engine, const Action *actions, size_t count, Error *error
         if (action->kind != ACTION_RUN)
             continue;
         const Workflow *workflow = local->workflows.items[action->workflow];
-        if (!workflow->tasks[action->task].command)
+        const Task *task = &workflow->tasks[action->task];
+        if (!task->command && !task_rules(task)->steps)
             return error_set(error, ERROR_INPUT, "task '%s' has no command",
                              names_at(&workflow->task_names, action->task));
         int64_t rank = (-1 - (int64_t)action->priority) * (INT64_C(1) << 32) + local->queued_ever++;

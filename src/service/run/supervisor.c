@@ -156,7 +156,7 @@ static int keep_step(void *context, const Step *step, Error *error)
     }
     if (checkpoints_flush(live->checkpoints, error) < 0)
         return -1;
-    return record_step(live->record, step->now_us, step->seen, decisions, error);
+    return record_step(live->record, step->now_us, step->seen, decisions, error) < 0 ? -1 : tick(live, error);
 }
 
 int live_supervise(Live *live, Error *error)
