@@ -2,13 +2,11 @@
 
 #include <stdio.h>
 
+#include "base/sysfile.h"
+
 BootId boot_id(void)
 {
     BootId id = {0};
-    FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
-    if (file && fscanf(file, "%39s", id.text) != 1)
-        id.text[0] = '\0';
-    if (file)
-        fclose(file);
+    snprintf(id.text, sizeof id.text, "%.39s", sysfile_line("/proc/sys/kernel/random/boot_id").text);
     return id;
 }

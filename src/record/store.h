@@ -30,8 +30,9 @@ typedef struct {
 } StoredWorkflow;
 
 uint32_t stored_workflow_count(StoredRun *run);
-// The workflow has the runtimes of its successful attempts, here or in the runs that this one resumed, and
-// NAN for the rest. It does not depend on the run staying open.
+// The workflow does not depend on the run staying open. Its runtimes are all NAN.
+int stored_graph(StoredRun *run, uint32_t number, StoredWorkflow *stored, Error *error);
+// The same, with the runtimes of its successful attempts, here or in the runs that this one resumed.
 int stored_workflow(StoredRun *run, uint32_t number, StoredWorkflow *stored, Error *error);
 
 typedef VEC(Timing) Timings;

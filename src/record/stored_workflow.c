@@ -198,7 +198,15 @@ static double *take_if(bool wanted, Numbers *numbers)
     return numbers->items;
 }
 
-int stored_workflow(StoredRun *run, uint32_t number, StoredWorkflow *stored, Error *error)
+static int discard(StoredWorkflow *stored)
+{
+    workflow_destroy(stored->workflow);
+    priors_free(&stored->priors);
+    stored->workflow = NULL;
+    return -1;
+}
+
+int stored_graph(StoredRun *run, uint32_t number, StoredWorkflow *stored, Error *error)
 {
     *stored = (StoredWorkflow){0};
     Reader reader = {.stored = stored};
@@ -211,14 +219,15 @@ int stored_workflow(StoredRun *run, uint32_t number, StoredWorkflow *stored, Err
     vec_free(&reader.list);
     if (result == 0 && stored->workflow && !stored->workflow->graph.order)
         result = error_set(error, ERROR_FAILED, "the record in %s is damaged", run->folder);
-    if (result == 0 && (result = read_runtimes(run, stored->workflow, error)) == 0) {
-        read_earlier_runtimes(run, stored->workflow);
-        return 0;
-    }
-    workflow_destroy(stored->workflow);
-    priors_free(&stored->priors);
-    stored->workflow = NULL;
-    return result;
+    return result < 0 ? discard(stored) : 0;
+}
+
+int stored_workflow(StoredRun *run, uint32_t number, StoredWorkflow *stored, Error *error)
+{
+    if (stored_graph(run, number, stored, error) < 0 || read_runtimes(run, stored->workflow, error) < 0)
+        return discard(stored);
+    read_earlier_runtimes(run, stored->workflow);
+    return 0;
 }
 
 static int read_count(void *count, sqlite3_stmt *row, Error *error)

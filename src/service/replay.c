@@ -19,7 +19,7 @@ int replay_open(Replay *replay, const char *name, Error *error)
         return -1;
     for (uint32_t i = 0, count = stored_workflow_count(replay->run); i < count; i++) {
         StoredWorkflow stored;
-        if (stored_workflow(replay->run, i, &stored, error) < 0)
+        if (stored_graph(replay->run, i, &stored, error) < 0)
             return -1;
         vec_push(&replay->workflows, stored);
     }

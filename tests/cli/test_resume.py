@@ -4,6 +4,7 @@ import random
 import resource
 import shutil
 import signal
+import tempfile
 
 import pytest
 from live import (FORMS, assert_no_success_repeated, dag, digests, generate_montage, is_alive, kill, kill_and_resume,
@@ -122,6 +123,25 @@ def test_what_the_task_did_not_write_stays_where_it_is(wattflow):
     interrupt(wattflow, "w.json")
     assert "moved new" in wattflow("run", "w.json", "--resume").stderr
     assert read(wattflow, "results/notes") == read(wattflow, "old") == "mine\n"
+
+
+def test_a_users_link_stays_and_a_tasks_link_is_made_again(wattflow, tmp_path):
+    (tmp_path / "scratch").touch()
+    workflow(wattflow, task("t", "echo 1 >> out; ln -s out alias", outputs=["out", "alias"]))
+    (wattflow.folder / "out").symlink_to(tmp_path / "scratch")
+    os.utime(wattflow.folder / "out", (1, 1), follow_symlinks=False)
+    for _ in range(2):
+        wattflow("run", "w.json")
+    assert (wattflow.folder / "out").is_symlink() and read(wattflow, "alias") == "1\n"
+
+
+def test_an_output_on_another_file_system_is_moved_aside_where_it_is(wattflow):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as elsewhere:
+        workflow(wattflow, task("t", f"echo 1 >> {elsewhere}/out; [ -e mended ]", outputs=[f"{elsewhere}/out"]))
+        wattflow("run", "w.json", status=1)
+        wattflow.write("mended", "")
+        kept = wattflow("run", "w.json", "--resume").stderr.partition("aside to ")[2].split()[0]
+        assert read(wattflow, kept) == read(wattflow, f"{elsewhere}/out") == "1\n"
 
 
 @pytest.mark.parametrize("victims", ["launcher", "both"])

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/places.h"
+#include "base/sysfile.h"
 #include "base/text.h"
 
 typedef struct {
@@ -17,17 +18,11 @@ typedef struct {
 // The first or second number in a file. No file, "max" and -1 all give NAN, which fmin passes over.
 static double read_limit(const char *folder, const char *name, bool second)
 {
-    char *path = text_format("%s/%s", folder, name), line[64], *rest = line;
-    FILE *file = fopen(path, "re");
-    double limit = 0;
-    if (file && fgets(line, sizeof line, file)) {
-        limit = strtod(line, &rest);
-        if (second)
-            limit = strtod(rest, NULL);
-    }
-    if (file)
-        fclose(file);
-    free(path);
+    SysLine line = sysfile_line("%s/%s", folder, name);
+    char *rest;
+    double limit = strtod(line.text, &rest);
+    if (second)
+        limit = strtod(rest, NULL);
     return limit > 0 ? limit : NAN;
 }
 

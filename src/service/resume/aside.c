@@ -4,6 +4,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/microseconds.h"
+#include "base/paths.h"
+
 void aside_notify(const Aside *aside, const char *format, ...)
 {
     char sentence[4096];
@@ -76,26 +79,44 @@ typedef enum {
     REPLACE,
 } Fate;
 
-static Fate fate_of(Flow *flow, uint32_t task, uint32_t nth, const Checkpoint *last)
+// Such as /dev/stdout, which leads to whatever wattflow's own output is.
+static bool is_special_name(const char *path)
+{
+    return strncmp(path, "/proc/", 6) == 0 ||
+           (strncmp(path, "/dev/", 5) == 0 && strncmp(path, "/dev/shm/", 9) != 0);
+}
+
+// A link that was there before the attempt is the user's, and the task wrote through it.
+static char *what_was_written(const Flow *flow, const char *path, const Checkpoint *last, struct stat *status)
+{
+    if (is_special_name(path) || fstatat(flow->folder_fd, path, status, AT_SYMLINK_NOFOLLOW) < 0)
+        return NULL;
+    int64_t made_us = status->st_mtim.tv_sec * SECOND_US + status->st_mtim.tv_nsec / 1000;
+    if (!S_ISLNK(status->st_mode) || (last && made_us >= last->start_unix_us - FILE_TIME_TICK_US))
+        return text_format("%s", path);
+    Text link = {0};
+    char *target = realpath(path_join(&link, flow->workflow->folder, path), NULL);
+    vec_free(&link);
+    if (target && stat(target, status) < 0)
+        status->st_mode = 0;
+    return target;
+}
+
+static Fate fate_of(Flow *flow, uint32_t task, uint32_t nth, const Checkpoint *last, mode_t type)
 {
     const Workflow *workflow = flow->workflow;
     uint32_t file = workflow->outputs.items[workflow->outputs.start[task] + nth];
-    const char *path = names_at(&workflow->file_names, file);
-    struct stat status, target;
     // A file that the task changes in place is its input too.
-    if (fstatat(flow->folder_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
-        flow_lists(&workflow->inputs, task, file))
+    if (flow_lists(&workflow->inputs, task, file))
         return LEAVE;
     bool succeeded = last && last->state >= CHECKPOINT_SUCCEEDED;
     bool knows = last && last->stamp_count == lists_length(&workflow->outputs, task);
     bool is_new = knows && !succeeded && last->stamps[nth] == STAMP_ABSENT;
-    if (S_ISDIR(status.st_mode))
-        return is_new && !holds_files_of_others(flow, task, path) ? KEEP_ASIDE : LEAVE;
-    // Such as /dev/stdout, or a link of the user's to a folder elsewhere.
-    bool is_file = fstatat(flow->folder_fd, path, &target, 0) < 0 || S_ISREG(target.st_mode);
-    if ((!is_file && !(is_new && S_ISLNK(status.st_mode))) || strncmp(path, "/dev/std", 8) == 0)
+    if (S_ISDIR(type) && is_new)
+        return holds_files_of_others(flow, task, names_at(&workflow->file_names, file)) ? LEAVE : KEEP_ASIDE;
+    if (!S_ISREG(type) && !S_ISLNK(type))
         return LEAVE;
-    if (!knows || last->stamps[nth] != flow_stamp(flow, file, NULL))
+    if (!knows || is_new || last->stamps[nth] != flow_stamp(flow, file, NULL))
         return KEEP_ASIDE;
     return succeeded ? REPLACE : LEAVE;
 }
@@ -105,18 +126,19 @@ int aside_outputs(Aside *aside, Flow *flow, uint32_t task, const Checkpoint *las
 {
     const Workflow *workflow = flow->workflow;
     for (uint32_t nth = 0; nth < lists_length(&workflow->outputs, task); nth++) {
-        Fate fate = fate_of(flow, task, nth, last);
-        if (fate == LEAVE)
-            continue;
-        const char *path =
+        const char *name =
             names_at(&workflow->file_names, workflow->outputs.items[workflow->outputs.start[task] + nth]);
-        char *target = aside_move(aside, flow, path, error);
-        if (!target)
+        struct stat status;
+        char *path = what_was_written(flow, name, last, &status);
+        Fate fate = path ? fate_of(flow, task, nth, last, status.st_mode) : LEAVE;
+        char *target = fate == LEAVE ? NULL : aside_move(aside, flow, path, error);
+        free(path);
+        if (fate != LEAVE && !target)
             return -1;
         if (fate == REPLACE) {
             vec_push(replaced, target);
-        } else {
-            aside_notify(aside, "moved %s, left from before, aside to %s", path, target);
+        } else if (fate == KEEP_ASIDE) {
+            aside_notify(aside, "moved %s, left from before, aside to %s", name, target);
             free(target);
         }
     }

@@ -8,10 +8,6 @@
 #include "base/places.h"
 #include "service/resume/clues.h"
 
-enum {
-    TICK_US = 10000 // a file's times may be this much earlier than the truth
-};
-
 typedef struct {
     Checkpoint checkpoint;
     uint32_t task; // NO_INDEX for one of another workflow
@@ -60,8 +56,8 @@ static void find_cut_short(Inquiry *inquiry, const Checkpoints *log, int64_t qui
         Checkpoint last = *found;
         last.end_unix_us = last.end_unix_us ? last.end_unix_us : quiet_unix_us;
         add_writer(inquiry, &inquiry->cut_short, &last, task);
-        if (last.start_unix_us - TICK_US < inquiry->since_us)
-            inquiry->since_us = last.start_unix_us - TICK_US;
+        if (last.start_unix_us - FILE_TIME_TICK_US < inquiry->since_us)
+            inquiry->since_us = last.start_unix_us - FILE_TIME_TICK_US;
     }
 }
 
@@ -135,7 +131,8 @@ static bool look_at(const Inquiry *inquiry, const char *path, File *file)
 
 static bool ran_at(const Writer *writer, int64_t from_us, int64_t to_us)
 {
-    return writer->checkpoint.start_unix_us - TICK_US <= to_us && writer->checkpoint.end_unix_us >= from_us;
+    return writer->checkpoint.start_unix_us - FILE_TIME_TICK_US <= to_us &&
+           writer->checkpoint.end_unix_us >= from_us;
 }
 
 // The strongest claim of a task that succeeded and may have written the file after `writer` started. One
@@ -212,7 +209,7 @@ static Verdict judge(Inquiry *inquiry, Writer *writer, const File *file, off_t *
         return VERDICT_NOT_ITS;
     uint32_t claim = clues_weigh(&writer->clues, inquiry->flow, file->path);
     bool is_noted = claim == CLUE_NAMES_IT && attempt->command == flow_command(inquiry->flow, writer->task);
-    FileThen then = file->born_us >= attempt->start_unix_us - TICK_US ? WAS_ABSENT : WAS_DIFFERENT;
+    FileThen then = file->born_us >= attempt->start_unix_us - FILE_TIME_TICK_US ? WAS_ABSENT : WAS_DIFFERENT;
     if (is_noted)
         then = clues_compare(inquiry->flow, attempt, file->path, size);
     else if (claim == CLUE_NAMES_IT)
