@@ -45,6 +45,9 @@ static int32_t priority_of(const Knowledge *knowledge, TaskRef ref)
 void decide_run(Knowledge *knowledge, TaskRef ref, uint32_t node, Why why)
 {
     TaskState *task = state_of(knowledge, ref);
+    if (why.reason == REASON_CRITICAL_PATH &&
+        !kind_is_timed(&knowledge->runtimes.kinds.items[kind_of(knowledge, ref)]))
+        why = (Why){REASON_LONGEST_CHAIN, 0, why.finding};
     if (++task->attempts > 1)
         why = (Why){REASON_RETRY, task->attempts, finding_about(knowledge, ref)};
     task_place(knowledge, ref, node);
@@ -77,7 +80,8 @@ bool decide_switch_off(Knowledge *knowledge, uint32_t node, Why why)
 {
     const Pool *pool = &knowledge->pool;
     const Host *host = &pool->hosts[node];
-    if (!host->may_sleep || host->state != NODE_ON || host->used.cores || host->other_cores)
+    if (!host->may_sleep || host->state != NODE_ON || host->used.cores || host->other_cores ||
+        (knowledge->nodes[node].summoned && knowledge->queue.count))
         return false;
     // Halting may draw more than idling. That can wait for room, unless only halting will make any.
     double halting_watts = pool->watts - host->watts + host->draw * host->node->shutdown_watts;

@@ -25,9 +25,11 @@ typedef struct {
     uint32_t attempt_at;  // its place in Knowledge.attempts while it is TASK_PLACED
     float seconds;        // that it took without overhead, once done here; else NAN
     float path_s, tail_s; // the longest path from its start, and from its end, as believed
+    float lead_s;         // added to its path when it stands in line
     uint16_t attempts, failures;
-    uint8_t phase; // a TaskPhase
-    uint8_t stage; // see paths.h
+    bool is_sample; // it goes first, to time its kind
+    uint8_t phase;  // a TaskPhase
+    uint8_t stage;  // see paths.h
 } TaskState;
 
 typedef struct {
@@ -81,7 +83,8 @@ typedef struct {
     bool late, silent, shared, overdraws, straggles; // what Analyse has already reported
     bool lost;
     bool avoided;
-    bool scouted; // it has been woken once for a probe
+    bool summoned; // it was woken for a task that nothing else could run, and has not had one yet
+    bool scouted;  // it has been woken once for a probe
 } NodeRecord;
 
 typedef enum {
@@ -113,6 +116,7 @@ typedef struct {
     double overhead_s; // the least that any node adds to a task
 
     QueueOrder order;
+    bool takes_samples;
     Heap queue;         // ready tasks, with stale entries that queue_first() drops
     VEC(TaskRef) fresh; // ready, and not yet in the queue
     VEC(Attempt) attempts;

@@ -21,10 +21,12 @@ static void assign_stages(Flow *flow)
 
 void paths_begin(Paths *paths, Knowledge *knowledge)
 {
+    bool fresh = paths->staged < knowledge->admitted;
     for (; paths->staged < knowledge->admitted; paths->staged++)
         if (knowledge->flows.items[paths->staged].graph)
             assign_stages(&knowledge->flows.items[paths->staged]);
-    knowledge_fit(knowledge);
+    if (fresh || reacts_to(knowledge, FOUND_RUNTIMES_DRIFT))
+        knowledge_fit(knowledge);
     paths->next = (Shape){.head = {NO_INDEX, NO_INDEX}};
     paths->workflow = paths->place = 0;
     paths->sweeping = true;

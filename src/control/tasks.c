@@ -35,8 +35,22 @@ static void set_phase(Knowledge *knowledge, TaskRef ref, TaskPhase phase)
         vec_push(&knowledge->idle_flows, ref.workflow);
 }
 
+// Until a large kind has been timed, every plan must fear it. So its first tasks do not wait their turn.
+static void pick_sample(Knowledge *knowledge, TaskRef ref)
+{
+    if (!knowledge->takes_samples || needs_of(knowledge, ref)->role != ROLE_WORK)
+        return;
+    KindModel *kind = &knowledge->runtimes.kinds.items[kind_of(knowledge, ref)];
+    if (!kind_is_timed(kind) && kind->task_count >= 12 && kind->samples < 3 &&
+        state_of(knowledge, ref)->attempts == 0) {
+        kind->samples++;
+        state_of(knowledge, ref)->is_sample = true;
+    }
+}
+
 void task_make_ready(Knowledge *knowledge, TaskRef ref)
 {
+    pick_sample(knowledge, ref);
     set_phase(knowledge, ref, TASK_READY);
     vec_push(&knowledge->fresh, ref);
 }
@@ -52,6 +66,7 @@ Attempt *task_place(Knowledge *knowledge, TaskRef ref, uint32_t node)
         throttle->running++;
     if (node != NO_INDEX) {
         knowledge_settle(knowledge, node);
+        knowledge->nodes[node].summoned = false;
         pool_take(&knowledge->pool, &knowledge->pool.hosts[node], resources_of(knowledge, ref));
     } else {
         knowledge->unpinned += needs_of(knowledge, ref)->role == ROLE_WORK;
@@ -130,12 +145,15 @@ int64_t queue_key(const Knowledge *knowledge, TaskRef ref)
         return INT64_MIN; // it needs no room, so nothing should hold it up
     if (knowledge->order == ORDER_ARRIVAL || !reacts_to(knowledge, FOUND_BOTTLENECK))
         return knowledge->now_us - urgency;
+    if (state_of(knowledge, ref)->is_sample)
+        return -urgency - PRIORITY_UNIT / 2;
     // Among workflows the earlier goes first, so that none starves.
     double path_s =
         least(work_of(knowledge, ref) * knowledge->runtimes.kinds.items[kind_of(knowledge, ref)].least_pace +
                   state_of(knowledge, ref)->tail_s,
               1e7);
-    return flow_of(knowledge, ref)->arrived_us - (int64_t)(path_s * 1e6) - urgency;
+    return flow_of(knowledge, ref)->arrived_us - (int64_t)(path_s * 1e6) -
+           (int64_t)(state_of(knowledge, ref)->lead_s * 1e6) - urgency;
 }
 
 static bool is_ready(const Knowledge *knowledge, TaskRef ref)

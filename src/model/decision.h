@@ -65,6 +65,7 @@ typedef enum {
     REASON_FULL_SPEED,    // time is short, or the node can sleep afterwards; `value` is the MHz
     REASON_UNRELIABLE,    // the node draws too much, is slow or fails tasks
     REASON_NOTHING_LEFT,  // `value` tasks failed or could not run
+    REASON_LONGEST_CHAIN, // the same as REASON_CRITICAL_PATH, while its kind has no time yet
 } Reason;
 
 typedef struct {

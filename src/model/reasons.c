@@ -71,6 +71,9 @@ static const Wording reasons[] = {
                               "the goal leaves time, and the work takes less energy that way"},
     [REASON_FULL_SPEED] = {"full-speed", "time is short, or it can sleep sooner that way"},
     [REASON_UNRELIABLE] = {"unreliable", "it draws too much, is slow, or fails tasks that others do not"},
+    [REASON_LONGEST_CHAIN] =
+        {"longest-chain",
+         "its kind has not been timed yet, and of the ready tasks it seemed to head the longest chain"},
     [REASON_NOTHING_LEFT] = {"nothing-left", "nothing more can run; {1} tasks failed or were left out"},
 };
 

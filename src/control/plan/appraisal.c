@@ -4,7 +4,7 @@
 
 #include "control/numbers.h"
 
-#define UNFINISHED_COST 100.0
+#define UNFINISHED_COST 1e4
 
 static double miss_chance(double over, double width)
 {
@@ -21,6 +21,10 @@ static double lateness_penalty(const Appraiser *appraiser, uint32_t index, doubl
     double width_s = doubt * left_s + 1e-3, margin_s = (certain || outlook->staged ? 6 : 0.5) * width_s;
     double deadline_s =
         most(future->deadline_s - margin_s, appraiser->fastest_s[index] + (certain ? 6 : 1) * width_s);
+    // Where the work turns out too much for any plan, the miss is no plan's doing, and only the lateness
+    // counts.
+    if (outlook->has_news && appraiser->fastest_s[index] > (1 + 0.03) * outlook->goal.deadline_s)
+        return 0.5 * least(end_s / appraiser->fastest_s[index] - 1, 10);
     // A miss forfeits the saving as well as the goal.
     double forfeit = (outlook->has_news ? 0.5 : 0.5) + 0.7 * most(log(future->stock_j / joules), 0);
     double late = least(most(end_s - deadline_s, 0) / (deadline_s - outlook->start_s), 3);
@@ -69,7 +73,9 @@ void appraiser_init(Appraiser *appraiser, const Outlook *outlook)
     Plan all_on;
     plan_init(&all_on, &outlook->pool, outlook->group_count);
     for (uint32_t i = 0; i < count; i++) {
-        double end_s = outlook->now_s > outlook->start_s ? INFINITY : outlook->futures[i].stock_s;
+        double end_s = outlook->now_s > outlook->start_s || pool_is_limited(&outlook->pool)
+                           ? INFINITY
+                           : outlook->futures[i].stock_s;
         for (int choosy = 0; choosy < (outlook->group_count > 1 ? 2 : 1); choosy++) {
             all_on.manner.rush_limit = choosy ? 2 : INFINITY;
             end_s = least(end_s, play(appraiser, &all_on, i, false).end_s);
@@ -126,7 +132,7 @@ static Verdict appraise_future(Appraiser *appraiser, Appraisal *appraisal, uint3
     // A plan that is going wrong will be changed. That is not certain to come in time, so part of the miss
     // stays.
     Verdict rescued = judge(appraiser, index, play(appraiser, &appraisal->plan, index, true));
-    double trust = appraiser->outlook->has_news ? 0.8 : 0.7;
+    double trust = appraiser->outlook->has_news ? 0.8 : 0.8;
     double gain = most(verdict.cost - rescued.cost, 0);
     gain = most(trust * gain, gain - 0.3);
     verdict.cost -= gain;

@@ -29,7 +29,7 @@ static void assess_shape(Knowledge *knowledge, const Outlook *outlook, Reported 
     }
     if (begins(&reported->bottleneck,
                shape->path_s > shape->work_s / most(cores, 1) * (reported->bottleneck ? 1 : 2)) &&
-        cores > 1)
+        cores > 1 && shape->untimed_share < 0.5)
         report_finding(knowledge, FOUND_BOTTLENECK, shape->head, NO_INDEX, shape->path_s,
                        shape->work_s / cores);
     // Tasks that have only just become ready are not waiting.
@@ -52,20 +52,21 @@ static void assess_goal(Knowledge *knowledge, const Search *search, Reported *re
     for (uint32_t i = 0; i < outlook->future_count; i++) {
         const Future *future = &outlook->futures[i];
         const Verdict *best = &search->best.verdicts[i];
-        too_soon += least(search->appraiser.fastest_s[i], best->end_s) > future->deadline_s;
+        too_soon += least(search->appraiser.fastest_s[i], best->end_s) > outlook->goal.deadline_s;
         too_small += outlook->spent_j + best->joules > future->budget_j;
     }
     Verdict best = verdict_median(outlook, search->best.verdicts);
     double deadline_s = outlook->believed.deadline_s, budget_j = outlook->believed.budget_j;
     bool guessing = outlook->shape.untimed_share > 0.5;
     if (begins(&reported->too_soon,
-               reported->too_soon || (too_soon > 0.9 * count && (!guessing || outlook->now_s > deadline_s))))
-        report(knowledge, FOUND_DEADLINE_TOO_SOON, best.end_s, deadline_s);
+               reported->too_soon ||
+                   (too_soon > 0.9 * count && (!guessing || outlook->now_s > outlook->goal.deadline_s))))
+        report(knowledge, FOUND_DEADLINE_TOO_SOON, best.end_s, outlook->goal.deadline_s);
     if (begins(&reported->too_small, reported->too_small || (too_small > 0.9 * count &&
                                                              (!guessing || outlook->spent_j > budget_j))))
         report(knowledge, FOUND_BUDGET_TOO_SMALL, outlook->spent_j + best.joules, budget_j);
-    if (begins(&reported->at_risk,
-               search->before.end_s > deadline_s && isfinite(search->before.end_s) && !guessing) &&
+    if (begins(&reported->at_risk, search->before.end_s > deadline_s && isfinite(search->before.end_s) &&
+                                       !guessing && (search->improved || !isnan(outlook->goal.deadline_s))) &&
         !reported->too_soon)
         report(knowledge, FOUND_DEADLINE_AT_RISK, search->before.end_s, deadline_s);
     knowledge->end_s = guessing || isinf(best.end_s) ? NAN : best.end_s;

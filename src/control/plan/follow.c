@@ -23,8 +23,22 @@ void follower_free(Follower *follower)
     vec_free(&follower->passed_over);
 }
 
-void follower_adopt(Follower *follower, const Outlook *outlook, const Plan *plan, double end_s)
+static void adopt_leads(Knowledge *knowledge, const Outlook *outlook, Stagger stagger)
 {
+    float *leads_s = NEW(float, outlook->job_count);
+    outlook_leads(outlook, stagger, leads_s);
+    for (uint32_t i = 0; i < outlook->job_count; i++)
+        if (flow_of(knowledge, outlook->jobs[i].ref)->graph)
+            state_of(knowledge, outlook->jobs[i].ref)->lead_s = leads_s[i];
+    queue_reorder(knowledge);
+    free(leads_s);
+}
+
+void follower_adopt(Follower *follower, Knowledge *knowledge, const Outlook *outlook, const Plan *plan,
+                    double end_s)
+{
+    if (plan->stagger.most_s > 0 || follower->plan.stagger.most_s > 0)
+        adopt_leads(knowledge, outlook, plan->stagger);
     plan_copy(&follower->plan, plan);
     follower->placer.manner = plan->manner;
     follower->placer.target_s = forecast_target_s(outlook, plan, &outlook->believed);
@@ -161,7 +175,8 @@ void follow_queue(Follower *follower, Knowledge *knowledge)
     Heap *passed = &follower->passed_over;
     follower->placer.reserved = NULL;
     TaskRef ref;
-    while (passed->count <= MOST_PASSED_OVER && decide_next_task(knowledge, &ref) &&
+    size_t most_passed = reacts_to(knowledge, FOUND_IMBALANCE) ? MOST_PASSED_OVER : 0;
+    while (passed->count <= most_passed && decide_next_task(knowledge, &ref) &&
            pool_next_roomy(pool, 0, pool->count)) {
         Demand demand = demand_of(knowledge, ref);
         Choice choice = placer_choose(&follower->placer, &demand, now_s(knowledge));

@@ -18,7 +18,8 @@ typedef struct {
 void follower_init(Follower *follower, Knowledge *knowledge);
 void follower_free(Follower *follower);
 // Takes up a plan that was made for this outlook.
-void follower_adopt(Follower *follower, const Outlook *outlook, const Plan *plan, double end_s);
+void follower_adopt(Follower *follower, Knowledge *knowledge, const Outlook *outlook, const Plan *plan,
+                    double end_s);
 // Opens, closes, switches and tunes the nodes for which that is due.
 void follow_nodes(Follower *follower, Knowledge *knowledge);
 // probes.c: sends a task to each type of node that has not been timed, where being wrong about it would cost

@@ -15,7 +15,9 @@ struct Forecaster {
     Placer placer;
     Uptime *uptimes;
     uint32_t *unmet, *nodes, *throttle_room; // the first two by job
-    uint64_t *ready;
+    uint32_t *places, *in_line;              // each job's place in line, and the reverse
+    Stagger stagger;                         // that they are for
+    uint64_t *ready;                         // by place
     uint32_t ready_count, first_ready, jobs_left;
     Heap events;
     VEC(uint32_t) held_boots; // nodes that wait for room under the cap
@@ -34,6 +36,9 @@ Forecaster *forecaster_create(const Outlook *outlook)
                       .uptimes = NEW(Uptime, outlook->pool.count),
                       .unmet = NEW(uint32_t, outlook->job_count),
                       .nodes = NEW(uint32_t, outlook->job_count),
+                      .places = NEW(uint32_t, outlook->job_count),
+                      .in_line = NEW(uint32_t, outlook->job_count),
+                      .stagger = {-1, 0},
                       .throttle_room = NEW(uint32_t, outlook->throttle_count),
                       .ready = NEW(uint64_t, bits_words(outlook->job_count))};
     f->placer = (Placer){.pool = &f->pool,
@@ -51,6 +56,8 @@ void forecaster_destroy(Forecaster *f)
     free(f->placer.groups);
     free(f->uptimes);
     free(f->unmet);
+    free(f->places);
+    free(f->in_line);
     free(f->nodes);
     free(f->throttle_room);
     free(f->ready);
@@ -87,9 +94,10 @@ static inline void make_ready(Forecaster *f, uint32_t job)
         schedule(f, f->now_s, job);
         return;
     }
-    bits_put(f->ready, job, true);
+    uint32_t place = f->places[job];
+    bits_put(f->ready, place, true);
     f->ready_count++;
-    f->first_ready = job < f->first_ready ? job : f->first_ready;
+    f->first_ready = place < f->first_ready ? place : f->first_ready;
 }
 
 static void expect_node(Forecaster *f, uint32_t node)
@@ -122,6 +130,27 @@ static void begin_nodes(Forecaster *f, const Plan *plan)
             expect_node(f, node);
     }
     placer_survey(&f->placer);
+}
+
+static void line_up(Forecaster *f, Stagger stagger)
+{
+    const Outlook *outlook = f->outlook;
+    float *leads_s = NEW(float, outlook->job_count);
+    outlook_leads(outlook, stagger, leads_s);
+    Heap line = {0};
+    for (uint32_t i = 0; i < outlook->job_count; i++) {
+        const Job *job = &outlook->jobs[i];
+        heap_push(&line, job->is_join ? 0 : job->key - (int64_t)(leads_s[i] * 1e6),
+                  (uint64_t)job->ref.task << 32 | i);
+    }
+    for (uint32_t place = 0; line.count; place++) {
+        f->in_line[place] = (uint32_t)heap_pop(&line).value;
+        f->places[f->in_line[place]] = place;
+    }
+    f->stagger = stagger;
+    f->effort += 2 * (size_t)outlook->job_count;
+    vec_free(&line);
+    free(leads_s);
 }
 
 static void begin_jobs(Forecaster *f, const Plan *plan)
@@ -158,7 +187,7 @@ static inline void start_job(Forecaster *f, uint32_t number, Choice choice)
     pool_take(&f->pool, host, job->demand.needs);
     host->busy_until_s = most(host->busy_until_s, f->now_s + choice.seconds);
     f->nodes[number] = node;
-    bits_put(f->ready, number, false);
+    bits_put(f->ready, f->places[number], false);
     f->ready_count--;
     if (job->throttle != NO_INDEX)
         f->throttle_room[job->throttle]--;
@@ -178,10 +207,11 @@ static inline void dispatch(Forecaster *f)
 {
     const Outlook *outlook = f->outlook;
     f->placer.reserved = NULL;
-    uint32_t number = f->first_ready = bits_next(f->ready, f->first_ready, outlook->job_count);
+    uint32_t place = f->first_ready = bits_next(f->ready, f->first_ready, outlook->job_count);
     for (int passed = 0;
-         number != NO_INDEX && passed <= MOST_PASSED_OVER && pool_next_roomy(&f->pool, 0, f->pool.count);
-         number = bits_next(f->ready, number + 1, outlook->job_count)) {
+         place != NO_INDEX && passed <= MOST_PASSED_OVER && pool_next_roomy(&f->pool, 0, f->pool.count);
+         place = bits_next(f->ready, place + 1, outlook->job_count)) {
+        uint32_t number = f->in_line[place];
         const Job *job = &outlook->jobs[number];
         if (job->throttle != NO_INDEX && f->throttle_room[job->throttle] == 0)
             continue;
@@ -211,7 +241,7 @@ static inline void end_job(Forecaster *f, uint32_t number)
     pool_give_back(&f->pool, host, job->demand.needs);
     if (host->used.cores)
         return;
-    f->joules += uptime_rest(&f->uptimes[f->nodes[number]], host, f->now_s);
+    f->joules += uptime_rest(&f->uptimes[f->nodes[number]], f->outlook, f->nodes[number], f->now_s);
     if (host->may_sleep && isinf(f->uptimes[f->nodes[number]].opens_s)) {
         host->state = NODE_OFF;
         pool_refresh(&f->pool, host);
@@ -304,10 +334,12 @@ Forecast forecast(Forecaster *f, const Plan *plan, const Future *future, bool re
     f->effort = outlook->pool.count + outlook->edge_count / 16 + 20;
     f->rescue_on_news = rescue && 1 > 0;
     f->rescue_s =
-        rescue && !(outlook->has_news && 1 == 1) ? f->now_s + 0.3 * horizon_s(outlook, future) : INFINITY;
+        rescue && !(outlook->has_news && 1 == 1) ? f->now_s + 0.25 * horizon_s(outlook, future) : INFINITY;
     f->placer.manner = plan->manner;
     f->placer.target_s = forecast_target_s(outlook, plan, future);
     f->placer.path_scale = horizon_s(outlook, future) / horizon_s(outlook, &outlook->believed);
+    if (!stagger_equal(f->stagger, plan->stagger))
+        line_up(f, plan->stagger);
     begin_nodes(f, plan);
     begin_jobs(f, plan);
     play(f);

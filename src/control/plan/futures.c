@@ -20,9 +20,12 @@ typedef struct {
     uint32_t index, count; // of the future; the believed one is 0 of 1
 } Sampling;
 
-static double spread_at(const Draw *draw, uint32_t kind, double deviation)
+static double spread_at(const Sampling *sampling, TaskRef ref, double deviation)
 {
-    return deviation > 0 ? draw->upper_spreads[kind] : draw->spreads[kind];
+    const Knowledge *knowledge = sampling->knowledge;
+    uint32_t k = kind_of(knowledge, ref);
+    return kind_doubt(&knowledge->runtimes.kinds.items[k], feature_of(knowledge, ref)) *
+           (deviation > 0 ? sampling->draw.upper_spreads[k] : sampling->draw.spreads[k]);
 }
 
 // A running task is at least as long as it has been. Returns its work, and gives the seconds that it has
@@ -36,10 +39,10 @@ static double sample_running(Sampling *sampling, TaskRef ref, double share, doub
     const KindModel *kind = &knowledge->runtimes.kinds.items[k];
     double pace = sampling->draw.paces[k * sampling->outlook->group_count + host->group];
     double done = attempt_seconds(knowledge, attempt) / host->lag / pace;
-    double middle = kind->base + sampling->draw.levels[k] + kind->slope * feature_of(knowledge, ref);
-    double excess = log(done + WORK_FLOOR_S) - middle, floor = excess / spread_at(&sampling->draw, k, excess);
+    double middle = kind->base + sampling->draw.levels[k] + kind_offset(kind, feature_of(knowledge, ref));
+    double excess = log(done + WORK_FLOOR_S) - middle, floor = excess / spread_at(sampling, ref, excess);
     double z = normal_quantile_above(floor, share);
-    double work = most(exp(middle + z * spread_at(&sampling->draw, k, z)) - WORK_FLOOR_S, done);
+    double work = most(exp(middle + z * spread_at(sampling, ref, z)) - WORK_FLOOR_S, done);
     // Far outside the model, a task is as likely to be half done as nearly done.
     if (floor > 4 && done > 1)
         work = done * (1 + share * share);
@@ -68,9 +71,9 @@ static void sample_task(Sampling *sampling, TaskRef ref, uint32_t number, Future
         work = sample_running(sampling, ref, share, &left_s);
     } else {
         double z = sampling->count == 1 ? 0 : sampling->quantiles[(int)(share * QUANTILE_COUNT)];
-        left_s = work = kind_work(&knowledge->runtimes.kinds.items[k],
-                                  sampling->draw.levels[k] + z * spread_at(&sampling->draw, k, z),
-                                  feature_of(knowledge, ref));
+        left_s = work =
+            kind_work(&knowledge->runtimes.kinds.items[k],
+                      sampling->draw.levels[k] + z * spread_at(sampling, ref, z), feature_of(knowledge, ref));
     }
     sampling->work[number] = (float)work;
     if (job != NO_INDEX)

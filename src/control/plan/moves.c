@@ -146,6 +146,8 @@ void move_sleep_until_used(const Outlook *outlook, Plan *plan, const Appraisal *
 
 void move_reopen(const Outlook *outlook, Plan *plan, bool only_on)
 {
+    if (!only_on)
+        plan->manner = MANNER_HASTY;
     for (uint32_t node = 0; node < plan->node_count; node++)
         if (!only_on || outlook->pool.hosts[node].state == NODE_ON)
             plan->windows[node] = WINDOW_OPEN;
@@ -189,6 +191,10 @@ static void change_manner(Move *move)
 {
     static const double limits[] = {1.001, 1.1, 1.3, 1.7, 2.3, 3, 4.5, INFINITY, INFINITY};
     Manner *manner = &move->plan->manner;
+    if ((move->outlook->shape.largest.gpus > 0 || manner->spares_gpus) && chance(move, 0.4)) {
+        manner->spares_gpus = !manner->spares_gpus;
+        return;
+    }
     double way = move->outlook->group_count > 1 ? random_unit(move->random) : 1;
     if (way < 0.45)
         manner->patience = chance(move, 0.5)
@@ -227,6 +233,12 @@ bool move_at_random(const Outlook *outlook, Plan *plan, const Appraisal *best, R
     Move move = {outlook, plan, best, random, 0, 0, isfinite(end_s) ? end_s - outlook->now_s : 1};
     if (chance(&move, 0.25) && change_setting(&move) && chance(&move, 0.6))
         return false;
+    if (!outlook->staged && chance(&move, 0.15)) {
+        plan->stagger =
+            chance(&move, 0.1) ? (Stagger){0} : (Stagger){2 * some_seconds(&move), random_next(random)};
+        if (chance(&move, 0.5))
+            return false;
+    }
     double way = random_unit(random) * (outlook->staged ? 0.65 : 1);
     if (way < 0.17) {
         close_some(&move);

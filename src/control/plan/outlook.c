@@ -1,5 +1,6 @@
 #include "control/plan/outlook.h"
 
+#include "base/random.h"
 #include "control/numbers.h"
 #include "control/tasks.h"
 
@@ -118,10 +119,10 @@ static Job job_for(const Outlook *outlook, const Knowledge *knowledge, TaskRef r
     return job;
 }
 
-// Numbers the tasks that may still run, in queue order.
+// Numbers the tasks that may still run.
 static uint32_t number_jobs(const Knowledge *knowledge, uint32_t *jobs)
 {
-    Heap order = {0};
+
     uint32_t base = 0, count = 0;
     for (uint32_t workflow = 0; workflow < knowledge->admitted; workflow++) {
         const Flow *flow = &knowledge->flows.items[workflow];
@@ -133,15 +134,11 @@ static uint32_t number_jobs(const Knowledge *knowledge, uint32_t *jobs)
             // One that waits for a parent that will never end is left out with it.
             bool may_run = flow->tasks[task].phase == TASK_PLACED ||
                            (flow->tasks[task].phase < TASK_DONE && unmet == flow->tasks[task].unmet);
-            jobs[base + task] = may_run ? 0 : NO_INDEX;
-            if (may_run)
-                heap_push(&order, queue_key(knowledge, (TaskRef){workflow, task}), base + task);
+            jobs[base + task] = may_run ? count++ : NO_INDEX;
         }
         base += flow->graph ? flow->graph->task_count : 0;
     }
-    while (order.count)
-        jobs[heap_pop(&order).value] = count++;
-    vec_free(&order);
+
     return count;
 }
 
@@ -163,6 +160,11 @@ static void list_jobs(Outlook *outlook, const Knowledge *knowledge, uint32_t *jo
             job->unmet =
                 job->node == NO_INDEX && flow->tasks[task].phase != TASK_PLACED ? flow->tasks[task].unmet : 0;
             outlook->has_news |= job->is_news;
+            job->ref = (TaskRef){workflow, task};
+            job->key = queue_key(knowledge, job->ref) +
+                       (job->is_join ? 0 : (int64_t)(flow->tasks[task].lead_s * 1e6));
+            job->path_s = flow->tasks[task].path_s;
+            job->gathers = lists_length(&flow->graph->parents, task) > 1;
             job->first_child = (uint32_t)edges.count;
             for (uint32_t i = children->start[task]; i < children->start[task + 1]; i++)
                 if (jobs[base + children->items[i]] != NO_INDEX &&
@@ -207,6 +209,22 @@ void outlook_make(Outlook *outlook, Knowledge *knowledge, const Shape *shape, ui
         list_jobs(outlook, knowledge, jobs);
     outlook_sample(outlook, knowledge, jobs);
     free(jobs);
+}
+
+void outlook_leads(const Outlook *outlook, Stagger stagger, float *leads_s)
+{
+    for (uint32_t number = outlook->job_count; number-- > 0;) {
+        const Job *job = &outlook->jobs[number];
+        double tail_s = 0, led_tail_s = 0;
+        for (uint32_t i = job->first_child; i < job->end_child && stagger.most_s > 0; i++) {
+            uint32_t child = outlook->children[i];
+            tail_s = most(tail_s, outlook->jobs[child].path_s);
+            led_tail_s = most(led_tail_s, outlook->jobs[child].path_s + leads_s[child]);
+        }
+        Random random = random_stream(stagger.seed + job->ref.workflow, job->ref.task);
+        leads_s[number] =
+            (float)(led_tail_s - tail_s + (job->gathers ? stagger.most_s * random_unit(&random) : 0));
+    }
 }
 
 void outlook_free(Outlook *outlook)

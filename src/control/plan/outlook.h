@@ -20,6 +20,10 @@ typedef struct {
     uint32_t first_child, end_child; // in Outlook.children
     uint32_t node;                   // where it is running, or NO_INDEX
     uint32_t throttle;
+    TaskRef ref;
+    int64_t key; // its place in line, without a lead
+    float path_s;
+    bool gathers; // it has several parents
     bool is_join;
     bool is_news; // its kind has not been timed, so its end will tell us something
 } Job;
@@ -56,7 +60,7 @@ typedef struct {
 
     bool staged;
     Shape shape;
-    Job *jobs; // in queue order
+    Job *jobs; // each after its parents
     uint32_t job_count;
     uint32_t *children;
     size_t edge_count;
@@ -75,6 +79,8 @@ typedef struct {
 void outlook_make(Outlook *outlook, Knowledge *knowledge, const Shape *shape, uint32_t future_count);
 void outlook_free(Outlook *outlook);
 
+// Gives each job its lead.
+void outlook_leads(const Outlook *outlook, Stagger stagger, float *leads_s);
 Demand demand_of(const Knowledge *knowledge, TaskRef ref);
 
 // futures.c. `jobs` has the job of each task of each workflow in turn, or NO_INDEX.

@@ -63,6 +63,13 @@ static inline bool is_better(Choice choice, Choice best)
     return choice.joules < best.joules;
 }
 
+static bool strands_gpu(const Host *host, Resources needs)
+{
+    return !needs.gpus &&
+           host->used.cores + host->other_cores + needs.cores + host->node->gpus - host->used.gpus >
+               host->node->cores;
+}
+
 // Keeps a host that lacks only cores for a wide task, which narrow ones would otherwise starve.
 static void reserve(Placer *placer, const Demand *demand)
 {
@@ -90,7 +97,8 @@ Choice placer_choose(Placer *placer, const Demand *demand, double now_s)
             double seconds =
                 host_seconds(host, demand->work * demand->paces[g], host->used.cores + demand->needs.cores);
             if (now_s + seconds > (host == placer->reserved ? host->busy_until_s : host->release_s) ||
-                !pool_admits(pool, host, demand->needs))
+                !pool_admits(pool, host, demand->needs) ||
+                (placer->manner.spares_gpus && strands_gpu(host, demand->needs)))
                 continue;
             Choice choice = {host, seconds, added_joules(placer, host, demand->needs, now_s, seconds),
                              seconds > spare_s};

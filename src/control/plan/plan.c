@@ -8,7 +8,8 @@ static void allocate(Plan *plan, uint32_t node_count, uint32_t group_count)
 {
     *plan = (Plan){NEW(Window, node_count),
                    NEW(GroupSetting, group_count),
-                   {0, INFINITY, INFINITY, 0},
+                   MANNER_HASTY,
+                   {0, 0},
                    node_count,
                    group_count};
 }
@@ -29,6 +30,7 @@ void plan_copy(Plan *plan, const Plan *source)
     memcpy(plan->windows, source->windows, source->node_count * sizeof *plan->windows);
     memcpy(plan->settings, source->settings, source->group_count * sizeof *plan->settings);
     plan->manner = source->manner;
+    plan->stagger = source->stagger;
 }
 
 bool plan_equal(const Plan *a, const Plan *b)
@@ -37,8 +39,9 @@ bool plan_equal(const Plan *a, const Plan *b)
         if (a->windows[i].from_s != b->windows[i].from_s || a->windows[i].until_s != b->windows[i].until_s)
             return false;
     return memcmp(a->settings, b->settings, a->group_count * sizeof *a->settings) == 0 &&
-           a->manner.patience == b->manner.patience && a->manner.slow_limit == b->manner.slow_limit &&
-           a->manner.rush_limit == b->manner.rush_limit && a->manner.idle_weight == b->manner.idle_weight;
+           stagger_equal(a->stagger, b->stagger) && a->manner.patience == b->manner.patience &&
+           a->manner.slow_limit == b->manner.slow_limit && a->manner.rush_limit == b->manner.rush_limit &&
+           a->manner.spares_gpus == b->manner.spares_gpus && a->manner.idle_weight == b->manner.idle_weight;
 }
 
 void plan_free(Plan *plan)

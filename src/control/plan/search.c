@@ -61,9 +61,11 @@ static void try_seed(Search *search)
                       : search->seed_nodes == outlook->pool.count ? 6
                                                                   : SEED_ORDERS;
     move_seed(outlook, plan, (SeedOrder)(search->seed_order % SEED_ORDERS), search->seed_nodes);
-    plan->manner = (Manner){
-        0, INFINITY,
-        outlook->group_count == 1 ? INFINITY : rush_limits[(search->seed_order + search->seed_nodes) % 3], 0};
+    plan->manner = MANNER_HASTY;
+    plan->manner.spares_gpus = outlook->shape.largest.gpus > 0;
+    if (outlook->group_count > 1)
+        plan->manner.rush_limit =
+            rush_limits[(search->seed_order + search->seed_nodes) % COUNT_OF(rush_limits)];
     fit_sleep(search, 0);
     try_candidate(search);
     if (++search->seed_order < variants)
@@ -84,7 +86,11 @@ void search_begin(Search *search, const Plan *plan, Thoroughness thoroughness, R
     search->improved = false;
     search->left = thoroughness;
     search->left.effort += search->appraiser.effort;
-    search->seed_nodes = thoroughness.seeds || isinf(search->before.end_s) ? outlook->pool.count : 0;
+    search->seed_nodes =
+        thoroughness.seeds || isinf(search->before.end_s) ||
+                (thoroughness.moves && verdict_mean_penalty(outlook, search->best.verdicts) > 1.5)
+            ? outlook->pool.count
+            : 0;
     search->seed_order = 0;
     search->opening_moves = thoroughness.moves ? 5 : 0;
     search->random = random;

@@ -96,7 +96,7 @@ static void set_busy(Flowing *flowing, uint32_t node, bool busy)
     if (busy && !flowing->busy[node])
         flowing->joules += uptime_wake(uptime, flowing->outlook, node, flowing->now_s);
     else if (!busy && flowing->busy[node])
-        flowing->joules += uptime_rest(uptime, &flowing->outlook->pool.hosts[node], flowing->now_s);
+        flowing->joules += uptime_rest(uptime, flowing->outlook, node, flowing->now_s);
     if (busy)
         uptime->first_use_s = least(uptime->first_use_s, flowing->now_s);
     flowing->busy[node] = busy;

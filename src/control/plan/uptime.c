@@ -72,9 +72,13 @@ double uptime_wake(Uptime *uptime, const Outlook *outlook, uint32_t node, double
     return host->draw * joules;
 }
 
-double uptime_rest(Uptime *uptime, const Host *host, double now_s)
+double uptime_rest(Uptime *uptime, const Outlook *outlook, uint32_t node, double now_s)
 {
+    const Host *host = &outlook->pool.hosts[node];
     double joules = host->draw * (host->node->idle_watts - host->node->off_watts) * (now_s - uptime->since_s);
+    // Work that is given to a doubted node now could have waited until it was known whether that is wise.
+    if (outlook->nodes[node].doubted)
+        joules += host->node->busy_watts * (now_s - uptime->since_s);
     uptime->since_s = uptime->last_end_s = now_s;
     uptime->planned = false;
     return joules;

@@ -15,7 +15,7 @@ typedef struct {
 Uptime uptime_begin(const Outlook *outlook, uint32_t node, Window window);
 // Each returns the joules of the stretch that it ends.
 double uptime_wake(Uptime *uptime, const Outlook *outlook, uint32_t node, double now_s);
-double uptime_rest(Uptime *uptime, const Host *host, double now_s);
+double uptime_rest(Uptime *uptime, const Outlook *outlook, uint32_t node, double now_s);
 double uptime_end(Uptime *uptime, const Outlook *outlook, uint32_t node, Window window, double end_s);
 
 // The shortest idle gap that repays a halt and a boot, and the shortest that repays a halt at the end of the

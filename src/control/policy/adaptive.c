@@ -52,7 +52,7 @@ static void *create(Knowledge *knowledge)
 {
     Adaptive *adaptive = NEW(Adaptive, 1);
     follower_init(&adaptive->follower, knowledge);
-    adaptive->has_lever = adaptive_has_lever(knowledge);
+    adaptive->has_lever = knowledge->takes_samples = adaptive_has_lever(knowledge);
     return adaptive;
 }
 
@@ -81,7 +81,7 @@ static void note_news(Adaptive *adaptive, Knowledge *knowledge)
 static double allowance(const Adaptive *adaptive, const Knowledge *knowledge)
 {
     double tasks = least(knowledge->task_count, MOST_TASKS_FORECAST);
-    return adaptive->has_lever ? 1 * (1.2e6 + 2500 * tasks) + 100.0 * knowledge->task_count
+    return adaptive->has_lever ? 1.7 * (1.2e6 + 2500 * tasks) + 100.0 * knowledge->task_count
                                : 20.0 * knowledge->task_count;
 }
 
@@ -112,9 +112,10 @@ static bool plan_is_due(Adaptive *adaptive, Knowledge *knowledge)
     double share = first ? 0.2 : learned && exact ? 0.3 : urgent || learned ? 0.03 : review ? 0.02 : 0.004;
     adaptive->thoroughness =
         (Thoroughness){.seeds = first || urgent || (learned && credit),
-                       .moves = (uint32_t)(share * (exact ? 20000 : 3000)),
+                       .moves = (uint32_t)(share * (exact ? 20000 : 5000)),
                        .effort = (size_t)(allowance(adaptive, knowledge) * share * (credit ? 1 : 0.25))};
-    if (!adaptive->has_lever || (!first && !reacts_to(knowledge, FOUND_DEADLINE_AT_RISK)))
+    if (!adaptive->has_lever || (!first && !(reacts_to(knowledge, FOUND_DEADLINE_AT_RISK) &&
+                                             reacts_to(knowledge, FOUND_BETTER_PLAN))))
         adaptive->thoroughness = (Thoroughness){0};
     return true;
 }
@@ -127,7 +128,7 @@ static uint32_t future_count(const Adaptive *adaptive, const Knowledge *knowledg
     if (shape->task_count > MOST_TASKS_FORECAST)
         return 8;
     uint32_t count = (uint32_t)(shape->untimed_share > 0 ? 32 : 32);
-    while (count > 8 && count * shape->task_count > 20000)
+    while (count > 8 && count * shape->task_count > 35000)
         count /= 2;
     return count;
 }
@@ -141,7 +142,7 @@ static void adopt(Adaptive *adaptive, Knowledge *knowledge)
     if (search->improved)
         adaptive->follower.finding = report_finding(knowledge, FOUND_BETTER_PLAN, NO_TASK, NO_INDEX,
                                                     median.joules, search->before.joules);
-    follower_adopt(&adaptive->follower, outlook, &search->best.plan, median.end_s);
+    follower_adopt(&adaptive->follower, knowledge, outlook, &search->best.plan, median.end_s);
     adaptive->spent += (double)(search->appraiser.effort + outlook->effort) + outlook->shape.task_count / 2.0;
     adaptive->search_had_news = outlook->has_news;
 

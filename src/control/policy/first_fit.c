@@ -105,6 +105,7 @@ bool unblock_queue(Knowledge *knowledge)
         pool->cap_watts = watts * (1 + 1e-9);
     }
     uint32_t node = node_of(pool, host);
+    knowledge->nodes[node].summoned = true;
     if (host->state == NODE_ON && pool_admits(pool, host, needs)) {
         decide_run(knowledge, ref, node, (Why){REASON_FIRST_FIT, 0, NO_INDEX});
         return true;
@@ -117,6 +118,7 @@ bool unblock_queue(Knowledge *knowledge)
         pool->watts - pool->cap_watts + most(host->node->boot_watts, host->node->busy_watts) * host->draw;
     for (uint32_t position = pool->count; position-- > 0 && excess > 0;) {
         uint32_t other = pool->order[position];
+        knowledge->nodes[other].summoned = other == node;
         double saved = pool->hosts[other].watts - pool->hosts[other].node->off_watts;
         if (other != node &&
             decide_switch_off(knowledge, other, (Why){REASON_POWER_CAP, pool->cap_watts, NO_INDEX}))

@@ -46,7 +46,7 @@ static Normal level_given_groups(const Sampler *sampler, uint32_t k, double *flo
     const KindModel *kind = &runtimes->kinds.items[k];
     Normal level = {sampler->centres[kind->family], square(runtimes->family_spreads[kind->family])};
     if (kind->family == FAMILY_REPEATED)
-        level.variance += square(runtimes->noise) * (1 - kind->slope) / kind->task_count;
+        level.variance += kind->earlier ? 0.5 * square(runtimes->noise) / kind->task_count : 0;
     *floor = -INFINITY;
     for (uint32_t g = 0; g < runtimes->groups.count; g++) {
         const Cell *cell = runtimes_cell(runtimes, k, g);
@@ -118,12 +118,12 @@ void runtimes_draw(const Runtimes *runtimes, uint64_t seed, uint32_t index, uint
 void runtimes_believe(Runtimes *runtimes)
 {
     Sampler sampler = sampler_create(runtimes, 0, 0, 1);
-    // Dispatch does not count on a group until it has been compared with another.
+    // Dispatch does not count on a doubted group.
     double doubt = 0;
     for (uint32_t g = 0; g < runtimes->groups.count; g++)
         doubt = most(doubt, sqrt(runtimes->groups.items[g].slowness.variance));
     for (uint32_t g = 0; g < runtimes->groups.count; g++)
-        sampler.slowness[g] += runtimes->groups.items[g].compared ? 0 : 0.7 * doubt;
+        sampler.slowness[g] += runtimes->groups.items[g].doubted ? 0.7 * doubt : 0;
     for (uint32_t k = 0; k < runtimes->kinds.count; k++) {
         KindModel *kind = &runtimes->kinds.items[k];
         double floor;

@@ -37,6 +37,8 @@ void runtimes_init(Runtimes *runtimes, const Cluster *cluster, uint32_t *groups)
 
 void runtimes_free(Runtimes *runtimes)
 {
+    for (size_t i = 0; i < runtimes->kinds.count; i++)
+        free(runtimes->kinds.items[i].earlier);
     names_free(&runtimes->kind_names);
     vec_free(&runtimes->kinds);
     vec_free(&runtimes->groups);
@@ -75,12 +77,13 @@ typedef struct {
     double tasks, count, sum,
         squares; // `count` of the tasks have an earlier time, and the sums are of its log
     double kind_s;
-} Earlier;
+} Recalled;
 
-static void adopt_earlier(KindModel *kind, const Earlier *earlier)
+static void adopt_earlier(KindModel *kind, const Recalled *earlier)
 {
     if (earlier->count > earlier->tasks / 2) {
         kind->family = FAMILY_REPEATED;
+        kind->earlier = earlier->count >= 4 ? NEW(Earlier, 1) : NULL;
         kind->base = earlier->sum / earlier->count;
         kind->feature_variance =
             most(earlier->squares - earlier->sum * kind->base, 0) / most(earlier->count - 1, 1);
@@ -93,7 +96,7 @@ static void adopt_earlier(KindModel *kind, const Earlier *earlier)
 void runtimes_add_graph(Runtimes *runtimes, const Graph *graph, const Priors *priors, uint32_t *kinds,
                         float *features)
 {
-    Earlier *earlier = NEW(Earlier, MOST_KINDS);
+    Recalled *earlier = NEW(Recalled, MOST_KINDS);
     for (uint32_t i = 0; i < graph->kind_count; i++) {
         kinds[i] = kind_number(runtimes, graph->kind_names[i], priors);
         earlier[kinds[i]].kind_s = prior_at(priors->kind_s, i);
@@ -101,13 +104,13 @@ void runtimes_add_graph(Runtimes *runtimes, const Graph *graph, const Priors *pr
     for (uint32_t task = 0; task < graph->task_count; task++) {
         if (graph->needs[task].role != ROLE_WORK)
             continue;
-        Earlier *sums = &earlier[kinds[graph->needs[task].kind]];
+        Recalled *sums = &earlier[kinds[graph->needs[task].kind]];
         double value = log(prior_at(priors->task_s, task) + WORK_FLOOR_S);
         features[task] = (float)value;
         sums->tasks++;
         if (!isnan(value))
-            *sums = (Earlier){sums->tasks, sums->count + 1, sums->sum + value, sums->squares + value * value,
-                              sums->kind_s};
+            *sums = (Recalled){sums->tasks, sums->count + 1, sums->sum + value, sums->squares + value * value,
+                               sums->kind_s};
     }
     for (size_t i = 0; i < runtimes->kinds.count; i++) {
         KindModel *kind = &runtimes->kinds.items[i];
@@ -121,6 +124,8 @@ void runtimes_add_graph(Runtimes *runtimes, const Graph *graph, const Priors *pr
         const KindModel *kind = &runtimes->kinds.items[kinds[graph->needs[task].kind]];
         bool known = kind->family == FAMILY_REPEATED && !isnan(features[task]);
         features[task] = known ? (float)(features[task] - kind->base) : 0;
+        if (known && kind->earlier)
+            earlier_add(kind->earlier, features[task]);
     }
     free(earlier);
 }
@@ -141,7 +146,10 @@ void runtimes_observe(Runtimes *runtimes, uint32_t kind, uint32_t group, double 
     Cell *cell = runtimes_cell(runtimes, kind, group);
     double work = seconds / cell->stated_pace, y = log(work + WORK_FLOOR_S) - model->base;
     model->finished++;
-    cell->top = cell->count > 0 ? most(cell->top, y - model->slope * feature) : y - model->slope * feature;
+    double residual = y - kind_offset(model, feature);
+    cell->top = cell->count > 0 ? most(cell->top, residual) : residual;
+    cell->r += residual;
+    cell->rr += residual * residual;
     cell->count++;
     cell->y += y;
     cell->yy += y * y;

@@ -58,11 +58,10 @@ static void fit_slope(Runtimes *runtimes, uint32_t k)
 {
     KindModel *kind = &runtimes->kinds.items[k];
     if (kind->family == FAMILY_REPEATED) {
-        // Part of each difference between earlier times was noise, and will not recur. Few tasks say little
-        // on that.
-        double noise = square(runtimes->noise), extra = 2.0 / kind->task_count;
-        double variance = (kind->feature_variance + extra * 2 * noise) / (1 + extra);
-        kind->slope = noise > 0 ? clamp(1 - noise / variance, 0.3, 1) : 1;
+        kind->slope = 1;
+        kind->as_earlier = runtimes_exact(runtimes);
+        if (kind->earlier && !kind->as_earlier)
+            earlier_fit(kind->earlier, runtimes->noise);
         return;
     }
     double xx = 0, xy = 0, yy = 0, freedom = 0;
@@ -76,6 +75,11 @@ static void fit_slope(Runtimes *runtimes, uint32_t k)
     // Time is taken to grow as the size to the power 0.5, give or take 0.4, until tasks show otherwise.
     double weight = (yy + 2 * square(USUAL_SPREAD)) / (freedom + 2) / square(0.4);
     kind->slope = clamp((xy + 0.5 * weight) / (xx + weight), 0, 2);
+    for (uint32_t g = 0; g < runtimes->groups.count; g++) {
+        Cell *cell = runtimes_cell(runtimes, k, g);
+        cell->r = cell->y - kind->slope * cell->x;
+        cell->rr = cell->yy - 2 * kind->slope * cell->xy + square(kind->slope) * cell->xx;
+    }
 }
 
 static int compare_floors(const void *left, const void *right)
@@ -94,7 +98,7 @@ static size_t gather_floors(const Runtimes *runtimes, const Unfinished *unfinish
         const KindModel *kind = &runtimes->kinds.items[task->kind];
         const Cell *cell = runtimes_cell(runtimes, task->kind, task->group);
         double y = log(task->seconds / cell->stated_pace + WORK_FLOOR_S) - kind->base;
-        floors[i] = (Floor){(size_t)(cell - runtimes->cells.items), y - kind->slope * task->feature, 1};
+        floors[i] = (Floor){(size_t)(cell - runtimes->cells.items), y - kind_offset(kind, task->feature), 1};
     }
     qsort(floors, count, sizeof *floors, compare_floors);
     size_t kept = 0;
@@ -109,9 +113,9 @@ static size_t gather_floors(const Runtimes *runtimes, const Unfinished *unfinish
 }
 
 // The likeliest level of a cell with finished tasks. Returns the log of the evidence for `spread`.
-static double fit_level(const Cell *cell, double slope, Floors floors, double spread, Normal *level)
+static double fit_level(const Cell *cell, Floors floors, double spread, Normal *level)
 {
-    double mean = (cell->y - slope * cell->x) / cell->count, z_level = 0, information = cell->count;
+    double mean = cell->r / cell->count, z_level = 0, information = cell->count;
     // Newton's method on a concave likelihood, in units of the spread and from the mean of the finished.
     for (int round = 0; round < 8 && floors.first < floors.end; round++) {
         double gradient = -cell->count * z_level;
@@ -126,9 +130,7 @@ static double fit_level(const Cell *cell, double slope, Floors floors, double sp
             break;
     }
     *level = (Normal){mean + z_level * spread, square(spread) / information};
-    double sum = mean * cell->count;
-    double squares =
-        within(cell->count, sum, sum, cell->yy - 2 * slope * cell->xy + slope * slope * cell->xx);
+    double squares = within(cell->count, cell->r, cell->r, cell->rr);
     double evidence = -(cell->count - 1) * log(spread) - 0.5 * log(information) -
                       0.5 * (squares / square(spread) + cell->count * square(z_level));
     for (const Floor *floor = floors.first; floor < floors.end; floor++)
@@ -151,7 +153,9 @@ static void fit_spread(Runtimes *runtimes, uint32_t k, const Floors *floors)
 {
     KindModel *kind = &runtimes->kinds.items[k];
     bool repeated = kind->family == FAMILY_REPEATED;
-    double usual = repeated ? most(runtimes->noise * sqrt(kind->slope), 1e-4) : USUAL_SPREAD;
+    double usual = !repeated                            ? USUAL_SPREAD
+                   : kind->earlier && !kind->as_earlier ? kind->earlier->spread
+                                                        : most(runtimes->noise, 1e-4);
     double best = -INFINITY, total = 0, logs[SPREAD_POINTS];
     for (int i = 0; i < SPREAD_POINTS; i++) {
         double offset = i - (SPREAD_POINTS - 1) / 2.0;
@@ -160,7 +164,7 @@ static void fit_spread(Runtimes *runtimes, uint32_t k, const Floors *floors)
         for (uint32_t g = 0; g < runtimes->groups.count; g++) {
             Cell *cell = runtimes_cell(runtimes, k, g);
             if (cell->count > 0)
-                logs[i] += fit_level(cell, kind->slope, floors[g], kind->spreads[i], &cell->level);
+                logs[i] += fit_level(cell, floors[g], kind->spreads[i], &cell->level);
         }
         best = most(best, logs[i]);
     }
@@ -214,7 +218,7 @@ static void fit_kinds(Runtimes *runtimes, const Floor *floor, const Floor *end)
             Cell *cell = runtimes_cell(runtimes, k, g);
             cell->bound = cell->count > 0 ? -INFINITY : fit_bound(floors[g], kind->spread);
             if (cell->count > 0)
-                fit_level(cell, kind->slope, floors[g], kind->spread, &cell->level);
+                fit_level(cell, floors[g], kind->spread, &cell->level);
         }
         fit_reach(runtimes, k, floors);
     }

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "base/names.h"
+#include "control/runtime/earlier.h"
 #include "control/runtime/normal.h"
 #include "model/cluster.h"
 #include "model/graph.h"
@@ -34,6 +35,7 @@ typedef enum {
 typedef struct {
     double stated_pace;
     double count, y, yy, x, xx, xy; // sums over finished tasks: y is log work less the base, x the feature
+    double r, rr;                   // the same for the residual, which is y less the task's offset
     double top;                     // the highest y - slope x among them
     Normal level;                   // of y - slope x, once count > 0
     double bound;                   // until then, what running tasks put under the level; else -INFINITY
@@ -42,8 +44,11 @@ typedef struct {
 typedef struct {
     Family family;
     uint32_t task_count, finished;
+    uint32_t samples; // tasks that were let past the queue to time it
     double base;
     double feature_variance; // of earlier times
+    Earlier *earlier;        // NULL unless its tasks ran before, and are enough to learn from each other
+    bool as_earlier;         // the earlier times are exact
     double size_origin;      // the log of the first input size seen, or NAN
     double slope, spread;
     Normal reach; // the log of the spread above the level, over that below
@@ -61,6 +66,7 @@ typedef struct {
     const Node *example;
     SpeedSource source;
     double weights[SLOWNESS_POINTS]; // of how much slower than stated it is
+    double origin;                   // taken off its prior, so that the first group's comes to 0
     Normal slowness;
     bool compared; // with another group on one kind of task; or it is the first group, or its speed was given
     bool doubted;  // not compared, and with a real chance of being far slower than the first group
@@ -136,9 +142,22 @@ static inline bool kind_is_timed(const KindModel *kind)
     return kind->family == FAMILY_REPEATED || kind->finished > 0;
 }
 
+// How much longer than its kind's level a task should be, in logs.
+static inline double kind_offset(const KindModel *kind, double feature)
+{
+    return kind->earlier && !kind->as_earlier ? earlier_offset(kind->earlier, feature)
+                                              : kind->slope * feature;
+}
+
+// A task's spread, as a multiple of its kind's.
+static inline double kind_doubt(const KindModel *kind, double feature)
+{
+    return kind->earlier && !kind->as_earlier ? earlier_doubt(kind->earlier, feature) : 1;
+}
+
 static inline double kind_work(const KindModel *kind, double level, double feature)
 {
-    double work = exp(kind->base + level + kind->slope * feature) - WORK_FLOOR_S;
+    double work = exp(kind->base + level + kind_offset(kind, feature)) - WORK_FLOOR_S;
     return work > 0 ? work : 0;
 }
 

@@ -29,7 +29,7 @@ static SlownessPrior prior_of(const GroupModel *group)
     double watts = most(node->busy_watts, 1), smallness = most(log(SMALL_BOARD_WATTS / watts), 0);
     // Among servers, more watts a core mostly means an older one. Very few watts may mean a little core.
     double core_watts = watts / node->cores, age = smallness > 0 ? 0 : log(core_watts / 10);
-    return (SlownessPrior){0.35 * smallness + 0.08 * age, 0.08 + 0.12 * smallness,
+    return (SlownessPrior){0.35 * smallness + 0.08 * age - group->origin, 0.08 + 0.12 * smallness,
                            clamp(0.3 * square(4 / core_watts), 0.03, 0.3)};
 }
 
@@ -156,6 +156,9 @@ void runtimes_fit_slowness(Runtimes *runtimes)
     double *finished = NEW(double, count);
     for (size_t i = 0; i < runtimes->cells.count; i++)
         finished[i % count] += runtimes->cells.items[i].count;
+    double origin = count ? prior_of(&runtimes->groups.items[0]).mean : 0;
+    for (size_t g = 0; g < count; g++)
+        runtimes->groups.items[g].origin += origin;
     GroupModel *anchor = NULL;
     for (uint32_t g; (g = next_group(runtimes, finished, fitted)) != NO_INDEX; fitted[g] = true) {
         GroupModel *group = &runtimes->groups.items[g];
