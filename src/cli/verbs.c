@@ -9,6 +9,9 @@
     X(measure) \
     X(runs) \
     X(explain) \
+    X(calibrate) \
+    X(nodes) \
+    X(doctor) \
     X(restore) \
     /* one verb a line */
 

@@ -178,6 +178,17 @@ int changes_close(Changes *changes, Error *error)
     return result;
 }
 
+bool changes_are_left(const char *name)
+{
+    Changes changes = {0};
+    Error ignored;
+    open_journal(&changes, name, false, &ignored);
+    bool left =
+        changes.fd >= 0 && lseek(changes.fd, 0, SEEK_END) > 0 && lock_journal(&changes, false, &ignored) == 0;
+    release(&changes);
+    return left;
+}
+
 int changes_recover(const char *name, bool wait, Undo *undo, Arena *arena, ChangeList *undone, Error *error)
 {
     Changes changes = {.undo = undo};

@@ -29,6 +29,8 @@ int changes_undo(Changes *changes, Error *error);
 // The same, and then lets the guardian go. Takes NULL.
 int changes_close(Changes *changes, Error *error);
 
+// Whether a dead owner has left something to put back.
+bool changes_are_left(const char *name);
 // Puts back what a dead owner left, and lists it in `undone`. If the owner lives, it fails, or with `wait`
 // waits.
 int changes_recover(const char *name, bool wait, Undo *undo, Arena *arena, ChangeList *undone, Error *error);

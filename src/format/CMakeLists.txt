@@ -1,1 +1,1 @@
-wattflow_layer(format wattflow_model)
+wattflow_layer(format wattflow_model csv)

@@ -16,5 +16,11 @@ char *settings_to_text(const Settings *settings);
 // `name` is the file that messages name.
 Settings *settings_parse(const char *name, const char *text, Error *error);
 
+// Writes the watts, curve, steps and slowdown of `nodes` into the file, which need not exist, and keeps all
+// else that it says. A range that holds one of them becomes an entry for each node. `listed` is what the file
+// says now.
+int settings_update_file(const char *path, const Cluster *listed, const Node *nodes, size_t count,
+                         Error *error);
+
 // Whether a node of this name is the machine that wattflow runs on.
 bool settings_names_this_machine(const char *node_name);

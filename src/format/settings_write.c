@@ -4,8 +4,9 @@
 #include "base/text.h"
 #include "format/settings.h"
 #include "format/settings_keys.h"
+#include "format/settings_write.h"
 
-static void add_quoted(Text *text, const char *string)
+void settings_add_quoted(Text *text, const char *string)
 {
     text_add_char(text, '"');
     for (const unsigned char *at = (const unsigned char *)string; *at; at++) {
@@ -51,10 +52,10 @@ static void add_numbers(Text *text, const char *indent, const NumberKey *keys, c
     }
 }
 
-static void add_tree(Text *text, const Yaml *tree)
+void settings_add_tree(Text *text, const Yaml *tree)
 {
     if (tree->kind == YAML_TEXT) {
-        add_quoted(text, tree->text);
+        settings_add_quoted(text, tree->text);
         return;
     }
     if (tree->kind == YAML_NOTHING) {
@@ -65,10 +66,10 @@ static void add_tree(Text *text, const Yaml *tree)
     for (size_t i = 0; i < tree->count; i++) {
         text_add(text, i ? ", " : "");
         if (tree->kind == YAML_MAP) {
-            add_quoted(text, tree->items[i].key);
+            settings_add_quoted(text, tree->items[i].key);
             text_add(text, ": ");
         }
-        add_tree(text, &tree->items[i]);
+        settings_add_tree(text, &tree->items[i]);
     }
     text_add_char(text, tree->kind == YAML_MAP ? '}' : ']');
 }
@@ -77,7 +78,7 @@ static void add_device(Text *text, const char *key, const Yaml *device)
 {
     const Yaml *kind = yaml_get(device, "kind");
     text_add_format(text, "    %s: {kind: ", key);
-    add_quoted(text, kind && kind->kind == YAML_TEXT ? kind->text : "unstated");
+    settings_add_quoted(text, kind && kind->kind == YAML_TEXT ? kind->text : "unstated");
     text_add(text, "}\n");
 }
 
@@ -85,7 +86,7 @@ static void add_tables(Text *text, const Node *node)
 {
     for (uint32_t i = 0; i < node->task_speed_count; i++) {
         text_add(text, i ? "      " : "    task_speed:\n      ");
-        add_quoted(text, node->task_speeds[i].kind);
+        settings_add_quoted(text, node->task_speeds[i].kind);
         text_add(text, ": ");
         add_number(text, node->task_speeds[i].speed, QUANTITY_NUMBER);
         text_add_char(text, '\n');
@@ -106,9 +107,9 @@ static void add_tables(Text *text, const Node *node)
 static void add_node(Text *text, const Cluster *cluster, const Node *node)
 {
     text_add(text, "  - name: ");
-    add_quoted(text, node->name);
+    settings_add_quoted(text, node->name);
     text_add(text, "\n    type: ");
-    add_quoted(text, cluster->type_names[node->type]);
+    settings_add_quoted(text, cluster->type_names[node->type]);
     text_add_format(text, "\n    cores: %u\n    gpus: %u\n", node->cores, node->gpus);
     if (node->memory_mib)
         text_add_format(text, "    memory: %uMiB\n", node->memory_mib);
@@ -134,13 +135,13 @@ char *settings_to_text(const Settings *settings)
     add_numbers(&text, "", cluster_number_keys, cluster);
     if (settings->faults) {
         text_add(&text, "faults: ");
-        add_tree(&text, settings->faults);
+        settings_add_tree(&text, settings->faults);
         text_add_char(&text, '\n');
     }
     text_add(&text, "types:\n");
     for (uint32_t i = 0; i < cluster->type_count; i++) {
         text_add(&text, "  ");
-        add_quoted(&text, cluster->type_names[i]);
+        settings_add_quoted(&text, cluster->type_names[i]);
         text_add(&text, ": {}\n");
     }
     text_add(&text, "nodes:\n");

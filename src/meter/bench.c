@@ -41,6 +41,8 @@ void bench_open(Bench *bench)
 void bench_close(Bench *bench)
 {
     activity_close(&bench->activity);
+    bench_pending_signal(bench);
+    pthread_sigmask(SIG_SETMASK, &bench->original, NULL);
 }
 
 static bool asks_for_end(int number)
@@ -126,6 +128,7 @@ static void cut(Attempt *attempt, int64_t now_us)
                 cpu_use_joules(bench->node, cpu, us_to_seconds(now_us - attempt->cut_us)), cpu);
     attempt->cut_us = now_us;
     trial->cpu_s += cpu.tasks_s;
+    trial->other_cpu_s += cpu.others_s;
     vec_push(&trial->moments, moment);
 }
 

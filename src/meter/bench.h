@@ -18,7 +18,8 @@ typedef struct {
     sigset_t awaited, original;
 } Bench;
 
-// Set the fields above first. From now on, signals that ask for an end are held, and passed on to commands.
+// Set the fields above first. Until it is closed, signals that ask for an end are held, and passed on to
+// commands.
 void bench_open(Bench *bench);
 void bench_close(Bench *bench);
 // It fails only if the command cannot be started; the trial then has the exit status that a shell would give.

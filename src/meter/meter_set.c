@@ -52,6 +52,11 @@ static const MeterKind *device_kind(const Node *node)
     return NULL;
 }
 
+bool meter_is_asked_for(const Node *node)
+{
+    return node->meter && !is_kind(node, "auto") && !is_kind(node, "none");
+}
+
 // ipmitool without a host asks the BMC of the machine that it runs on.
 bool meter_is_on_node(const Node *node)
 {

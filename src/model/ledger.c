@@ -1,6 +1,10 @@
 #include "model/ledger.h"
 
 #include <math.h>
+#include <string.h>
+
+#include "model/measurement.h"
+#include "model/shares.h"
 
 typedef struct {
     double joules; // of its attempts that have ended
@@ -15,7 +19,21 @@ typedef struct {
 } WorkflowEntry;
 
 typedef struct {
-    Account account;
+    Account modelled;
+    bool was_down; // the node was not on throughout
+} Window;
+
+typedef struct {
+    Account measured;
+    VEC(Window) windows; // cut, and not yet measured
+    bool was_down;       // in the open window, as is this:
+    double core_s;
+    Shares shares;
+} Metered;
+
+typedef struct {
+    Account account; // as modelled; on a metered node, only its open window
+    Metered *metered;
     int64_t settled_us;
     NodeState state;
     uint32_t step, cores, gpus;
@@ -26,7 +44,9 @@ typedef struct {
 struct Ledger {
     const Cluster *cluster;
     NodeEntry *nodes;
+    uint32_t node_count;
     VEC(WorkflowEntry) workflows;
+    uint64_t ends;
 };
 
 Ledger *ledger_create(const Cluster *cluster)
@@ -34,6 +54,7 @@ Ledger *ledger_create(const Cluster *cluster)
     Ledger *ledger = NEW(Ledger, 1);
     ledger->cluster = cluster;
     ledger->nodes = NEW(NodeEntry, cluster->node_count);
+    ledger->node_count = cluster->node_count;
     return ledger;
 }
 
@@ -46,6 +67,14 @@ void ledger_destroy(Ledger *ledger)
         free(ledger->workflows.items[i].kind_j);
     }
     vec_free(&ledger->workflows);
+    for (uint32_t i = 0; i < ledger->node_count; i++) {
+        Metered *metered = ledger->nodes[i].metered;
+        if (metered) {
+            vec_free(&metered->windows);
+            shares_free(&metered->shares);
+        }
+        free(metered);
+    }
     free(ledger->nodes);
     free(ledger);
 }
@@ -67,6 +96,10 @@ static void settle_node(Ledger *ledger, uint32_t index, int64_t time_us)
     bool switching = entry->state == NODE_HALTING || entry->state == NODE_BOOTING;
     *(switching ? &entry->account.boots_j : &entry->account.idle_j) +=
         node_rest_watts(node, entry->state) * seconds;
+    if (entry->metered) {
+        entry->metered->was_down |= entry->state != NODE_ON;
+        entry->metered->core_s += entry->cores * seconds;
+    }
     if (entry->state != NODE_ON || busy <= 0)
         return;
     double core_j = (node_on_watts(node, busy, 0, entry->step) - node->idle_watts) * seconds / busy;
@@ -95,6 +128,7 @@ static void end_task(Ledger *ledger, const Observation *seen)
 {
     WorkflowEntry *workflow = &ledger->workflows.items[seen->workflow];
     TaskEntry *task = &workflow->tasks[seen->task];
+    uint64_t number = ledger->ends++;
     if (!task->node)
         return;
     const TaskNeeds *needs = &workflow->graph->needs[seen->task];
@@ -106,6 +140,9 @@ static void end_task(Ledger *ledger, const Observation *seen)
     entry->cores -= needs->cores;
     entry->gpus -= needs->gpus;
     task->node = 0;
+    if (entry->metered)
+        shares_end(&entry->metered->shares, &(SettledAttempt){number, seen->workflow, seen->task, joules, 0},
+                   seen->time_us, seen->usage.cpu_s);
 }
 
 static void start_task(Ledger *ledger, const Observation *seen)
@@ -117,6 +154,8 @@ static void start_task(Ledger *ledger, const Observation *seen)
     workflow->tasks[seen->task].mark_j = task_mark(entry, needs);
     entry->cores += needs->cores;
     entry->gpus += needs->gpus;
+    if (entry->metered)
+        shares_start(&entry->metered->shares, seen->workflow, seen->task, needs, seen->time_us);
 }
 
 void ledger_observe(Ledger *ledger, const Observation *observation)
@@ -139,19 +178,83 @@ void ledger_observe(Ledger *ledger, const Observation *observation)
         entry->other_cores = observation->sample.other_cores;
 }
 
+static Account open_window(const NodeEntry *entry)
+{
+    Account window = entry->account;
+    window.total_j = window.tasks_j + window.idle_j + window.boots_j + window.others_j;
+    window.basis = window.total_j > 0 || !entry->metered ? BASIS_MODELLED : BASIS_UNKNOWN;
+    return window;
+}
+
+void ledger_meter_node(Ledger *ledger, uint32_t node)
+{
+    ledger->nodes[node].metered = NEW(Metered, 1);
+}
+
+Account ledger_cut(Ledger *ledger, uint32_t node, int64_t time_us, double *core_s)
+{
+    NodeEntry *entry = &ledger->nodes[node];
+    Metered *metered = entry->metered;
+    settle_node(ledger, node, time_us);
+    Account window = open_window(entry);
+    vec_push(&metered->windows, (Window){window, metered->was_down});
+    *core_s = metered->core_s;
+    entry->account = (Account){0};
+    metered->core_s = 0;
+    metered->was_down = false;
+    return window;
+}
+
+// Where a node booted, halted or was off, the measurement is split in the model's proportions.
+static Account scaled(const Account *modelled, const Measurement *measurement)
+{
+    double scale = modelled->total_j > 0 ? measurement->joules / modelled->total_j : 0;
+    Account account = {scale * modelled->tasks_j,     0, scale * modelled->boots_j,
+                       scale * modelled->others_j,    0, measurement->joules,
+                       measurement_basis(measurement)};
+    account.idle_j = fmax(account.total_j - account.tasks_j - account.boots_j - account.others_j, 0);
+    return account;
+}
+
+void ledger_measure(Ledger *ledger, uint32_t node, const Measurement *measurement, SettledAttempts *settled)
+{
+    Metered *metered = ledger->nodes[node].metered;
+    Window window = metered->windows.items[0];
+    memmove(metered->windows.items, metered->windows.items + 1, --metered->windows.count * sizeof window);
+    Account account = window.was_down ? scaled(&window.modelled, measurement)
+                                      : measurement_share_out(measurement, &ledger->cluster->nodes[node]);
+    double gpu_j = fmin(measurement->gpu_tasks_j, account.tasks_j);
+    size_t first = settled->count;
+    double unclaimed_j = shares_add_window(
+        &metered->shares,
+        (Pot){measurement->start_us, measurement->end_us, account.tasks_j - gpu_j, gpu_j, 0, 0}, settled);
+    // What wattflow's descendants used while no task ran is the launcher's doing.
+    account.tasks_j -= unclaimed_j;
+    account.own_j += unclaimed_j;
+    account_add(&metered->measured, &account);
+    for (size_t i = first; i < settled->count; i++) {
+        const SettledAttempt *attempt = &settled->items[i];
+        WorkflowEntry *workflow = &ledger->workflows.items[attempt->workflow];
+        double *task_j = &workflow->tasks[attempt->task].joules,
+               *kind_j = &workflow->kind_j[workflow->graph->needs[attempt->task].kind];
+        *task_j = fmax(*task_j - attempt->modelled_j, 0) + attempt->joules;
+        *kind_j = fmax(*kind_j - attempt->modelled_j, 0) + attempt->joules;
+    }
+}
+
 Account ledger_account(const Ledger *ledger, uint32_t node)
 {
-    Account sum = {.basis = BASIS_MODELLED};
+    Account sum = {0};
     uint32_t end = node == NO_INDEX ? ledger->cluster->node_count : node + 1;
     for (uint32_t i = node == NO_INDEX ? 0 : node; i < end; i++) {
-        const Account *account = &ledger->nodes[i].account;
-        sum.tasks_j += account->tasks_j;
-        sum.idle_j += account->idle_j;
-        sum.boots_j += account->boots_j;
-        sum.others_j += account->others_j;
-        sum.own_j += account->own_j;
+        const Metered *metered = ledger->nodes[i].metered;
+        Account open = open_window(&ledger->nodes[i]);
+        account_add(&sum, &open);
+        if (metered)
+            account_add(&sum, &metered->measured);
+        for (size_t window = 0; metered && window < metered->windows.count; window++)
+            account_add(&sum, &metered->windows.items[window].modelled);
     }
-    sum.total_j = sum.tasks_j + sum.idle_j + sum.boots_j + sum.others_j + sum.own_j;
     return sum;
 }
 

@@ -40,4 +40,26 @@ double ledger_watts(const Ledger *ledger, uint32_t node);
 // Of the attempts that have ended.
 double ledger_task_joules(const Ledger *ledger, uint32_t workflow, uint32_t task);
 double ledger_kind_joules(const Ledger *ledger, uint32_t workflow, uint32_t kind);
+
+// A metered node's account is cut into windows. Each stands as modelled until its measurement comes.
+struct Measurement;
+
+// An attempt on a metered node, once every window that it ran in is measured and shared out.
+typedef struct {
+    uint64_t number; // how many OBSERVED_TASK_ENDED came before its own
+    uint32_t workflow, task;
+    double modelled_j; // which the ledger had for it until now
+    double joules;
+} SettledAttempt;
+
+typedef VEC(SettledAttempt) SettledAttempts;
+
+// Call it before the node's first observation.
+void ledger_meter_node(Ledger *ledger, uint32_t node);
+// Ends the node's window, and returns it as modelled. `core_s` is the time that tasks held cores in it.
+Account ledger_cut(Ledger *ledger, uint32_t node, int64_t time_us, double *core_s);
+// For the node's oldest window that has none. It appends the attempts whose joules this makes final.
+void ledger_measure(Ledger *ledger, uint32_t node, const struct Measurement *measurement,
+                    SettledAttempts *settled);
+
 const char *energy_basis_name(EnergyBasis basis);

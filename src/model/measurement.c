@@ -15,6 +15,14 @@ double cpu_use_joules(const Node *node, CpuUse cpu, double seconds)
     return seconds > 0 ? node_on_watts(node, total_s(cpu) / seconds, 0, 0) * seconds : 0;
 }
 
+// A scrap of time in which a counter did not move says nothing either way.
+EnergyBasis measurement_basis(const Measurement *measurement)
+{
+    if (measurement->modelled_j > 0)
+        return measurement->modelled_j < measurement->joules ? BASIS_MIXED : BASIS_MODELLED;
+    return measurement->joules > 0 ? BASIS_MEASURED : BASIS_UNKNOWN;
+}
+
 Account measurement_share_out(const Measurement *measurement, const Node *node)
 {
     double seconds = us_to_seconds(measurement->end_us - measurement->start_us), joules = measurement->joules;
@@ -33,13 +41,9 @@ Account measurement_share_out(const Measurement *measurement, const Node *node)
         .others_j = joules_a_second * measurement->cpu.others_s + measurement->gpu_others_j * gpu_scale,
         .own_j = joules_a_second * measurement->cpu.own_s,
         .total_j = joules,
-        .basis = measurement->modelled_j >= joules
-                     ? BASIS_MODELLED
-                     : (measurement->modelled_j > 0 ? BASIS_MIXED : BASIS_MEASURED),
+        .basis = measurement_basis(measurement),
     };
     account.idle_j = fmax(joules - account.tasks_j - account.others_j - account.own_j, 0);
-    if (joules == 0 && measurement->modelled_j == 0)
-        account.basis = BASIS_UNKNOWN;
     return account;
 }
 

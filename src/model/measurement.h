@@ -19,6 +19,7 @@ typedef struct Measurement {
 
 // What the model expects for that much CPU time.
 double cpu_use_joules(const Node *node, CpuUse cpu, double seconds);
+EnergyBasis measurement_basis(const Measurement *measurement);
 // For a node that is on. The parts add up to the measurement.
 Account measurement_share_out(const Measurement *measurement, const Node *node);
 void account_add(Account *sum, const Account *part);

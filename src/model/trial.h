@@ -27,7 +27,7 @@ typedef struct {
     int signal;       // that ended the command, or 0
     int stop_signal;  // that wattflow got meanwhile, or 0
     int64_t start_us; // on the steady clock
-    double seconds, cpu_s, peak_memory_bytes, read_bytes, written_bytes;
+    double seconds, cpu_s, other_cpu_s, peak_memory_bytes, read_bytes, written_bytes;
     double counts[COUNTER_COUNT]; // NAN where the kernel has no such counter
     Account energy;               // of the whole machine; `tasks_j` is the command's share
     double peak_watts;

@@ -25,7 +25,6 @@ typedef struct {
     Arena arena;
 } Measured;
 
-// A command that fails ends the series, and still returns 0. From the first command on, signals that ask for
-// an end are held for the whole process. Release the result in either case.
+// A command that fails ends the series, and still returns 0. Release the result in either case.
 int measure(const MeasureRequest *request, Measured *measured, Error *error);
 void measured_free(Measured *measured);

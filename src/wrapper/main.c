@@ -39,14 +39,12 @@ static void write_component(FILE *file, const ComponentTotal *total)
 static void write_report(FILE *file, const Trial *trial)
 {
     bool known = trial->energy.basis == BASIS_MEASURED || trial->energy.basis == BASIS_MIXED;
-    double other_cpu_s = 0, before_s = 0;
-    for (size_t i = 0; i < trial->moments.count; before_s = trial->moments.items[i++].time_s)
-        other_cpu_s += trial->moments.items[i].other_cores * (trial->moments.items[i].time_s - before_s);
+
     fprintf(file, "version: 1\nexit_status: %d\nenergy_basis: %s", trial->exit_status,
             known ? (trial->energy.basis == BASIS_MEASURED ? "measured" : "mixed") : "unknown");
     write_number(file, "\ntime_s: ", trial->seconds);
     write_number(file, "\ncpu_s: ", trial->cpu_s);
-    write_number(file, "\nother_cpu_s: ", other_cpu_s);
+    write_number(file, "\nother_cpu_s: ", trial->other_cpu_s);
     write_number(file, "\npeak_memory_bytes: ", trial->peak_memory_bytes);
     write_number(file, "\nread_bytes: ", trial->read_bytes);
     write_number(file, "\nwritten_bytes: ", trial->written_bytes);

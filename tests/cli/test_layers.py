@@ -4,7 +4,7 @@ import re
 from conftest import ROOT
 
 BELOW = {"base", "model"}
-PARTS = {"control", "engine", "meter", "lever", "switch", "format", "record", "report"}
+PARTS = {"control", "engine", "meter", "lever", "device", "switch", "format", "record", "report"}
 MAY_INCLUDE = {
     "base": set(),
     "model": {"base"},

@@ -1,0 +1,62 @@
+#include "meter/wrapper_report.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/yaml.h"
+
+static double number_in(const Yaml *value)
+{
+    return value && value->text ? strtod(value->text, NULL) : NAN;
+}
+
+static const char *text_at(const Yaml *map, const char *key)
+{
+    const char *text = yaml_get_text(map, key);
+    return text ? text : "";
+}
+
+static void read_lists(const Yaml *root, Trial *trial)
+{
+    const Yaml *components = yaml_get(root, "components"), *timeline = yaml_get(root, "timeline");
+    for (size_t i = 0; components && i < components->count; i++) {
+        const Yaml *item = &components->items[i];
+        vec_push(&trial->components,
+                 (ComponentTotal){.name = text_at(item, "name"),
+                                  .meter = text_at(item, "meter"),
+                                  .covers = text_at(item, "covers"),
+                                  .counted = strcmp(text_at(item, "counted"), "true") == 0,
+                                  .joules = number_in(yaml_get(item, "energy_j")),
+                                  .peak_watts = number_in(yaml_get(item, "peak_w")),
+                                  .outage_s = number_in(yaml_get(item, "outage_s"))});
+    }
+    for (size_t i = 0; timeline && i < timeline->count; i++) {
+        const Yaml *row = timeline->items[i].items;
+        if (timeline->items[i].count >= 4)
+            vec_push(&trial->moments, (Moment){number_in(row), number_in(row + 1), number_in(row + 2),
+                                               number_in(row + 3), NAN, NAN, NAN, NAN, NAN, NAN, NULL});
+    }
+}
+
+int wrapper_report_read(const char *path, Arena *arena, Trial *trial, Error *error)
+{
+    *trial = (Trial){0};
+    const Yaml *root = yaml_read(arena, path, error);
+    if (!root)
+        return -1;
+    if (number_in(yaml_get(root, "version")) != 1 || !yaml_get(root, "complete"))
+        return error_set(error, ERROR_FAILED,
+                         "the task wrapper's report %s is cut short, or from another version", path);
+    for (EnergyBasis basis = BASIS_UNKNOWN; basis <= BASIS_MIXED; basis++)
+        if (strcmp(text_at(root, "energy_basis"), energy_basis_name(basis)) == 0)
+            trial->energy.basis = basis;
+    trial->energy.total_j = number_in(yaml_get(root, "energy_j"));
+    trial->seconds = number_in(yaml_get(root, "time_s"));
+    trial->cpu_s = number_in(yaml_get(root, "cpu_s"));
+    trial->other_cpu_s = number_in(yaml_get(root, "other_cpu_s"));
+    trial->peak_memory_bytes = number_in(yaml_get(root, "peak_memory_bytes"));
+    trial->read_bytes = number_in(yaml_get(root, "read_bytes"));
+    trial->written_bytes = number_in(yaml_get(root, "written_bytes"));
+    read_lists(root, trial);
+    return 0;
+}

@@ -1,0 +1,9 @@
+// What the task wrapper brought back from a node.
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "model/trial.h"
+
+// The wrapper does not split the energy, so the trial has only its total. Release it with trial_free().
+int wrapper_report_read(const char *path, Arena *arena, Trial *trial, Error *error);

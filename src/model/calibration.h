@@ -1,0 +1,23 @@
+// What calibrating found out about one node.
+#pragma once
+
+#include "base/vec.h"
+#include "model/cluster.h"
+
+typedef struct {
+    const char *kind; // "idle", "cpu", "memory" or "disk"
+    double cores;
+    double mhz; // the frequency limit; 0 as found
+    double watts;
+    double work_s; // millions of operations or MiB, a second; NAN if unknown
+} LoadPoint;
+
+typedef struct {
+    uint32_t node;
+    VEC(LoadPoint) points;
+    const char *source; // how the watts were measured: "by rapl (package)"
+} Calibration;
+
+// The node with the calibration's watts, curve, steps and slowdown in place of its own. The tables live in
+// `arena`. The points must include idle and all cores.
+Node calibration_apply(const Calibration *calibration, const Node *node, Arena *arena);

@@ -1,0 +1,14 @@
+// What each node's meters said over a short watch.
+#pragma once
+
+#include "model/components.h"
+#include "model/ledger.h"
+
+typedef struct {
+    double seconds;
+    Account *accounts;          // for each node; only the total and the basis are filled in
+    ComponentTotals components; // in the order of their nodes
+} Survey;
+
+// A view, which is not to be released.
+ComponentTotals survey_components(const Survey *survey, uint32_t node);

@@ -1,0 +1,26 @@
+// Finds out what can be measured and changed here, what cannot, and what would mend it. It changes nothing.
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+typedef enum {
+    CHECK_WORKS,
+    CHECK_ABSENT,  // there is no such thing here
+    CHECK_FIXABLE, // it is there, and the detail says how to reach it
+    CHECK_BROKEN,  // the settings ask for it, and it does not work
+} CheckResult;
+
+typedef struct {
+    const char *group, *subject, *detail;
+    CheckResult result;
+} Check;
+
+typedef struct {
+    VEC(Check) checks;
+    Arena arena;
+} Diagnosis;
+
+// It fails only for bad settings. Release both members in either case.
+int doctor_examine(const char *cluster_path, Diagnosis *diagnosis, Error *error);
