@@ -8,6 +8,7 @@
     X(simulate) \
     X(measure) \
     X(runs) \
+    X(report) \
     X(explain) \
     X(calibrate) \
     X(nodes) \

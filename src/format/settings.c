@@ -62,7 +62,7 @@ static int define_types(Reader *reader, const Yaml *types, Error *error)
 
 static int add_file(Reader *reader, const Yaml *root, Error *error)
 {
-    static const char *const keys[] = {"types", "nodes", "goal", "retries", "levers", "faults", NULL};
+    static const char *const keys[] = {"types", "nodes", "goal", "retries", "levers", "site", "faults", NULL};
     if (!root)
         return -1;
     if (root->kind == YAML_NOTHING)
@@ -199,6 +199,7 @@ static int read_files(Reader *reader, Error *error)
         if (number_keys_read(reader->files[i], cluster_number_keys, &settings->cluster, error) < 0)
             return -1;
     settings->faults = first_stated(reader, "faults");
+    settings->site = first_stated(reader, "site");
     settings->levers = first_stated(reader, "levers");
     if (field_count(first_stated(reader, "retries"), &settings->retries, error) < 0 ||
         read_goal(first_stated(reader, "goal"), &settings->goal, error) < 0)

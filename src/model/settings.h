@@ -10,6 +10,7 @@ typedef struct {
     uint32_t retries;       // for a task whose workflow asks for none
     const Yaml *faults;     // for the simulated engine to read; NULL if not stated
     const Yaml *levers;     // what may be changed on this machine, for the levers to read; NULL if not stated
+    const Yaml *site;       // its rates of carbon and money, for reports to read; NULL if not stated
     const char *nodes_file; // the file that lists the nodes, or NULL
     Arena arena;
 } Settings;

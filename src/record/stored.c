@@ -101,6 +101,27 @@ StoredRun *stored_open(const char *name, Error *error)
     return NULL;
 }
 
+int stored_refresh(StoredRun *run, Error *error)
+{
+    // Totals that are being written over leave the last ones in place.
+    Summary summary;
+    if (store_read_totals(run->folder, &run->arena, &summary, error) == 0)
+        run->summary = summary;
+    else if (summary.state != RUN_GOING)
+        return -1;
+    // The run's own file has one writer, so a reader that follows it fills a copy.
+    if (*sqlite3_db_filename(run->database, "main"))
+        return open_files(run, false, error);
+    char *path = text_format("%s/" JOURNAL_FILE, run->folder);
+    Journal journal;
+    int result = journal_open(&journal, path, O_RDONLY, error);
+    if (result == 0)
+        result = database_fill(run->database, &journal, error) == 0 ? 0 : -1;
+    journal_close(&journal);
+    free(path);
+    return result;
+}
+
 void stored_close(StoredRun *run)
 {
     if (!run)
@@ -153,6 +174,20 @@ const char *column_text(sqlite3_stmt *row, int column)
 {
     const char *text = (const char *)sqlite3_column_text(row, column);
     return text ? text : "";
+}
+
+bool column_list(sqlite3_stmt *row, int column, uint64_t limit, Indices *list)
+{
+    list->count = 0;
+    for (const char *at = column_text(row, column); *at && *at != ']' && at[1] != ']';) {
+        char *end;
+        unsigned long long item = strtoull(at + 1, &end, 10);
+        if (end == at + 1 || item >= limit)
+            return false;
+        vec_push(list, (uint32_t)item);
+        at = end;
+    }
+    return true;
 }
 
 Decoder column_bytes(sqlite3_stmt *row, int column)
@@ -216,9 +251,15 @@ static int read_step(void *context, sqlite3_stmt *row, Error *error)
 
 int stored_steps(StoredRun *run, StepVisitor *visit, void *context, Error *error)
 {
+    return stored_steps_from(run, 0, visit, context, error);
+}
+
+int stored_steps_from(StoredRun *run, uint64_t first, StepVisitor *visit, void *context, Error *error)
+{
     StepReader reader = {.visit = visit, .context = context};
     int result =
-        stored_rows(run, read_step, &reader, error, "SELECT time_us, encoded FROM steps ORDER BY step");
+        stored_rows(run, read_step, &reader, error,
+                    "SELECT time_us, encoded FROM steps WHERE step >= %ju ORDER BY step", (uintmax_t)first);
     vec_free(&reader.seen);
     vec_free(&reader.decisions.findings);
     vec_free(&reader.decisions.actions);

@@ -28,3 +28,5 @@ double column_real(sqlite3_stmt *row, int column);
 uint32_t column_index(sqlite3_stmt *row, int column);
 const char *column_text(sqlite3_stmt *row, int column);
 Decoder column_bytes(sqlite3_stmt *row, int column);
+// Reads a JSON list of numbers below `limit`.
+bool column_list(sqlite3_stmt *row, int column, uint64_t limit, Indices *list);

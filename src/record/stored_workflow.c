@@ -14,21 +14,6 @@ typedef struct {
     Indices list;
 } Reader;
 
-// Reads a JSON list of numbers below `limit`.
-static bool column_list(sqlite3_stmt *row, int column, uint64_t limit, Indices *list)
-{
-    list->count = 0;
-    for (const char *at = column_text(row, column); *at && *at != ']' && at[1] != ']';) {
-        char *end;
-        unsigned long long item = strtoull(at + 1, &end, 10);
-        if (end == at + 1 || item >= limit)
-            return false;
-        vec_push(list, (uint32_t)item);
-        at = end;
-    }
-    return true;
-}
-
 static double *read_speeds(Decoder from)
 {
     size_t count = get_count(&from);

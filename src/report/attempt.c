@@ -10,7 +10,7 @@ enum {
     SHOWN_COMMAND_BYTES = 2000,
 };
 
-static const char *outcome_name(Outcome outcome)
+const char *outcome_name(Outcome outcome)
 {
     static const char *const names[] = {"succeeded", "failed",  "out-of-memory", "lost",
                                         "cancelled", "refused", "aborted"};

@@ -14,6 +14,8 @@ typedef struct {
     size_t error_bytes;
 } FailedAttempt;
 
+// Such as "out-of-memory".
+const char *outcome_name(Outcome outcome);
 // Appends words such as "failed with exit status 3".
 void attempt_describe_end(const Observation *end, Text *text);
 

@@ -74,18 +74,6 @@ Json *simulation_to_json(const Simulation *simulation)
     return json;
 }
 
-static void add_baseline(const Simulation *simulation, Text *text)
-{
-    double saved = saving(simulation), slower = slowdown(simulation);
-    if (!isfinite(saved) || !isfinite(slower) || (saved == 0 && slower == 0) ||
-        simulation->summary.state != RUN_SUCCEEDED)
-        return;
-    text_add_format(text, "Saving  an estimated %.1f%% %s energy and %.1f%% %s time than stock (%s, %s)\n",
-                    100 * fabs(saved), saved < 0 ? "more" : "less", 100 * fabs(slower),
-                    slower < 0 ? "less" : "more", units_show(simulation->stock_j, QUANTITY_JOULES).text,
-                    units_show(simulation->stock_s, QUANTITY_SECONDS).text);
-}
-
 static void add_assumptions(const Simulation *simulation, Text *text)
 {
     if (simulation->assumed_runtimes > 0)
@@ -114,7 +102,7 @@ void simulation_to_text(const Simulation *simulation, Text *text)
     text_add_format(text, "Policy  %s; at its peak %s, and tasks on %u node%s\n", simulation->policy,
                     units_show(simulation->peak_w, QUANTITY_WATTS).text, simulation->peak_nodes,
                     simulation->peak_nodes == 1 ? "" : "s");
-    add_baseline(simulation, text);
+    saving_to_text(&summary, "stock", simulation->stock_s, simulation->stock_j, text);
     add_note(&simulation->findings[FOUND_NO_LEVER], text);
     for (size_t i = 0; !summary.goal_met && i < COUNT_OF(out_of_reach); i++)
         add_note(&simulation->findings[out_of_reach[i]], text);

@@ -16,7 +16,7 @@ static Json *date_to_json(int64_t unix_us)
     return json_new_text(date);
 }
 
-static Json *parts_to_json(const Account *energy)
+Json *account_parts_to_json(const Account *energy)
 {
     Json *parts = json_new_map();
     json_set(parts, "tasks_j", json_new_number(energy->tasks_j));
@@ -45,7 +45,7 @@ Json *summary_to_json(const Summary *summary)
     json_set(json, "energy_j", json_new_number(known ? summary->energy.total_j : NAN));
     json_set(json, "energy_basis", json_new_text(energy_basis_name(summary->energy.basis)));
     json_set(json, "energy_note", json_new_text(summary->energy_note));
-    json_set(json, "energy_parts", known ? parts_to_json(&summary->energy) : NULL);
+    json_set(json, "energy_parts", known ? account_parts_to_json(&summary->energy) : NULL);
     json_set(json, "restore_j", json_new_number(summary->restore_j));
     return json;
 }
@@ -101,4 +101,17 @@ void summary_to_text(const Summary *summary, Text *text)
     text_add_format(text, "Time    %s%s\n", units_show(summary->makespan_s, QUANTITY_SECONDS).text,
                     summary->state == RUN_SUCCEEDED && !summary->goal_met ? "; the goal was missed" : "");
     add_energy(summary, text);
+}
+
+void saving_to_text(const Summary *summary, const char *baseline, double seconds, double joules, Text *text)
+{
+    double saved = 1 - (summary->energy.total_j + summary->restore_j) / joules;
+    double slower = summary->makespan_s / seconds - 1;
+    if (!isfinite(saved) || !isfinite(slower) || (saved == 0 && slower == 0) ||
+        summary->state != RUN_SUCCEEDED)
+        return;
+    text_add_format(text, "Saving  an estimated %.1f%% %s energy and %.1f%% %s time than %s (%s, %s)\n",
+                    100 * fabs(saved), saved < 0 ? "more" : "less", 100 * fabs(slower),
+                    slower < 0 ? "less" : "more", baseline, units_show(joules, QUANTITY_JOULES).text,
+                    units_show(seconds, QUANTITY_SECONDS).text);
 }

@@ -28,7 +28,10 @@ static Settings *read_usual_settings(Error *error)
 static int read_clusters(Scenario *scenario, const ScenarioSources *sources, Error *error)
 {
     const char *told_path = sources->cluster_path ? sources->cluster_path : sources->world_path;
-    scenario->told = told_path ? settings_read_simulated(told_path, error) : read_usual_settings(error);
+    scenario->told = sources->own_settings
+                         ? settings_parse("the run's settings", sources->own_settings, error)
+                     : told_path ? settings_read_simulated(told_path, error)
+                                 : read_usual_settings(error);
     if (!scenario->told)
         return -1;
     bool apart = sources->cluster_path && sources->world_path;

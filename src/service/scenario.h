@@ -9,6 +9,7 @@ typedef struct {
     const char *cluster_path; // NULL for the world, or else the usual settings
     const char *world_path;   // NULL if the cluster is also the truth
     const char *history;      // a file or a stored run; may be NULL
+    const char *own_settings; // a stored run's, as text, which then stand for the cluster and the world
     uint32_t nodes;           // another size for the cluster, or 0
     double scale;             // on every runtime, those of the history too
 } ScenarioSources;

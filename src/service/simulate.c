@@ -85,6 +85,8 @@ static int begin_record(Session *session, const ControllerSetup *setup, Error *e
         return -1;
     snprintf(session->result->run_id, sizeof session->result->run_id, "%s", record_id(session->record));
     recording_keep_setup(session->record, setup, scenario->told);
+    record_number(session->record, "stock_s", session->result->stock_s);
+    record_number(session->record, "stock_j", session->result->stock_j);
     return record_workflow(session->record, scenario->workflow, &setup->goal, &scenario->priors, error);
 }
 

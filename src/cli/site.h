@@ -1,0 +1,10 @@
+// The options of every verb that turns energy into carbon and money.
+#pragma once
+
+#include "cli/verb.h"
+#include "model/site.h"
+
+extern const Option site_options[];
+
+// Release the site even if this fails.
+int site_from_arguments(Site *site, const Arguments *arguments, Error *error);

@@ -1,0 +1,153 @@
+#include "service/advice/trials.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "format/settings.h"
+#include "service/replay.h"
+#include "service/simulate.h"
+
+// Each thread holds the whole workflow, so all of them together get about this many tasks.
+#define MOST_TASKS_AT_ONCE 2e6
+
+typedef struct {
+    Trial *trials;
+    size_t count;
+    atomic_size_t next;
+    const Report *report;
+    const char *settings;
+    const Replay *replay; // NULL if the run had no controller
+} Batch;
+
+static void request_less(Workflow *workflow, const KindTotals *kinds)
+{
+    Graph *graph = &workflow->graph;
+    uint32_t *cores = NEW(uint32_t, graph->kind_count), *mib = NEW(uint32_t, graph->kind_count);
+    for (const KindTotal *kind = kinds->items; kind < kinds->items + kinds->count; kind++) {
+        uint32_t number = names_find(&workflow->kind_names, kind->name);
+        if (number != NO_INDEX) {
+            cores[number] = kind_cores_needed(kind, DEFAULT_REQUEST_MARGIN);
+            mib[number] = kind_mib_needed(kind, DEFAULT_REQUEST_MARGIN);
+        }
+    }
+    for (TaskNeeds *needs = graph->needs; needs < graph->needs + graph->task_count; needs++) {
+        if (cores[needs->kind] && cores[needs->kind] < needs->cores)
+            needs->cores = (uint16_t)cores[needs->kind];
+        if (mib[needs->kind] && mib[needs->kind] < needs->memory_mib)
+            needs->memory_mib = mib[needs->kind];
+    }
+    free(cores);
+    free(mib);
+}
+
+static void change_scenario(Scenario *scenario, const Trial *trial, const Batch *batch)
+{
+    Workflow *workflow = scenario->workflow;
+    if (trial->requests_less)
+        request_less(workflow, &batch->report->digest.kinds);
+    uint32_t quicker = trial->quicker ? names_find(&workflow->kind_names, trial->quicker) : NO_INDEX;
+    for (uint32_t task = 0; workflow->runtime_s && task < workflow->graph.task_count; task++)
+        if (workflow->graph.needs[task].kind == quicker)
+            workflow->runtime_s[task] *= 1 - QUICKER_SHARE;
+    // The runtimes show what the faults did, and each trial has its whole goal in its options.
+    scenario->told->faults = NULL;
+    scenario->told->goal = GOAL_UNSTATED;
+    // A smaller cluster keeps the levers of the whole.
+    const Cluster *own = &batch->report->settings->cluster;
+    Cluster *cluster = &scenario->told->cluster;
+    for (uint32_t i = 0; i < cluster->node_count; i++) {
+        const Node *origin = &own->nodes[(uint64_t)i * own->node_count / cluster->node_count];
+        cluster->nodes[i].may_switch =
+            trial->plans_anew && own->node_count > 1
+                ? !origin->never_off
+                : origin->may_switch && batch->replay && batch->replay->setup.traits.can_switch;
+    }
+}
+
+static SimulateOptions options_for(const Trial *trial, const Replay *replay)
+{
+    SimulateOptions options = {.choices = {.policy = "stock", .goal = GOAL_UNSTATED}};
+    if (replay) {
+        const ControllerSetup *setup = &replay->setup;
+        options.choices =
+            (Choices){NULL, setup->policy, setup->goal, setup->seed, setup->idle_timeout_s, setup->ignored};
+        options.restore = setup->traits.must_restore;
+    }
+    Goal *goal = &options.choices.goal;
+    if (trial->policy) {
+        options.choices.policy = trial->policy;
+        *goal = GOAL_UNSTATED;
+    }
+    if (trial->plans_anew) {
+        goal->slowdown = trial->slowdown;
+        goal->fastest = isnan(trial->slowdown);
+        goal->power_cap_w = replay ? replay->setup.goal.power_cap_w : NAN;
+        goal->max_nodes = replay ? replay->setup.goal.max_nodes : NAN;
+    }
+    return options;
+}
+
+static void run_trial(Trial *trial, const Batch *batch)
+{
+    const char *run = batch->report->view.summary->run;
+    ScenarioSources sources = {.workflow = run,
+                               .own_settings = batch->settings,
+                               .history = trial->plans_anew ? run : NULL,
+                               .nodes = trial->nodes,
+                               .scale = 1};
+    Scenario scenario;
+    if (scenario_load(&scenario, &sources, &trial->error) == 0) {
+        change_scenario(&scenario, trial, batch);
+        Scenario known = scenario;
+        if (!trial->plans_anew && batch->replay) {
+            known.priors = batch->replay->workflows.items[0].priors;
+            // A smaller cluster numbers its types anew.
+            known.priors.type_speed = trial->nodes ? NULL : known.priors.type_speed;
+        }
+        SimulateOptions options = options_for(trial, batch->replay);
+        Simulation result;
+        if (simulate_once(&known, &options, NULL, &result, &trial->error) == 0 &&
+            result.summary.state == RUN_SUCCEEDED) {
+            trial->seconds = result.summary.makespan_s;
+            trial->joules = result.summary.energy.total_j + result.summary.restore_j;
+            trial->tasks_j = result.summary.energy.tasks_j;
+        }
+    }
+    scenario_free(&scenario);
+}
+
+static void *work(void *context)
+{
+    Batch *batch = context;
+    for (size_t i; (i = batch->next++) < batch->count;) {
+        Trial *trial = &batch->trials[i];
+        trial->seconds = trial->joules = trial->tasks_j = NAN;
+        if (trial->is_wanted)
+            run_trial(trial, batch);
+    }
+    return NULL;
+}
+
+void trials_run(Trial *trials, size_t count, const Report *report)
+{
+    Replay replay;
+    Error no_controller;
+    bool controlled =
+        replay_open(&replay, report->view.summary->run, &no_controller) == 0 && replay.setup.policy;
+    Batch batch = {
+        trials, count, 0, report, stored_text(report->view.run, "settings"), controlled ? &replay : NULL};
+    cpu_set_t cores;
+    double most = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    most = fmin(fmin(most, (double)count), MOST_TASKS_AT_ONCE / (double)report->view.tasks.count);
+    pthread_t *threads = NEW(pthread_t, count);
+    size_t started = 0;
+    while ((double)started + 2 <= most && pthread_create(&threads[started], NULL, work, &batch) == 0)
+        started++;
+    work(&batch);
+    while (started)
+        pthread_join(threads[--started], NULL);
+    free(threads);
+    replay_close(&replay);
+}
