@@ -10,6 +10,7 @@ MAY_INCLUDE = {
     "model": {"base"},
     **{part: BELOW for part in PARTS},
     "engine": BELOW | {"launcher"},
+    "batch": {"base"},
     "modules": set(),
     "device": {"base", "modules"},
     "meter": BELOW | {"device"},
