@@ -24,9 +24,9 @@ typedef struct {
     const char *model; // tells kinds of hardware apart; may be ""
     const char *mac;   // of the interface that the system uses, as aa:bb:cc:dd:ee:ff; may be ""
     uint32_t cores, gpus, memory_mib;
-    uint32_t widest_cores; // the most that one job can have
-    uint32_t busy_cores;   // that jobs hold
-    uint32_t other_cores;  // that are not to be had, because of anyone but the caller's `user`
+    uint32_t widest_cores, widest_memory_mib; // the most that one job can have
+    uint32_t busy_cores;                      // that jobs hold
+    uint32_t other_cores; // that are not to be had, because of anyone but the caller's `user`
     double load, free_memory_bytes;
     Admission admission;
     bool is_empty;     // no job runs, is starting or is leaving, and nothing else has a claim on it soon
@@ -43,6 +43,7 @@ typedef struct {
 // A node's name is the one that a survey gives, or that less its domain. `user` may be NULL for nobody.
 typedef struct {
     const char *name;
+    const char *tool; // a program that every installation has
     int (*survey)(const char *user, BatchSurvey *survey, Error *error);
     // The node's own word, now, as the survey's only node. It fails if the node does not answer. A node that
     // answers is alive, and one that is also ADMISSION_OPEN is ready.
@@ -73,3 +74,5 @@ bool batch_same_host(const char *one, const char *other);
 // NULL if the survey does not have it.
 const BatchNode *batch_survey_find(const BatchSurvey *survey, const char *name);
 bool batch_is_manager(const BatchSurvey *survey, const char *name);
+// The account that this process runs as, in `arena`.
+const char *batch_this_user(Arena *arena);

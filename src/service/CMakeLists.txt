@@ -1,6 +1,7 @@
 wattflow_layer(service
   wattflow_control
   wattflow_engine
+  wattflow_batch
   wattflow_meter
   wattflow_lever
   wattflow_record

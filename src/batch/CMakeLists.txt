@@ -1,0 +1,1 @@
+wattflow_layer(batch wattflow_device wattflow_model)

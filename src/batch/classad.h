@@ -1,0 +1,14 @@
+// HTCondor's ClassAds: putting text into them, and reading the tables that its tools print of them.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/text.h"
+
+// Appends a string literal that stays text, whatever it holds.
+void classad_add_string(Text *text, const char *string);
+// Cuts the next line of `-autoformat:t` output into its `count` fields, in place. Other lines are passed
+// over. An undefined value is "". False at the end.
+bool classad_next_row(char **rest, const char **fields, size_t count);
+// The value of a setting as the tools here see it, in `value`; "" if it has none.
+const char *classad_setting(const char *name, Text *value);
