@@ -1,0 +1,20 @@
+// What a reader assumed or left out, for the user to see. A zeroed Notes is empty.
+#pragma once
+
+#include "base/text.h"
+#include "model/problems.h"
+
+typedef struct {
+    const char *pattern; // notes of one pattern are told once, with a count
+    char *text;
+    size_t count;
+} Note;
+
+typedef VEC(Note) Notes;
+
+void notes_add(Notes *notes, Place place, const char *format, ...) PRINTF_LIKE(3, 4);
+// Appends a line for each note, safe to print.
+void notes_to_text(const Notes *notes, Text *text);
+void notes_free(Notes *notes);
+
+#define NOWHERE ((Place){NULL, 0})

@@ -1,0 +1,13 @@
+// A table of one machine's watts under synthetic loads.
+#pragma once
+
+#include "format/notes.h"
+#include "model/cluster.h"
+
+typedef struct {
+    VEC(CurvePoint) points; // ascending from load 0, at least two
+    uint32_t threads;       // 0 if the table does not say
+} LoadCurve;
+
+// Release `points` even if this fails.
+int load_curve_read(LoadCurve *curve, const char *path, Notes *notes, Error *error);

@@ -1,0 +1,239 @@
+// Tables of power: a column for each node, a row for each reading, or columns that the user has mapped.
+#include <string.h>
+
+#include "format/power/readings.h"
+
+// A channel's value is a sum of terms, and a term is a column or the product of two.
+typedef struct {
+    uint32_t channel, column, times; // NO_INDEX if the channel is named in each row, and if there is no product
+    Measure measure;
+    Quantity quantity;
+    double bare_factor;
+} Term;
+
+typedef struct {
+    Readings *readings;
+    TableReader *table;
+    uint32_t time, day, node, metric;
+    VEC(Term) terms;
+    char *chosen_metric;
+} Layout;
+
+static Term describe(const Layout *layout, uint32_t column)
+{
+    const TableReader *table = layout->table;
+    Term term = {NO_INDEX, column, NO_INDEX, MEASURE_UNSTATED, QUANTITY_WATTS, 1};
+    if (table_column_has_unit(table, column, QUANTITY_WATTS)) {
+        term.measure = MEASURE_WATTS;
+    } else if (table_column_has_unit(table, column, QUANTITY_JOULES)) {
+        term.measure = MEASURE_JOULES;
+    } else if (layout->readings->unit_measure) {
+        term.measure = layout->readings->unit_measure;
+        term.bare_factor = layout->readings->unit_factor;
+    } else if (!measure_of_name(table->columns.items[column].heading, &term.measure, &term.bare_factor)) {
+        term.measure = MEASURE_UNSTATED;
+    }
+    term.quantity = term.measure >= MEASURE_JOULES ? QUANTITY_JOULES : QUANTITY_WATTS;
+    return term;
+}
+
+// The heading without its unit, so that "n1 (W)" and "n1_watts" are of the node n1.
+static uint32_t channel_of_heading(const Layout *layout, const Term *term)
+{
+    const TableReader *table = layout->table;
+    const TableColumn *column = &table->columns.items[term->column];
+    size_t length = strcspn(column->heading, "([");
+    if (!column->heading[length] && *column->unit && table_column_has_unit(table, term->column, term->quantity))
+        length -= strlen(column->unit);
+    while (length > 0 && strchr(" _-", column->heading[length - 1]))
+        length--;
+    char *name = length ? text_format("%.*s", (int)length, column->heading)
+                        : text_format("column %u", term->column + 1);
+    uint32_t channel = readings_channel(layout->readings, name, term->measure);
+    free(name);
+    return channel;
+}
+
+// 0 for what is no power; else higher for the surer and the more direct.
+static int rank(const Layout *layout, uint32_t column)
+{
+    static const char *const others[] = {"volt", "amp",  "curr", "temp",  "tmp", "freq", "hz",   "load",
+                                         "util", "cost", "stat", "index", "%",   "humid", "unit", "label"};
+    const TableColumn *about = &layout->table->columns.items[column];
+    Measure measure = describe(layout, column).measure, named;
+    double factor;
+    if (column == layout->time || column == layout->day || column == layout->node || column == layout->metric ||
+        (!*about->key && layout->table->has_header))
+        return 0;
+    bool is_named = measure_of_name(about->heading, &named, &factor);
+    if (is_named || table_column_has_unit(layout->table, column, QUANTITY_WATTS) ||
+        table_column_has_unit(layout->table, column, QUANTITY_JOULES))
+        return measure == MEASURE_WATTS ? 3 : 2;
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (strncmp(about->key, others[i], strlen(others[i])) == 0)
+            return 0;
+    return 1;
+}
+
+// A total repeats the other columns, and RAPL's cores and graphics lie inside its package.
+static bool repeats_others(const TableReader *table, uint32_t column, size_t candidates)
+{
+    const char *key = table->columns.items[column].key;
+    if (candidates > 1 && (strncmp(key, "total", 5) == 0 || strncmp(key, "sum", 3) == 0))
+        return true;
+    bool is_inner = strncmp(key, "cor", 3) == 0 || strncmp(key, "uncore", 6) == 0 || strncmp(key, "gfx", 3) == 0;
+    for (size_t i = 0; is_inner && i < table->columns.count; i++)
+        if (strncmp(table->columns.items[i].key, "pkg", 3) == 0 ||
+            strncmp(table->columns.items[i].key, "package", 7) == 0)
+            return true;
+    return false;
+}
+
+static int go_by_headings(Layout *layout, Error *error)
+{
+    TableReader *table = layout->table;
+    uint32_t count = (uint32_t)table->columns.count, candidates = 0;
+    layout->time = table_column(table, "timestamp datetime time unixtime epoch unix ts t elapsed seconds date");
+    layout->time = layout->time == NO_INDEX ? 0 : layout->time;
+    layout->day = table_column(table, "time") == layout->time ? table_column(table, "date") : NO_INDEX;
+    layout->node = table_column(table, "node nodename host hostname deviceid device machine instance outlet port name");
+    layout->metric = table_column(table, "metricid metric");
+    int best = 1;
+    for (uint32_t column = 0; column < count; column++)
+        candidates += rank(layout, column) > 0;
+    for (uint32_t column = 0; column < count; column++)
+        if (!repeats_others(table, column, candidates) && rank(layout, column) > best)
+            best = rank(layout, column);
+    for (uint32_t column = 0; column < count; column++) {
+        if (repeats_others(table, column, candidates) || rank(layout, column) != best)
+            continue;
+        Term term = describe(layout, column);
+        term.channel = layout->node == NO_INDEX ? channel_of_heading(layout, &term) : NO_INDEX;
+        vec_push(&layout->terms, term);
+    }
+    if (layout->terms.count == 0 || (layout->node != NO_INDEX && best == 1 && layout->terms.count > 1))
+        return table_refuse(table, error, "cannot tell which column has the power; head it 'watts' or 'joules'");
+    return 0;
+}
+
+static int find_named(const TableReader *table, const char *name, uint32_t *column, Error *error)
+{
+    char *end;
+    unsigned long number = strtoul(name, &end, 10);
+    for (*column = 0; *column < table->columns.count; ++*column)
+        if (*end ? strcasecmp(name, table->columns.items[*column].heading) == 0 : number == *column + 1)
+            return 0;
+    return table_refuse(table, error, "--power-columns names '%s', but there is no such column", name);
+}
+
+static int map_terms(Layout *layout, const char *name, char *sum, Error *error)
+{
+    for (char *product; (product = strsep(&sum, "+"));) {
+        uint32_t column, times = NO_INDEX;
+        if (find_named(layout->table, strsep(&product, "*"), &column, error) < 0 ||
+            (product && find_named(layout->table, product, &times, error) < 0))
+            return -1;
+        Term term = describe(layout, column);
+        term.times = times;
+        if (product) {
+            term.measure = MEASURE_WATTS;
+            term.quantity = QUANTITY_NUMBER;
+        }
+        term.channel = readings_channel(layout->readings, name, term.measure);
+        vec_push(&layout->terms, term);
+    }
+    return 0;
+}
+
+static int go_by_mapping(Layout *layout, Error *error)
+{
+    char *copy = text_format("%s", layout->readings->source->columns), *rest = copy;
+    int result = 0;
+    for (char *value; result == 0 && (value = strsep(&rest, ","));) {
+        const char *name = strsep(&value, "=");
+        if (!value)
+            result = error_set(error, ERROR_INPUT, "--power-columns: '%s' is not NAME=COLUMN", name);
+        else if (strcmp(name, "time") == 0)
+            result = find_named(layout->table, value, &layout->time, error);
+        else
+            result = map_terms(layout, name, value, error);
+    }
+    free(copy);
+    return result;
+}
+
+// Where a table has several metrics, the first that is of power or energy is taken.
+static bool take_metric(Layout *layout, Measure *measure, double *factor)
+{
+    const char *metric = table_text(layout->table, layout->metric);
+    if (!metric)
+        return true;
+    if (!measure_of_name(metric, measure, factor))
+        return false;
+    if (!layout->chosen_metric)
+        layout->chosen_metric = text_format("%s", metric);
+    if (strcmp(metric, layout->chosen_metric) == 0)
+        return true;
+    notes_add(layout->readings->notes, (Place){layout->table->path, layout->table->line},
+              "only the metric %s is used, and not %s", layout->chosen_metric, metric);
+    return false;
+}
+
+static int read_time(Layout *layout, int64_t *time_us, Error *error)
+{
+    TableReader *table = layout->table;
+    const char *clock = table_text(table, layout->time);
+    double seconds = 0;
+    bool is_split = layout->day != NO_INDEX && clock && strchr(clock, ':') && strcspn(clock, ":") <= 2;
+    if (table_time(table, is_split ? layout->day : layout->time, time_us, error) < 0 ||
+        (is_split && table_quantity(table, layout->time, QUANTITY_SECONDS, &seconds, error) < 0))
+        return -1;
+    if (*time_us == NO_TIME || seconds > 86400)
+        return table_refuse(table, error, "the reading has no time");
+    *time_us += us_from_seconds(seconds);
+    return 0;
+}
+
+static int read_row(Layout *layout, Error *error)
+{
+    TableReader *table = layout->table;
+    const char *node = table_text(table, layout->node);
+    int64_t time_us;
+    Measure measure = layout->terms.items[0].measure;
+    double factor = 1, sum = 0;
+    if (!take_metric(layout, &measure, &factor))
+        return 0;
+    if (read_time(layout, &time_us, error) < 0)
+        return -1;
+    if (layout->node != NO_INDEX && !node)
+        return table_refuse(table, error, "the reading names no node");
+    for (size_t i = 0; i < layout->terms.count; i++) {
+        const Term *term = &layout->terms.items[i];
+        double value, times = 1;
+        if (table_quantity_in(table, term->column, term->quantity, term->bare_factor, &value, error) < 0 ||
+            (term->times != NO_INDEX && table_quantity(table, term->times, QUANTITY_NUMBER, &times, error) < 0))
+            return -1;
+        sum += value * times * factor;
+        if (i + 1 < layout->terms.count && term[1].channel == term->channel)
+            continue;
+        readings_add(layout->readings, node ? readings_channel(layout->readings, node, measure) : term->channel,
+                     time_us, sum);
+        sum = 0;
+    }
+    return 0;
+}
+
+int power_table_read(Readings *readings, TableReader *table, Error *error)
+{
+    Layout layout = {readings, table, 0, NO_INDEX, NO_INDEX, NO_INDEX, {0}, NULL};
+    table->may_be_cut = true;
+    int more = readings->source->columns ? go_by_mapping(&layout, error) : go_by_headings(&layout, error);
+    while (more == 0 && layout.terms.count > 0 && (more = table_next(table, error)) > 0)
+        more = read_row(&layout, error);
+    if (table->cut_line)
+        notes_add(readings->notes, (Place){table->path, table->cut_line}, "the last reading is cut short, and left out");
+    readings->log->is_local_time |= table->saw_local_time;
+    vec_free(&layout.terms);
+    free(layout.chosen_metric);
+    return more;
+}
