@@ -25,7 +25,7 @@ typedef struct {
 int spool_add(Spool *spool, int64_t key, const void *head, size_t head_size, const char *tail, Error *error);
 // Begins a reading. Nothing may be added afterwards.
 int spool_rewind(Spool *spool, Error *error);
-// Gives records by rising key, and equal keys in the order that they came. The tail lasts until the next call.
-// Returns 1, 0 at the end, or -1.
+// Gives records by rising key, and equal keys in the order that they came. The tail lasts until the next
+// call. Returns 1, 0 at the end, or -1.
 int spool_next(Spool *spool, void *head, size_t head_size, const char **tail, Error *error);
 void spool_free(Spool *spool);

@@ -7,6 +7,7 @@
     X(run) \
     X(simulate) \
     X(measure) \
+    X(import) \
     X(runs) \
     X(report) \
     X(explain) \

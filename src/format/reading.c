@@ -27,19 +27,18 @@ int reading_check_progress(Reading *reading)
     return problems_refuse(reading->problems, PROBLEM_BROKEN, reading->error);
 }
 
-static void drop_id_suffix(Text *name)
+size_t name_kind_length(const char *name)
 {
-    size_t end = name->count;
-    while (end > 0 && name->items[end - 1] >= '0' && name->items[end - 1] <= '9')
+    size_t length = strlen(name), end = length;
+    while (end > 0 && name[end - 1] >= '0' && name[end - 1] <= '9')
         end--;
-    if (end < name->count && end >= 3 && memcmp(name->items + end - 3, "_ID", 3) == 0)
-        name->count = end - 3;
+    return end < length && end >= 3 && memcmp(name + end - 3, "_ID", 3) == 0 ? end - 3 : length;
 }
 
 void reading_name_kind(Reading *reading, uint32_t task, const char *name)
 {
     text_set(&reading->kind, name);
-    drop_id_suffix(&reading->kind);
+    reading->kind.count = name_kind_length(name);
     builder_set_kind(&reading->builder, task, text_string(&reading->kind));
 }
 

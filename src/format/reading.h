@@ -39,3 +39,5 @@ typedef enum {
 
 // Rounds the amount up, and notes one that is negative or too large. NAN changes nothing.
 void reading_set_need(Reading *reading, Place place, TaskNeeds *needs, Need need, double amount);
+// The length of a task's name less a trailing _ID and digits, which is its kind if nothing else says.
+size_t name_kind_length(const char *name);

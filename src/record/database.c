@@ -35,7 +35,7 @@ static const struct {
     [TABLE_ATTEMPTS] = {.name = "attempts",
                         .columns = "workflow, task, attempt, node, start_us, end_us, outcome, exit_status, "
                                    "cpu_s, peak_memory_bytes, read_bytes, written_bytes, input_bytes, "
-                                   "energy_j"},
+                                   "energy_j, submit_us, ready_us, released_us, user, account"},
     [TABLE_OUTPUTS] = {.name = "outputs", .columns = "workflow, task, attempt, stream, start, length"},
     [TABLE_SAMPLES] = {.name = "samples",
                        .columns = "node, channel, unit, first_us, last_us, count, encoded"},

@@ -13,6 +13,7 @@
 #include "record/chore.h"
 #include "record/database.h"
 #include "record/encoding.h"
+#include "record/imported.h"
 #include "record/rows.h"
 #include "record/workflow_rows.h"
 
@@ -169,6 +170,16 @@ const char *record_folder(const Record *record)
     return record->folder;
 }
 
+void record_set_date(Record *record, int64_t began_unix_us)
+{
+    record->began_unix_us = began_unix_us;
+}
+
+Journal *record_journal(Record *record)
+{
+    return &record->journal;
+}
+
 void record_text(Record *record, const char *name, const char *text)
 {
     Bytes *rows = &record->journal.pending;
@@ -207,21 +218,9 @@ static void close_attempt(Record *record, OpenAttempt *open, const Observation *
     const Ledger *ledger = record->start.ledger;
     double joules = ledger ? ledger_task_joules(ledger, end->workflow, end->task) : NAN;
     Bytes *rows = &record->journal.pending;
-    row_begin(rows, TABLE_ATTEMPTS);
-    row_integer(rows, end->workflow);
-    row_integer(rows, end->task);
-    row_integer(rows, open->attempt ? open->attempt : 1);
-    row_index(rows, end->node);
-    row_integer(rows, open->has_started ? open->start_us : end->time_us);
-    row_integer(rows, end->time_us);
-    row_integer(rows, end->code);
-    row_integer(rows, end->exit_status);
-    row_real(rows, end->usage.cpu_s);
-    row_real(rows, end->usage.peak_memory_bytes);
-    row_real(rows, end->usage.read_bytes);
-    row_real(rows, end->usage.written_bytes);
-    row_real(rows, open->knows_inputs ? open->input_bytes : NAN);
-    row_real(rows, joules - open->earlier_j);
+    row_of_attempt(rows, end, open->attempt ? open->attempt : 1,
+                   open->has_started ? open->start_us : end->time_us,
+                   open->knows_inputs ? open->input_bytes : NAN, joules - open->earlier_j);
     row_end(rows);
     open->earlier_j = joules;
     open->has_started = false;
@@ -335,10 +334,7 @@ static void add_node_energy(Record *record)
     Bytes *rows = &record->journal.pending;
     for (uint32_t node = 0; record->start.ledger && node < record->start.cluster->node_count; node++) {
         Account account = ledger_account(record->start.ledger, node);
-        row_begin(rows, TABLE_NODE_ENERGY);
-        row_integer(rows, node);
-        row_account(rows, &account);
-        row_end(rows);
+        row_of_node_energy(rows, node, &account);
     }
 }
 

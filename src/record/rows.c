@@ -70,6 +70,34 @@ void row_account(Bytes *rows, const Account *account)
     row_integer(rows, account->basis);
 }
 
+void row_of_attempt(Bytes *rows, const Observation *end, uint32_t attempt, int64_t start_us,
+                    double input_bytes, double energy_j)
+{
+    row_begin(rows, TABLE_ATTEMPTS);
+    row_integer(rows, end->workflow);
+    row_integer(rows, end->task);
+    row_integer(rows, attempt);
+    row_index(rows, end->node);
+    row_integer(rows, start_us);
+    row_integer(rows, end->time_us);
+    row_integer(rows, end->code);
+    row_integer(rows, end->exit_status);
+    row_real(rows, end->usage.cpu_s);
+    row_real(rows, end->usage.peak_memory_bytes);
+    row_real(rows, end->usage.read_bytes);
+    row_real(rows, end->usage.written_bytes);
+    row_real(rows, input_bytes);
+    row_real(rows, energy_j);
+}
+
+void row_of_node_energy(Bytes *rows, uint32_t node, const Account *account)
+{
+    row_begin(rows, TABLE_NODE_ENERGY);
+    row_integer(rows, node);
+    row_account(rows, account);
+    row_end(rows);
+}
+
 void row_of_summary(Bytes *rows, const Summary *summary)
 {
     row_begin(rows, TABLE_TOTALS);

@@ -51,6 +51,10 @@ void row_end(Bytes *rows);
 // After the table's number, a row is values up to VALUE_END.
 Value row_next_value(Decoder *from);
 
+// The columns that every attempt has. The caller ends the row.
+void row_of_attempt(Bytes *rows, const Observation *end, uint32_t attempt, int64_t start_us,
+                    double input_bytes, double energy_j);
+void row_of_node_energy(Bytes *rows, uint32_t node, const Account *account);
 // A row of TABLE_TOTALS, and its reverse. The texts that are read live in `arena`.
 void row_of_summary(Bytes *rows, const Summary *summary);
 void row_to_summary(Decoder *from, Arena *arena, Summary *summary);

@@ -54,21 +54,27 @@ static void add_file(Bytes *rows, const WorkflowRows *source, uint32_t file)
     row_end(rows);
 }
 
-// A task's environment is left out, since it may hold secrets.
-static void add_task(Bytes *rows, const WorkflowRows *source, uint32_t task, Text *scratch)
+void workflow_rows_begin_task(Bytes *rows, uint32_t workflow, uint32_t task, const char *name,
+                              const TaskNeeds *needs)
 {
-    const Workflow *workflow = source->workflow;
-    const TaskNeeds *needs = &workflow->graph.needs[task];
     row_begin(rows, TABLE_TASKS);
-    row_integer(rows, source->number);
+    row_integer(rows, workflow);
     row_integer(rows, task);
-    row_text(rows, names_at(&workflow->task_names, task));
+    row_text(rows, name);
     const int64_t integers[] = {needs->kind,       needs->role,     needs->cores,  needs->gpus,
                                 needs->memory_mib, needs->priority, needs->retries};
     for (size_t i = 0; i < COUNT_OF(integers); i++)
         row_integer(rows, integers[i]);
     row_index(rows, needs->throttle);
     row_integer(rows, needs->is_final);
+}
+
+// A task's environment is left out, since it may hold secrets.
+static void add_task(Bytes *rows, const WorkflowRows *source, uint32_t task, Text *scratch)
+{
+    const Workflow *workflow = source->workflow;
+    workflow_rows_begin_task(rows, source->number, task, names_at(&workflow->task_names, task),
+                             &workflow->graph.needs[task]);
     row_real(rows, figure_at(source->priors->task_s, task));
     row_list(rows, &workflow->graph.parents, task, scratch);
     row_list(rows, &workflow->inputs, task, scratch);
@@ -111,7 +117,7 @@ int workflow_rows_write(Journal *journal, const WorkflowRows *source, Error *err
 {
     const Workflow *workflow = source->workflow;
     size_t kinds = workflow->graph.kind_count, files = workflow->file_names.list.count;
-    size_t tasks = workflow->graph.task_count;
+    size_t tasks = source->without_tasks ? 0 : workflow->graph.task_count;
     Text scratch = {0};
     int result = 0;
     for (uint32_t i = 0; result == 0 && (i < kinds || i < files || i < tasks); i++) {

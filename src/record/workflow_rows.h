@@ -12,6 +12,10 @@ typedef struct {
     const Goal *goal;
     const Priors *priors;
     uint32_t type_count;
+    bool without_tasks; // their rows have been written already
 } WorkflowRows;
 
 int workflow_rows_write(Journal *journal, const WorkflowRows *source, Error *error);
+// The columns up to `is_final`. The caller ends the row.
+void workflow_rows_begin_task(Bytes *rows, uint32_t workflow, uint32_t task, const char *name,
+                              const TaskNeeds *needs);

@@ -174,7 +174,9 @@ static int leave_queue(Reader *reader, Queued **slot, const CondorEvent *event, 
 {
     Queued *job = *slot;
     bool was_removed = event->kind == CONDOR_ABORTED;
-    Outcome outcome = was_removed ? OUTCOME_CANCELLED : event->exit_status ? OUTCOME_FAILED : OUTCOME_SUCCEEDED;
+    Outcome outcome = was_removed          ? OUTCOME_CANCELLED
+                      : event->exit_status ? OUTCOME_FAILED
+                                           : OUTCOME_SUCCEEDED;
     int result = was_removed && job->start_us == NO_TIME && job->has_run
                      ? 0
                      : end_attempt(reader, job, event, outcome, error);
@@ -270,7 +272,8 @@ int condor_jobs_read(JobLog *log, Input *input, Error *error)
     CondorLog events = {.path = input->path};
     int more = 1;
     while (more > 0) {
-        more = condor_log_feed(&events, input->at, (size_t)(input->end - input->at), take_event, &reader, error);
+        more =
+            condor_log_feed(&events, input->at, (size_t)(input->end - input->at), take_event, &reader, error);
         input->at = input->end;
         more = more < 0 ? -1 : input_more(input, error);
     }

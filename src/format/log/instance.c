@@ -177,11 +177,14 @@ static int64_t lay_out(Reader *reader)
 static void invent_starts(Reader *reader)
 {
     JobLog *log = reader->log;
-    int64_t last_us = lay_out(reader), began_us = reader->began.unix_us == NO_TIME ? 0 : reader->began.unix_us;
-    int64_t makespan_us = reader->makespan_s > 0 && reader->makespan_s < 1e9 ? us_from_seconds(reader->makespan_s) : 0;
+    int64_t last_us = lay_out(reader),
+            began_us = reader->began.unix_us == NO_TIME ? 0 : reader->began.unix_us;
+    int64_t makespan_us =
+        reader->makespan_s > 0 && reader->makespan_s < 1e9 ? us_from_seconds(reader->makespan_s) : 0;
     double stretch = last_us > 0 ? fmax((double)makespan_us / (double)last_us, 1) : 1;
     for (uint32_t task = 0; task < log->workflow->graph.task_count; task++)
-        reader->executions[task].start_us = began_us + llround((double)reader->executions[task].start_us * stretch);
+        reader->executions[task].start_us =
+            began_us + llround((double)reader->executions[task].start_us * stretch);
     job_log_include(log, began_us);
     job_log_include(log, began_us + makespan_us);
     notes_add(&log->notes, NOWHERE, "the instance has no start times, so they are estimated from its edges%s",
@@ -202,8 +205,9 @@ static int add_jobs(Reader *reader, const char *path, Error *error)
         entry.seconds = runtime_of(workflow, task);
         entry.cores = needs->cores;
         entry.job.start_us = isnan(entry.seconds) ? NO_TIME : execution->start_us;
-        entry.job.usage = (Usage){execution->cpu_percent >= 0 ? execution->cpu_percent / 100 * entry.seconds : NAN,
-                                  execution->memory_bytes, execution->read_bytes, execution->written_bytes};
+        entry.job.usage =
+            (Usage){execution->cpu_percent >= 0 ? execution->cpu_percent / 100 * entry.seconds : NAN,
+                    execution->memory_bytes, execution->read_bytes, execution->written_bytes};
         if (needs->role != ROLE_JOIN && job_log_add(log, &entry, error) < 0)
             return -1;
     }

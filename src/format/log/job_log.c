@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "format/command.h"
+#include "format/reading.h"
 #include "model/workflow_builder.h"
 
 enum {
@@ -14,7 +14,7 @@ enum {
 LogEntry log_entry(Place place)
 {
     return (LogEntry){
-        .job = {NO_TIME, NO_TIME, NO_TIME, NO_TIME, {NAN, NAN, NAN, NAN}, NAN, .state = JOB_RAN},
+        .job = {NO_TIME, NO_TIME, NO_TIME, NO_TIME, NO_TIME, {NAN, NAN, NAN, NAN}, NAN, .state = JOB_RAN},
         .place = place,
         .seconds = NAN,
         .cores = NAN,
@@ -54,8 +54,8 @@ static int refuse(const LogEntry *entry, const char *what, Error *error)
 {
     if (!entry->place.line)
         return error_set(error, ERROR_INPUT, "%s: '%.100s' %s", entry->place.file, entry->name, what);
-    return error_set(error, ERROR_INPUT, "%s:%u: '%.100s' %s", entry->place.file, entry->place.line, entry->name,
-                     what);
+    return error_set(error, ERROR_INPUT, "%s:%u: '%.100s' %s", entry->place.file, entry->place.line,
+                     entry->name, what);
 }
 
 // A job with a duration and no time follows the one before it.
@@ -67,8 +67,8 @@ static int complete_times(JobLog *log, const LogEntry *entry, Job *job, Error *e
         int64_t span_us = us_from_seconds(entry->seconds);
         job->start_us = job->end_us != NO_TIME ? job->end_us - span_us : job->ready_us;
         if (job->start_us == NO_TIME && log->count > 0 && log->clock != CLOCK_NONE)
-            notes_add(&log->notes, entry->place, "'%s' has no start or end; it is put after the job before it",
-                      entry->name);
+            notes_add(&log->notes, entry->place,
+                      "'%s' has no start or end; it is put after the job before it", entry->name);
         else if (job->start_us == NO_TIME && log->clock != CLOCK_NONE)
             return refuse(entry, "has no start or end", error);
         job->start_us = job->start_us == NO_TIME ? log->last_end_us : job->start_us;
@@ -99,7 +99,7 @@ static void note_state(JobLog *log, const LogEntry *entry, const Job *job)
 // The jobs that Pegasus adds to move and remove files.
 static bool is_pegasus_chore(const char *kind)
 {
-    static const char *const beginnings[] = {"stage_in_", "stage_out_", "stage_inter_", "stage_worker_",
+    static const char *const beginnings[] = {"stage_in_",   "stage_out_", "stage_inter_", "stage_worker_",
                                              "create_dir_", "register_",  "clean_up_",    "cleanup_"};
     for (size_t i = 0; i < COUNT_OF(beginnings); i++)
         if (*kind == *beginnings[i] && strncmp(kind, beginnings[i], strlen(beginnings[i])) == 0)
@@ -140,7 +140,7 @@ static void count_job(JobLog *log, Job *job)
     job_log_include(log, job->released_us);
     log->last_end_us = job->end_us == NO_TIME ? job->start_us : job->end_us;
     log->ran++;
-    log->without_cpu += isnan(job->usage.cpu_s);
+    log->without_cpu += isnan(job->usage.cpu_s) != 0;
     log->without_cores += job->cores == 0;
     log->without_site += job->site == NO_INDEX;
     log->billed += job->billed_j > 0;
@@ -155,6 +155,8 @@ int job_log_add(JobLog *log, const LogEntry *entry, Error *error)
         return -1;
     note_state(log, entry, &job);
     set_kind_and_site(log, entry, &job);
+    job.user = entry->user ? names_intern(&log->owners, entry->user) : NO_INDEX;
+    job.account = entry->account ? names_intern(&log->owners, entry->account) : NO_INDEX;
     job.cores = whole(entry->cores, 1e8);
     job.gpus = whole(entry->gpus, UINT16_MAX);
     job.memory_mib = whole(entry->memory_bytes / 0x1p20, UINT32_MAX);
@@ -184,6 +186,7 @@ void job_log_free(JobLog *log)
 {
     workflow_destroy(log->workflow);
     names_free(&log->kinds);
+    names_free(&log->owners);
     names_free(&log->site_names);
     vec_free(&log->sites);
     notes_free(&log->notes);

@@ -7,6 +7,9 @@
 #include "model/observation.h"
 #include "model/workflow.h"
 
+// Seconds that are counted from a run's start do not reach 1973.
+#define EARLIEST_DATE_US (100000000 * SECOND_US)
+
 typedef enum {
     JOB_RAN,
     JOB_RUNNING, // when the log ends; it counts up to there
@@ -16,12 +19,14 @@ typedef enum {
 
 // One attempt at a task. What the log does not say is NO_TIME, NAN, 0 or NO_INDEX.
 typedef struct {
+    int64_t submit_us;
     int64_t ready_us; // from when only the batch system held it back
     int64_t start_us, end_us;
     int64_t released_us; // when its children could follow, as after a post script
     Usage usage;
     double billed_j; // what its nodes used while it ran, whoever else was on them
     uint32_t kind, site;
+    uint32_t user, account;           // in `owners`
     uint32_t cores, gpus, memory_mib; // reserved, on all its nodes together
     int32_t exit_status;
     uint8_t state;   // a JobState
@@ -46,7 +51,7 @@ typedef struct {
     const char *format;
     const char *cpu_field, *cores_field, *host_field; // what that format calls them
     Workflow *workflow;                               // the order of the tasks, or NULL if it is not known
-    Names kinds, site_names;
+    Names kinds, site_names, owners;
     VEC(Site) sites;
     LogClock clock;
     bool is_shared;            // the scheduler gives other users the rest of a node

@@ -6,7 +6,7 @@
 
 typedef struct {
     uint32_t name, id, kind, host, ready, start, end, released, seconds;
-    uint32_t cores, gpus, memory, peak_memory, cpu_s, cpu_share, status, exit;
+    uint32_t cores, gpus, memory, peak_memory, cpu_s, cpu_share, status, exit, user, account;
 } Columns;
 
 int32_t exit_status_of(const char *text)
@@ -47,7 +47,8 @@ int entry_set_status(LogEntry *entry, const TableReader *table, const char *word
                 job->outcome = (uint8_t)meanings[i].outcome;
                 return 0;
             }
-    return table_refuse(table, error, "'%.60s' is no known status, such as COMPLETED, FAILED or RUNNING", word);
+    return table_refuse(table, error, "'%.60s' is no known status, such as COMPLETED, FAILED or RUNNING",
+                        word);
 }
 
 static Columns find_columns(const TableReader *table)
@@ -71,6 +72,8 @@ static Columns find_columns(const TableReader *table)
         .cpu_share = table_column(table, "%cpu cpu% cpupercent"),
         .status = table_column(table, "status state outcome result"),
         .exit = table_column(table, "exit exitcode exitstatus"),
+        .user = table_column(table, "user username owner"),
+        .account = table_column(table, "account project group"),
     };
 }
 
@@ -100,7 +103,8 @@ static int read_figures(TableReader *table, const Columns *columns, LogEntry *en
         table_quantity(table, columns->cores, QUANTITY_NUMBER, &entry->cores, error) < 0 ||
         table_quantity(table, columns->gpus, QUANTITY_NUMBER, &entry->gpus, error) < 0 ||
         table_quantity(table, columns->memory, QUANTITY_BYTES, &entry->memory_bytes, error) < 0 ||
-        table_quantity(table, columns->peak_memory, QUANTITY_BYTES, &job->usage.peak_memory_bytes, error) < 0 ||
+        table_quantity(table, columns->peak_memory, QUANTITY_BYTES, &job->usage.peak_memory_bytes, error) <
+            0 ||
         table_quantity(table, columns->cpu_s, QUANTITY_SECONDS, &job->usage.cpu_s, error) < 0 ||
         table_quantity_in(table, columns->cpu_share, QUANTITY_FRACTION, 0.01, &share, error) < 0)
         return -1;
@@ -134,6 +138,8 @@ static int read_row(JobLog *log, TableReader *table, const Columns *columns, Tex
     if (!entry.kind && (id || !title))
         entry.kind = title ? title : "job";
     entry.host = table_text(table, columns->host);
+    entry.user = table_text(table, columns->user);
+    entry.account = table_text(table, columns->account);
     return job_log_add(log, &entry, error);
 }
 
@@ -142,9 +148,10 @@ int job_table_read(JobLog *log, TableReader *table, Error *error)
     Columns columns = find_columns(table);
     tell_cpu_columns_apart(table, &columns);
     if (columns.seconds == NO_INDEX && (columns.start == NO_INDEX || columns.end == NO_INDEX))
-        return table_refuse(table, error,
-                            "this is no log that wattflow knows; a table of jobs needs the columns 'start' and "
-                            "'end', or 'runtime'");
+        return table_refuse(
+            table, error,
+            "this is no log that wattflow knows; a table of jobs needs the columns 'start' and "
+            "'end', or 'runtime'");
     if (job_log_set_format(log, "table", table->path, error) < 0)
         return -1;
     log->cpu_field = "cpu_time";
@@ -152,11 +159,13 @@ int job_table_read(JobLog *log, TableReader *table, Error *error)
     log->host_field = "node";
     if (columns.start == NO_INDEX && columns.end == NO_INDEX && columns.ready == NO_INDEX) {
         log->clock = CLOCK_NONE;
-        notes_add(&log->notes, NOWHERE, "the table has only durations, so its jobs are put one after another");
+        notes_add(&log->notes, NOWHERE,
+                  "the table has only durations, so its jobs are put one after another");
     }
     Text name = {0};
     int more;
-    while ((more = table_next(table, error)) > 0 && (more = read_row(log, table, &columns, &name, error)) == 0)
+    while ((more = table_next(table, error)) > 0 &&
+           (more = read_row(log, table, &columns, &name, error)) == 0)
         continue;
     vec_free(&name);
     return more;

@@ -9,9 +9,6 @@
 
 #define NODES_LOG ".nodes.log"
 
-// Seconds that are counted from a run's start do not reach 1973.
-#define EARLIEST_DATE_US (100000000 * SECOND_US)
-
 // The length of the path without that ending, or 0 if it has another.
 static int stem_length(const char *path, const char *ending)
 {
@@ -28,7 +25,8 @@ static int read_table(JobLog *log, TableReader *table, Error *error)
                  : sacct_recognise(table)  ? sacct_read(log, table, error)
                                            : job_table_read(log, table, error);
     if (table->cut_line)
-        notes_add(&log->notes, (Place){table->path, table->cut_line}, "the last row is cut short, and left out");
+        notes_add(&log->notes, (Place){table->path, table->cut_line},
+                  "the last row is cut short, and left out");
     if (table->saw_local_time && log->clock == CLOCK_ZONED)
         log->clock = CLOCK_LOCAL;
     return result;
@@ -72,8 +70,9 @@ static char *find_beside(const char *path, const char *const endings[2][2])
 static int read_log_of_dag(JobLog *log, const char *dag, Error *error)
 {
     char *path = find_beside(dag, (const char *const[2][2]){{".dag", ".dag" NODES_LOG}, {".dag", ".log"}});
-    int result = path ? read_file(log, path, error)
-                      : error_set(error, ERROR_INPUT, "there is no %s" NODES_LOG "; name the event log too", dag);
+    int result =
+        path ? read_file(log, path, error)
+             : error_set(error, ERROR_INPUT, "there is no %s" NODES_LOG "; name the event log too", dag);
     free(path);
     return result;
 }
@@ -137,7 +136,7 @@ int job_log_read(JobLog *log, const char *const *paths, size_t count, Error *err
     if (log->first_us < EARLIEST_DATE_US && log->clock != CLOCK_YEARLESS)
         log->clock = CLOCK_NONE;
     if (log->first_us < EARLIEST_DATE_US && log->last_us > 10 * EARLIEST_DATE_US)
-        return error_set(error, ERROR_INPUT, "the times in %s run from %s to %s, so some are not dates", paths[0],
-                         date_show(log->first_us).text, date_show(log->last_us).text);
+        return error_set(error, ERROR_INPUT, "the times in %s run from %s to %s, so some are not dates",
+                         paths[0], date_show(log->first_us).text, date_show(log->last_us).text);
     return check_workflow(log, error);
 }

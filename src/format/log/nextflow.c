@@ -98,7 +98,8 @@ int nextflow_read(JobLog *log, TableReader *table, Error *error)
     }
     Text kind = {0};
     int more;
-    while ((more = table_next(table, error)) > 0 && (more = read_row(log, table, &columns, &kind, error)) == 0)
+    while ((more = table_next(table, error)) > 0 &&
+           (more = read_row(log, table, &columns, &kind, error)) == 0)
         continue;
     vec_free(&kind);
     return more;

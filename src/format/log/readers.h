@@ -11,6 +11,7 @@ typedef struct {
     const char *name;
     const char *kind;           // NULL to take it from the name
     const char *host, *address; // may be NULL
+    const char *user, *account; // may be NULL
     double seconds;             // that it ran for
     double cores, gpus, memory_bytes;
     bool is_chore; // of the kind that runs on a submit host

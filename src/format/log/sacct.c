@@ -5,7 +5,7 @@
 
 typedef struct {
     uint32_t id, name, state, exit, nodes, eligible, start, end, elapsed;
-    uint32_t cpus, total_cpu, memory, max_rss, energy, resources;
+    uint32_t cpus, total_cpu, memory, max_rss, energy, resources, submit, user, account;
 } Columns;
 
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
     TableReader *table;
     Columns columns;
     LogEntry held; // the last job, until its steps have passed; its name is NULL if there is none
-    Text id, kind, nodes;
+    Text id, kind, nodes, user, account;
 } Reader;
 
 bool sacct_recognise(const TableReader *table)
@@ -41,6 +41,9 @@ static Columns find_columns(const TableReader *table)
         table_column(table, "maxrss"),
         table_column(table, "consumedenergyraw consumedenergy"),
         table_column(table, "alloctres"),
+        table_column(table, "submit"),
+        table_column(table, "user"),
+        table_column(table, "account"),
     };
 }
 
@@ -104,8 +107,10 @@ static int read_job(Reader *reader, const char *id, Error *error)
     *entry = log_entry((Place){table->path, table->line});
     Job *job = &entry->job;
     job->exit_status = exit_status_of(table_text(table, columns->exit));
-    // A job may be submitted long before the jobs that it depends on, so only Eligible says when it was ready.
-    if (table_time(table, columns->eligible, &job->ready_us, error) < 0 ||
+    // A job may be submitted long before the jobs that it depends on, so only Eligible says when it was
+    // ready.
+    if (table_time(table, columns->submit, &job->submit_us, error) < 0 ||
+        table_time(table, columns->eligible, &job->ready_us, error) < 0 ||
         table_time(table, columns->start, &job->start_us, error) < 0 ||
         table_time(table, columns->end, &job->end_us, error) < 0 ||
         read_duration(table, columns->elapsed, &entry->seconds, error) < 0 ||
@@ -117,8 +122,10 @@ static int read_job(Reader *reader, const char *id, Error *error)
         return -1;
     const char *resources = table_text(table, columns->resources), *nodes = table_text(table, columns->nodes);
     if (nodes && nodes[strlen(nodes) - 1] == '+')
-        return table_refuse(table, error, "sacct has cut the node list '%s' short; give it --parsable2", nodes);
-    if ((nodes && strcmp(nodes, "None assigned") == 0) || (job->start_us == NO_TIME && columns->start != NO_INDEX))
+        return table_refuse(table, error, "sacct has cut the node list '%s' short; give it --parsable2",
+                            nodes);
+    if ((nodes && strcmp(nodes, "None assigned") == 0) ||
+        (job->start_us == NO_TIME && columns->start != NO_INDEX))
         job->state = JOB_NOT_RUN;
     // CPU time is added up only as steps end, and not at all with `sacct -X`.
     if (job->usage.cpu_s == 0 || job->state == JOB_RUNNING)
@@ -131,6 +138,8 @@ static int read_job(Reader *reader, const char *id, Error *error)
     entry->kind = hold_text(&reader->kind, table_text(table, columns->name));
     entry->kind = entry->kind ? entry->kind : "job";
     entry->host = hold_text(&reader->nodes, nodes);
+    entry->user = hold_text(&reader->user, table_text(table, columns->user));
+    entry->account = hold_text(&reader->account, table_text(table, columns->account));
     return 0;
 }
 
@@ -169,10 +178,11 @@ int sacct_read(JobLog *log, TableReader *table, Error *error)
     Reader reader = {.log = log, .table = table, .columns = find_columns(table)};
     const Columns *columns = &reader.columns;
     if (columns->elapsed == NO_INDEX && (columns->start == NO_INDEX || columns->end == NO_INDEX))
-        return table_refuse(table, error,
-                            "the jobs have no times; run sacct --parsable2 --format=JobID,JobName,State,"
-                            "ExitCode,Eligible,Start,End,NodeList,AllocTRES,TotalCPU,ReqMem,MaxRSS,"
-                            "ConsumedEnergyRaw");
+        return table_refuse(
+            table, error,
+            "the jobs have no times; run sacct --parsable2 --format=JobID,JobName,User,Account,State,"
+            "ExitCode,Submit,Eligible,Start,End,NodeList,AllocTRES,TotalCPU,ReqMem,MaxRSS,"
+            "ConsumedEnergyRaw");
     if (job_log_set_format(log, "sacct", table->path, error) < 0)
         return -1;
     log->cpu_field = "TotalCPU";
@@ -190,5 +200,7 @@ int sacct_read(JobLog *log, TableReader *table, Error *error)
     vec_free(&reader.id);
     vec_free(&reader.kind);
     vec_free(&reader.nodes);
+    vec_free(&reader.user);
+    vec_free(&reader.account);
     return more;
 }

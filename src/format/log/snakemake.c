@@ -116,8 +116,8 @@ static int read_metadata(Reader *reader, const char *path, const char *encoded, 
     int result = input_open(&input, path, error) < 0 ? -1 : parse_metadata(reader, &input, &metadata, error);
     const char *output = decode_output(&reader->arena, encoded);
     if (result == 0 && !metadata.rule)
-        notes_add(&reader->log->notes, (Place){path, 0}, "the job that makes %s did not finish, and is left out",
-                  output);
+        notes_add(&reader->log->notes, (Place){path, 0},
+                  "the job that makes %s did not finish, and is left out", output);
     uint32_t task = result == 0 && metadata.rule ? find_job(reader, &metadata, path, output) : NO_INDEX;
     if (task < reader->jobs.count) {
         // The end is the output's date, which a copy may have kept from long before.
@@ -218,7 +218,8 @@ static int read_found(Reader *reader, const FTSENT *file, Error *error)
 
 static int walk(Reader *reader, const char *path, Error *error)
 {
-    FTS *tree = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_names);
+    FTS *tree =
+        fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_names);
     int result = tree ? 0 : error_from_errno(error, ERROR_INPUT, "cannot read %s", path);
     for (FTSENT *found; result == 0 && (found = fts_read(tree));) {
         if (found->fts_info == FTS_D && !is_worth_entering(found))
@@ -226,7 +227,8 @@ static int walk(Reader *reader, const char *path, Error *error)
         else if (found->fts_info == FTS_F)
             result = read_found(reader, found, error);
         else if (found->fts_info == FTS_DNR || found->fts_info == FTS_NS || found->fts_info == FTS_ERR)
-            result = error_set(error, ERROR_INPUT, "cannot read %s: %s", found->fts_path, strerror(found->fts_errno));
+            result = error_set(error, ERROR_INPUT, "cannot read %s: %s", found->fts_path,
+                               strerror(found->fts_errno));
     }
     if (tree)
         fts_close(tree);
@@ -243,7 +245,8 @@ static LogEntry *job_of_benchmark(Reader *reader, const LogEntry *benchmark)
         if (!isnan(job->seconds) || job->job.start_us == NO_TIME)
             continue;
         double apart_s = fabs(us_to_seconds(job->job.end_us - job->job.start_us) - benchmark->seconds);
-        if (apart_s < least_s && (strcmp(benchmark->kind, job->kind) == 0 || strstr(benchmark->name, job->kind))) {
+        if (apart_s < least_s &&
+            (strcmp(benchmark->kind, job->kind) == 0 || strstr(benchmark->name, job->kind))) {
             least_s = apart_s;
             best = job;
         }
@@ -258,7 +261,8 @@ static int add_jobs(Reader *reader, Error *error)
         const LogEntry *benchmark = &reader->benchmarks.items[i];
         LogEntry *job = job_of_benchmark(reader, benchmark);
         if (!job) {
-            notes_add(&log->notes, benchmark->place, "the path names no rule that ran, so this benchmark is not used");
+            notes_add(&log->notes, benchmark->place,
+                      "the path names no rule that ran, so this benchmark is not used");
             continue;
         }
         job->seconds = benchmark->seconds;
@@ -271,7 +275,8 @@ static int add_jobs(Reader *reader, Error *error)
                   ".snakemake has the true times");
     log->clock = reader->jobs.count > 0 ? CLOCK_ZONED : CLOCK_NONE;
     for (size_t i = 0; i < (reader->jobs.count ? reader->jobs.count : reader->benchmarks.count); i++)
-        if (job_log_add(log, reader->jobs.count ? &reader->jobs.items[i] : &reader->benchmarks.items[i], error) < 0)
+        if (job_log_add(log, reader->jobs.count ? &reader->jobs.items[i] : &reader->benchmarks.items[i],
+                        error) < 0)
             return -1;
     return 0;
 }

@@ -1,5 +1,6 @@
 #include "format/power/load_curve.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/table/reader.h"
@@ -19,8 +20,10 @@ static Columns find_columns(const TableReader *table)
     Columns columns = {
         .test = table_column(table, "test workload benchmark"),
         .threads = table_column(table, "threads cores cpus"),
-        .load = table_column(table, "load load% %load cpuload targetload utilisation utilization util cpu cpu% %cpu"),
-        .watts = {table_column(table, "watts watt w power totalwatts totalpower averageactivepower"), NO_INDEX},
+        .load = table_column(
+            table, "load load% %load cpuload targetload utilisation utilization util cpu cpu% %cpu"),
+        .watts = {table_column(table, "watts watt w power totalwatts totalpower averageactivepower"),
+                  NO_INDEX},
     };
     if (columns.watts[0] == NO_INDEX) {
         columns.watts[0] = table_column(table, "pkgwatt pkg package");
@@ -47,7 +50,8 @@ static int read_row(LoadCurve *curve, TableReader *table, const Columns *columns
     if (!(load <= 1.05) || isnan(watts))
         return table_refuse(table, error, "the row needs a load from 0 to 100%%, and its watts");
     if (threads > UINT16_MAX || curve->points.count == MOST_ROWS)
-        return table_refuse(table, error, "a curve has at most %d threads and %d rows", UINT16_MAX, MOST_ROWS);
+        return table_refuse(table, error, "a curve has at most %d threads and %d rows", UINT16_MAX,
+                            MOST_ROWS);
     curve->threads = threads > curve->threads ? (uint32_t)threads : curve->threads;
     vec_push(&curve->points, (CurvePoint){load, watts});
     return 0;

@@ -1,5 +1,6 @@
-// Readings in JSON: Kwollect's list, a Prometheus range query, or the answers of a Tasmota or Shelly plug, one
-// after another.
+// Readings in JSON: Kwollect's list, a Prometheus range query, or the answers of a Tasmota or Shelly plug,
+// one after another.
+#include <stdio.h>
 #include <string.h>
 
 #include "base/json_stream.h"
@@ -68,8 +69,9 @@ static void add(Reader *reader, const Context *context)
     Readings *readings = reader->readings;
     Measure measure = readings->unit_measure;
     double factor = readings->unit_factor;
-    if (*context->metric && (!measure_of_name(context->metric, &measure, &factor) ||
-                             strstr(context->metric, "core_joules") || !takes_metric(reader, context->metric)))
+    if (*context->metric &&
+        (!measure_of_name(context->metric, &measure, &factor) || strstr(context->metric, "core_joules") ||
+         !takes_metric(reader, context->metric)))
         return;
     if (context->value < 0)
         json_fail(&reader->stream, "a reading is negative");
@@ -87,7 +89,8 @@ static void read_pairs(Reader *reader, Context context)
     for (json_open_list(stream); json_next_item(stream);) {
         json_open_list(stream);
         context.time_us = json_next_item(stream) ? read_time(reader) : NO_TIME;
-        const char *text = context.time_us != NO_TIME && json_next_item(stream) ? json_read_text(stream) : NULL;
+        const char *text =
+            context.time_us != NO_TIME && json_next_item(stream) ? json_read_text(stream) : NULL;
         if (!text || json_next_item(stream)) {
             json_fail(stream, "this is not a time and a value");
             return;

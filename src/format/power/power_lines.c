@@ -1,5 +1,6 @@
 // The meters' own formats, which are lines with no header: Watts Up, OmegaWatt, and perf stat.
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "format/power/readings.h"
@@ -51,7 +52,8 @@ static const char *read_watts_up_logger(Lines *lines, char *line)
     char day[16], clock[24], watts[24], amps[24], both[48];
     double value;
     Date date;
-    if (sscanf(line, "%15s %23s %*s %23s %*s %23s", day, clock, watts, amps) != 4 || !read_number(watts, &value))
+    if (sscanf(line, "%15s %23s %*s %23s %*s %23s", day, clock, watts, amps) != 4 ||
+        !read_number(watts, &value))
         return "this is not DATE TIME NUMBER WATTS VOLTS AMPS";
     snprintf(both, sizeof both, "%s %s", day, clock);
     const char *fault = date_parse(both, DATE_ORDER_UNKNOWN, &date);
@@ -132,7 +134,8 @@ static LineReader *recognise(const char *text)
         return read_watts_up;
     int length = 0;
     if (sscanf(line, "%*4[0-9]-%*2[0-9]-%*2[0-9] %*[0-9:.] %*[0-9] %*[0-9.] %*[0-9.] %*[0-9.]%n %c", &length,
-               &rest) < 1 && length > 0)
+               &rest) < 1 &&
+        length > 0)
         return read_watts_up_logger;
     for (const char *ok = text; (ok = strstr(ok + 1, ",OK,"));) {
         size_t commas = 0;
@@ -158,7 +161,8 @@ int power_lines_read(Readings *readings, Input *input, Error *error)
         if (fault && !ends_open)
             return error_set(error, ERROR_INPUT, "%s:%u: %s", input->path, input->line, fault);
         if (fault)
-            notes_add(readings->notes, (Place){input->path, input->line}, "the last line is left out: %s", fault);
+            notes_add(readings->notes, (Place){input->path, input->line}, "the last line is left out: %s",
+                      fault);
     }
     return more;
 }

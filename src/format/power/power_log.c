@@ -34,7 +34,8 @@ static int read_unit(Readings *readings, const char *unit, Error *error)
     free(one);
     return readings->unit_measure
                ? 0
-               : error_set(error, ERROR_INPUT, "'%s' is no unit of power or energy, such as W, mW, J or kWh", unit);
+               : error_set(error, ERROR_INPUT, "'%s' is no unit of power or energy, such as W, mW, J or kWh",
+                           unit);
 }
 
 static int read_file(Readings *readings, const char *path, Error *error)
@@ -95,16 +96,10 @@ double power_mean_watts(const PowerChannel *channel, int64_t from_us, int64_t to
     return sum / (double)(to_us - from_us);
 }
 
-void power_log_sum(PowerLog *log)
+void power_channel_add(PowerChannel *sum, const PowerChannel *part)
 {
-    PowerChannel *sum = &log->channels.items[0];
-    for (; log->channels.count > 1; log->channels.count--) {
-        PowerChannel *part = &log->channels.items[log->channels.count - 1];
-        for (size_t i = 1; i < sum->readings.count; i++) {
-            PowerReading *reading = &sum->readings.items[i];
-            reading->watts += power_mean_watts(part, reading[-1].time_us, reading->time_us);
-        }
-        vec_free(&part->readings);
-        sum->name = "sum";
+    for (size_t i = 1; i < sum->readings.count; i++) {
+        PowerReading *reading = &sum->readings.items[i];
+        reading->watts += power_mean_watts(part, reading[-1].time_us, reading->time_us);
     }
 }

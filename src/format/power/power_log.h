@@ -35,7 +35,7 @@ typedef struct {
 // Release the log even if this fails. Past two million readings, neighbours are merged.
 int power_log_read(PowerLog *log, const PowerSource *source, Notes *notes, Error *error);
 void power_log_free(PowerLog *log);
-// Leaves one channel, at the times of the first, with the sum of them all.
-void power_log_sum(PowerLog *log);
+// Adds the part's watts to each of the sum's readings.
+void power_channel_add(PowerChannel *sum, const PowerChannel *part);
 // The mean over that time; NAN unless the readings cover all of it.
 double power_mean_watts(const PowerChannel *channel, int64_t from_us, int64_t to_us);

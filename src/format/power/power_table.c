@@ -5,7 +5,8 @@
 
 // A channel's value is a sum of terms, and a term is a column or the product of two.
 typedef struct {
-    uint32_t channel, column, times; // NO_INDEX if the channel is named in each row, and if there is no product
+    uint32_t channel, column,
+        times; // NO_INDEX if the channel is named in each row, and if there is no product
     Measure measure;
     Quantity quantity;
     double bare_factor;
@@ -43,7 +44,8 @@ static uint32_t channel_of_heading(const Layout *layout, const Term *term)
     const TableReader *table = layout->table;
     const TableColumn *column = &table->columns.items[term->column];
     size_t length = strcspn(column->heading, "([");
-    if (!column->heading[length] && *column->unit && table_column_has_unit(table, term->column, term->quantity))
+    if (!column->heading[length] && *column->unit &&
+        table_column_has_unit(table, term->column, term->quantity))
         length -= strlen(column->unit);
     while (length > 0 && strchr(" _-", column->heading[length - 1]))
         length--;
@@ -57,13 +59,13 @@ static uint32_t channel_of_heading(const Layout *layout, const Term *term)
 // 0 for what is no power; else higher for the surer and the more direct.
 static int rank(const Layout *layout, uint32_t column)
 {
-    static const char *const others[] = {"volt", "amp",  "curr", "temp",  "tmp", "freq", "hz",   "load",
+    static const char *const others[] = {"volt", "amp",  "curr", "temp",  "tmp", "freq",  "hz",   "load",
                                          "util", "cost", "stat", "index", "%",   "humid", "unit", "label"};
     const TableColumn *about = &layout->table->columns.items[column];
     Measure measure = describe(layout, column).measure, named;
     double factor;
-    if (column == layout->time || column == layout->day || column == layout->node || column == layout->metric ||
-        (!*about->key && layout->table->has_header))
+    if (column == layout->time || column == layout->day || column == layout->node ||
+        column == layout->metric || (!*about->key && layout->table->has_header))
         return 0;
     bool is_named = measure_of_name(about->heading, &named, &factor);
     if (is_named || table_column_has_unit(layout->table, column, QUANTITY_WATTS) ||
@@ -81,7 +83,8 @@ static bool repeats_others(const TableReader *table, uint32_t column, size_t can
     const char *key = table->columns.items[column].key;
     if (candidates > 1 && (strncmp(key, "total", 5) == 0 || strncmp(key, "sum", 3) == 0))
         return true;
-    bool is_inner = strncmp(key, "cor", 3) == 0 || strncmp(key, "uncore", 6) == 0 || strncmp(key, "gfx", 3) == 0;
+    bool is_inner =
+        strncmp(key, "cor", 3) == 0 || strncmp(key, "uncore", 6) == 0 || strncmp(key, "gfx", 3) == 0;
     for (size_t i = 0; is_inner && i < table->columns.count; i++)
         if (strncmp(table->columns.items[i].key, "pkg", 3) == 0 ||
             strncmp(table->columns.items[i].key, "package", 7) == 0)
@@ -93,10 +96,12 @@ static int go_by_headings(Layout *layout, Error *error)
 {
     TableReader *table = layout->table;
     uint32_t count = (uint32_t)table->columns.count, candidates = 0;
-    layout->time = table_column(table, "timestamp datetime time unixtime epoch unix ts t elapsed seconds date");
+    layout->time =
+        table_column(table, "timestamp datetime time unixtime epoch unix ts t elapsed seconds date");
     layout->time = layout->time == NO_INDEX ? 0 : layout->time;
     layout->day = table_column(table, "time") == layout->time ? table_column(table, "date") : NO_INDEX;
-    layout->node = table_column(table, "node nodename host hostname deviceid device machine instance outlet port name");
+    layout->node =
+        table_column(table, "node nodename host hostname deviceid device machine instance outlet port name");
     layout->metric = table_column(table, "metricid metric");
     int best = 1;
     for (uint32_t column = 0; column < count; column++)
@@ -112,7 +117,8 @@ static int go_by_headings(Layout *layout, Error *error)
         vec_push(&layout->terms, term);
     }
     if (layout->terms.count == 0 || (layout->node != NO_INDEX && best == 1 && layout->terms.count > 1))
-        return table_refuse(table, error, "cannot tell which column has the power; head it 'watts' or 'joules'");
+        return table_refuse(table, error,
+                            "cannot tell which column has the power; head it 'watts' or 'joules'");
     return 0;
 }
 
@@ -211,13 +217,14 @@ static int read_row(Layout *layout, Error *error)
         const Term *term = &layout->terms.items[i];
         double value, times = 1;
         if (table_quantity_in(table, term->column, term->quantity, term->bare_factor, &value, error) < 0 ||
-            (term->times != NO_INDEX && table_quantity(table, term->times, QUANTITY_NUMBER, &times, error) < 0))
+            (term->times != NO_INDEX &&
+             table_quantity(table, term->times, QUANTITY_NUMBER, &times, error) < 0))
             return -1;
         sum += value * times * factor;
         if (i + 1 < layout->terms.count && term[1].channel == term->channel)
             continue;
-        readings_add(layout->readings, node ? readings_channel(layout->readings, node, measure) : term->channel,
-                     time_us, sum);
+        readings_add(layout->readings,
+                     node ? readings_channel(layout->readings, node, measure) : term->channel, time_us, sum);
         sum = 0;
     }
     return 0;
@@ -231,7 +238,8 @@ int power_table_read(Readings *readings, TableReader *table, Error *error)
     while (more == 0 && layout.terms.count > 0 && (more = table_next(table, error)) > 0)
         more = read_row(&layout, error);
     if (table->cut_line)
-        notes_add(readings->notes, (Place){table->path, table->cut_line}, "the last reading is cut short, and left out");
+        notes_add(readings->notes, (Place){table->path, table->cut_line},
+                  "the last reading is cut short, and left out");
     readings->log->is_local_time |= table->saw_local_time;
     vec_free(&layout.terms);
     free(layout.chosen_metric);

@@ -147,13 +147,15 @@ static void finish_channel(Readings *readings, PowerChannel *channel, Measure st
                   channel->name);
     if (measure == MEASURE_JOULES)
         notes_add(readings->notes, NOWHERE,
-                  "'%s' is no counter, so each value is read as the energy since the one before", channel->name);
+                  "'%s' is no counter, so each value is read as the energy since the one before",
+                  channel->name);
     for (size_t i = 0; measure == MEASURE_JOULES && i < channel->readings.count; i++)
         channel->readings.items[i].watts *= i + 1 < channel->readings.count ? readings->stride : 1;
     size_t resets = make_watts(channel, measure);
     if (resets)
-        notes_add(readings->notes, NOWHERE, "the counter '%s' goes back %zu time%s; those intervals are unknown",
-                  channel->name, resets, resets > 1 ? "s" : "");
+        notes_add(readings->notes, NOWHERE,
+                  "the counter '%s' goes back %zu time%s; those intervals are unknown", channel->name, resets,
+                  resets > 1 ? "s" : "");
 }
 
 int readings_finish(Readings *readings, Error *error)
@@ -162,15 +164,17 @@ int readings_finish(Readings *readings, Error *error)
     const char *path = readings->source->paths[0];
     for (size_t i = 0; readings->stride > 1 && i < log->channels.count; i++)
         if (readings->series.items[i].has_risen && readings->series.items[i].has_fallen)
-            return error_set(error, ERROR_INPUT, "%s: a log of more than %d readings must be in order of time",
-                             path, MOST_READINGS);
+            return error_set(error, ERROR_INPUT,
+                             "%s: a log of more than %d readings must be in order of time", path,
+                             MOST_READINGS);
     size_t kept = 0;
     for (size_t i = 0; i < log->channels.count; i++) {
         PowerChannel *channel = &log->channels.items[i];
         if (channel->readings.count > 1)
             put_in_order(channel);
         if (channel->readings.count == 1)
-            notes_add(readings->notes, (Place){path, 0}, "'%s' has one reading, which is too few", channel->name);
+            notes_add(readings->notes, (Place){path, 0}, "'%s' has one reading, which is too few",
+                      channel->name);
         if (channel->readings.count < 2) {
             vec_free(&channel->readings);
             continue;

@@ -7,14 +7,14 @@
 typedef enum {
     MEASURE_UNSTATED, // watts, unless the numbers only ever rise
     MEASURE_WATTS,
-    MEASURE_JOULES,    // a counter, or the energy since the reading before
-    MEASURE_COUNTER,   // of joules
+    MEASURE_JOULES,  // a counter, or the energy since the reading before
+    MEASURE_COUNTER, // of joules
 } Measure;
 
 // While a log is read, a channel's readings hold the meter's own values.
 typedef struct {
     Measure measure;
-    uint32_t merged; // values in the last reading
+    uint32_t merged;            // values in the last reading
     bool has_risen, has_fallen; // in time
 } Series;
 
@@ -24,7 +24,7 @@ typedef struct {
     Notes *notes;
     VEC(Series) series; // for each channel
     size_t total;
-    uint32_t stride; // values that go into one reading
+    uint32_t stride;      // values that go into one reading
     Measure unit_measure; // from the source's unit
     double unit_factor;
 } Readings;

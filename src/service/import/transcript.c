@@ -1,0 +1,280 @@
+#include <string.h>
+
+#include "base/bits.h"
+#include "base/hash.h"
+#include "service/import/study.h"
+
+enum {
+    STEP_OBSERVATIONS = 1024,
+    CHART_SAMPLES = 2000,
+    FILTER_BITS_A_NAME = 64,
+    FILTER_PROBES = 8,
+};
+
+typedef enum {
+    VERDICT_OPEN,
+    VERDICT_DONE,
+    VERDICT_FAILED,
+} Verdict;
+
+// A task whose latest attempt did not succeed, and which a later job of its name therefore tries again.
+typedef struct {
+    uint32_t task; // NO_INDEX once it has succeeded
+    uint32_t attempts;
+    int64_t end_us;
+    Verdict verdict;
+} Retry;
+
+typedef struct {
+    Study *study;
+    Record *record;
+    Accounts accounts;
+    Range range;
+    Observations seen;
+    int64_t sampled_us;
+    Names retry_names;
+    VEC(Retry) retries;
+    uint64_t *filter; // a Bloom filter of the names given out, which must differ
+    uint32_t filter_bits, task_count;
+    Text name;
+    Error *error;
+    int result;
+} Transcript;
+
+static void charge(void *context, uint32_t node, const Occupancy *held, int64_t to_us)
+{
+    accounts_charge(&((Transcript *)context)->accounts, node, held, to_us);
+}
+
+static void write_step(Transcript *transcript)
+{
+    Observations *seen = &transcript->seen;
+    if (seen->count > 0 && transcript->result == 0)
+        transcript->result = record_step(transcript->record, seen->items[seen->count - 1].time_us, seen, NULL,
+                                         transcript->error);
+    seen->count = 0;
+}
+
+static void append(Transcript *transcript, Observation observation)
+{
+    vec_push(&transcript->seen, observation);
+    if (transcript->seen.count == STEP_OBSERVATIONS)
+        write_step(transcript);
+}
+
+// Each node's mean watts, often enough for a chart. The table of samples has every reading.
+static void sample_until(Transcript *transcript, int64_t time_us)
+{
+    const Study *study = transcript->study;
+    int64_t step_us = study->end_us / CHART_SAMPLES + 1;
+    while (study->meters.count > 0 && transcript->sampled_us < study->end_us) {
+        int64_t from_us = transcript->sampled_us;
+        int64_t to_us = from_us + step_us < study->end_us ? from_us + step_us : study->end_us;
+        if (to_us > time_us)
+            return;
+        for (const Meter *meter = study->meters.items; meter < study->meters.items + study->meters.count;
+             meter++) {
+            double watts = power_mean_watts(meter->channel, from_us, to_us) / meter->node_count;
+            for (uint32_t node = meter->node; node < meter->node + meter->node_count; node++)
+                append(transcript, (Observation){.time_us = to_us,
+                                                 .kind = OBSERVED_NODE_SAMPLE,
+                                                 .node = node,
+                                                 .sample = {watts, NAN, NAN, NAN}});
+        }
+        transcript->sampled_us = to_us;
+    }
+}
+
+static void observe(Transcript *transcript, Observation observation)
+{
+    sample_until(transcript, observation.time_us);
+    append(transcript, observation);
+}
+
+static bool claim_name(Transcript *transcript, const char *name)
+{
+    uint64_t hash = hash_bytes(0, name, strlen(name));
+    bool is_new = false;
+    for (int i = 0; i < FILTER_PROBES; i++, hash = hash_mix(hash + 1)) {
+        uint32_t bit = (uint32_t)((hash >> 32) * transcript->filter_bits >> 32);
+        is_new |= !(transcript->filter[bit / 64] >> bit % 64 & 1);
+        bits_put(transcript->filter, bit, true);
+    }
+    return is_new;
+}
+
+// A name that may have been given out gets the task's number after it.
+static const char *distinct_name(Transcript *transcript, const char *name, uint32_t task)
+{
+    if (claim_name(transcript, name))
+        return name;
+    text_set(&transcript->name, name);
+    do
+        text_add_format(&transcript->name, " #%u", task);
+    while (!claim_name(transcript, text_string(&transcript->name)));
+    return transcript->name.items;
+}
+
+static void set_needs(TaskNeeds *needs, const Running *running)
+{
+    const Job *job = &running->job;
+    double nodes = running->node_count ? running->node_count : 1;
+    needs->cores =
+        (uint16_t)fmin(fmax(job->cores ? job->cores : round(running->each.cores * nodes), 1), UINT16_MAX);
+    needs->gpus = job->gpus ? (uint16_t)job->gpus : needs->gpus;
+    needs->memory_mib = job->memory_mib ? job->memory_mib : needs->memory_mib;
+}
+
+static uint32_t add_task(Transcript *transcript, const Running *running, const char *name)
+{
+    Workflow *workflow = transcript->study->log.workflow;
+    if (workflow) {
+        uint32_t task = names_find(&workflow->task_names, name);
+        if (running->job.state <= JOB_RUNNING)
+            set_needs(&workflow->graph.needs[task], running);
+        return task;
+    }
+    TaskNeeds needs = {.kind = running->job.kind, .throttle = NO_INDEX};
+    set_needs(&needs, running);
+    uint32_t task = transcript->task_count++;
+    record_imported_task(transcript->record, task, distinct_name(transcript, name, task), &needs);
+    return task;
+}
+
+// Where the workflow names the tasks, a name that comes again is always the same task.
+static Retry *find_retry(Transcript *transcript, const Running *running, const char *name)
+{
+    const Job *job = &running->job;
+    bool has_workflow = transcript->study->log.workflow;
+    bool may_come_again = has_workflow || (job->state == JOB_RAN && job->outcome != OUTCOME_SUCCEEDED);
+    uint32_t index = may_come_again ? names_intern(&transcript->retry_names, name)
+                                    : names_find(&transcript->retry_names, name);
+    if (index == transcript->retries.count)
+        vec_push(&transcript->retries, (Retry){.task = NO_INDEX});
+    if (index == NO_INDEX)
+        return NULL;
+    Retry *retry = &transcript->retries.items[index];
+    bool overlaps = retry->task != NO_INDEX && job->state <= JOB_RUNNING && job->start_us < retry->end_us;
+    return overlaps && !has_workflow ? NULL : retry;
+}
+
+static void count_result(Summary *summary, Verdict verdict, uint32_t change)
+{
+    summary->done += verdict == VERDICT_DONE ? change : 0;
+    summary->failed += verdict == VERDICT_FAILED ? change : 0;
+}
+
+static Verdict verdict_of(const Job *job)
+{
+    if (job->state == JOB_CACHED || (job->state == JOB_RAN && job->outcome == OUTCOME_SUCCEEDED))
+        return VERDICT_DONE;
+    return job->state == JOB_RUNNING || job->outcome == OUTCOME_SUCCEEDED ? VERDICT_OPEN : VERDICT_FAILED;
+}
+
+static void begin(void *context, Running *running, const char *name)
+{
+    Transcript *transcript = context;
+    Summary *summary = &transcript->study->result->summary;
+    const Job *job = &running->job;
+    Retry lone = {.task = NO_INDEX}, *retry = find_retry(transcript, running, name);
+    retry = retry ? retry : &lone;
+    if (retry->task == NO_INDEX)
+        *retry = (Retry){.task = add_task(transcript, running, name)};
+    count_result(summary, retry->verdict, (uint32_t)-1);
+    count_result(summary, retry->verdict = verdict_of(job), 1);
+    summary->skipped += job->state == JOB_CACHED;
+    running->task = retry->task;
+    running->attempt = ++retry->attempts;
+    running->mark_j = accounts_mark(&transcript->accounts, running);
+    retry->end_us = job->end_us;
+    if (retry->verdict == VERDICT_DONE && !transcript->study->log.workflow)
+        retry->task = NO_INDEX;
+    if (job->state != JOB_NOT_RUN)
+        observe(
+            transcript,
+            (Observation){.time_us = job->state == JOB_CACHED ? transcript->study->end_us : job->start_us,
+                          .kind = job->state == JOB_CACHED ? OBSERVED_TASK_SKIPPED : OBSERVED_TASK_STARTED,
+                          .task = running->task,
+                          .node = running->first_node,
+                          .usage = {NAN, NAN, NAN, NAN}});
+}
+
+static int end(void *context, const Running *running, Error *error)
+{
+    (void)error;
+    Transcript *transcript = context;
+    const Job *job = &running->job;
+    const Names *owners = &transcript->study->log.owners;
+    ImportedAttempt attempt = {
+        .attempt = running->attempt,
+        .user = job->user == NO_INDEX ? NULL : names_at(owners, job->user),
+        .account = job->account == NO_INDEX ? NULL : names_at(owners, job->account),
+        .submit_us = job->submit_us,
+        .ready_us = job->ready_us,
+        .start_us = job->start_us,
+        .released_us = job->released_us,
+        .end = {job->end_us, OBSERVED_TASK_ENDED, job->outcome, job->exit_status, 0, running->task,
+                running->first_node, .usage = job->usage},
+        .energy_j =
+            running->node_count ? accounts_mark(&transcript->accounts, running) - running->mark_j : NAN,
+    };
+    record_imported_attempt(transcript->record, &attempt);
+    range_add(&transcript->range, running);
+    observe(transcript, attempt.end);
+    return transcript->result;
+}
+
+static int write_workflow(Transcript *transcript, Error *error)
+{
+    Study *study = transcript->study;
+    const JobLog *log = &study->log;
+    Summary *summary = &study->result->summary;
+    Workflow bare = {
+        .name = summary->name,
+        .format = log->format,
+        .folder = "",
+        .graph = {.task_count = transcript->task_count,
+                  .kind_count = (uint32_t)log->kinds.list.count,
+                  .kind_names = log->kinds.list.items},
+    };
+    summary->tasks = log->workflow ? workflow_task_count(log->workflow) : transcript->task_count;
+    summary->state = summary->failed                  ? RUN_FAILED
+                     : summary->done < summary->tasks ? RUN_STOPPED
+                                                      : RUN_SUCCEEDED;
+    return record_imported_workflow(transcript->record, log->workflow ? log->workflow : &bare, log->workflow,
+                                    error);
+}
+
+static void close_books(Transcript *transcript)
+{
+    Study *study = transcript->study;
+    Accounts *accounts = &transcript->accounts;
+    Account energy = study->result->summary.energy = accounts_close(accounts);
+    for (uint32_t node = 0; node < study->cluster->node_count; node++)
+        record_imported_node(transcript->record, node, &study->result->accounts[node]);
+    if (accounts->by_cores_j > 0)
+        record_number(transcript->record, "busy_share", accounts->by_load_j / accounts->by_cores_j);
+    if (!study->model && energy.basis == BASIS_MODELLED)
+        range_close(&transcript->range, study);
+}
+
+int transcript_write(Study *study, Record *record, Error *error)
+{
+    Transcript transcript = {.study = study, .record = record, .error = error};
+    transcript.accounts = (Accounts){.study = study, .nodes = NEW(NodeBooks, study->cluster->node_count)};
+    transcript.filter_bits = (uint32_t)(study->log.count + 65536) * FILTER_BITS_A_NAME;
+    transcript.filter = NEW(uint64_t, bits_words(transcript.filter_bits));
+    if (sweep_run(study, &(Visitor){charge, begin, end}, &transcript, error) < 0)
+        transcript.result = -1;
+    sample_until(&transcript, NEVER_US);
+    write_step(&transcript);
+    close_books(&transcript);
+    int result = transcript.result < 0 ? -1 : write_workflow(&transcript, error);
+    free(transcript.accounts.nodes);
+    free(transcript.filter);
+    vec_free(&transcript.seen);
+    names_free(&transcript.retry_names);
+    vec_free(&transcript.retries);
+    vec_free(&transcript.name);
+    return result;
+}
