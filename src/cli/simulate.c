@@ -16,6 +16,7 @@ static const Option options[] = {
     {"nodes", 0, "N", "try a cluster of this size, with the same mix of nodes"},
     {"scale", 0, "FACTOR", "multiply every runtime, those of the history too"},
     {"restore", 0, NULL, "plan for and count the boots that put the nodes back on"},
+    {"sliced", 0, NULL, "plan in slices, as a live run does, and time the longest"},
     {"ignore", 0, "FINDING", "report this finding but do not act on it; may be repeated"},
     {"compare", 0, NULL, "show every policy side by side"},
     {"sweep", 0, NULL, "show the energy at several deadlines"},
@@ -79,6 +80,7 @@ static int read_arguments(const Arguments *arguments, ScenarioSources *sources, 
     };
     *chosen = (SimulateOptions){
         .restore = arguments_get(arguments, "restore") != NULL,
+        .sliced = arguments_get(arguments, "sliced") != NULL,
         .record = arguments_get(arguments, "record") != NULL,
         .schedule_path = arguments_get(arguments, "schedule"),
     };

@@ -42,8 +42,7 @@ static void analyse_failure(Knowledge *knowledge, const Failure *failure)
         needs_of(knowledge, ref)->retries ? needs_of(knowledge, ref)->retries : knowledge->setup.retries;
     bool lost = failure->outcome == OUTCOME_LOST, is_final = ref.task == flow->final_task;
     if (task->phase != TASK_WAITING ||
-        (failure->outcome == OUTCOME_CANCELLED && (knowledge->stopping || !is_final) &&
-         (knowledge->stopping || flow->aborted)))
+        (failure->outcome == OUTCOME_CANCELLED && (knowledge->stopping || (flow->aborted && !is_final))))
         return;
     if (failure->outcome == OUTCOME_ABORTED)
         abort_flow(knowledge, ref.workflow);

@@ -38,7 +38,7 @@ static int32_t priority_of(const Knowledge *knowledge, TaskRef ref)
     int32_t own = needs_of(knowledge, ref)->priority;
     if (!knowledge->setup.traits.has_queue || knowledge->order != ORDER_LONGEST_PATH)
         return own;
-    return (int32_t)(clamp(own, -200000, 200000) * 10000 +
+    return (int32_t)(clamp(own, -MOST_PRIORITY, MOST_PRIORITY) * 10000 +
                      least(400 * log1p(state_of(knowledge, ref)->path_s), 9999));
 }
 

@@ -6,6 +6,8 @@
 #include "control/pool.h"
 #include "control/runtime/runtimes.h"
 
+#define MOST_PRIORITY 200000 // of a user's; more counts as this
+
 typedef struct {
     uint32_t workflow, task;
 } TaskRef;
@@ -76,8 +78,8 @@ typedef struct {
     int64_t settled_us, sampled_us, sample_gap_us;
     int64_t changed_us; // when it entered its state, or last fell idle
     double boot_s;      // as learned
-    double lateness_sum,
-        lateness_count; // the log of its tasks' times over the believed ones, recent ones first
+    // Of the log of its tasks' times over the believed ones. Recent tasks weigh the most.
+    double lateness_sum, lateness_count;
     double measured_draw;
     uint32_t failures_in_a_row;
     bool late, silent, shared, overdraws, straggles; // what Analyse has already reported
@@ -116,7 +118,7 @@ typedef struct {
     double overhead_s; // the least that any node adds to a task
 
     QueueOrder order;
-    bool takes_samples;
+    bool takes_samples; // the first tasks of a large kind go first, to time it
     Heap queue;         // ready tasks, with stale entries that queue_first() drops
     VEC(TaskRef) fresh; // ready, and not yet in the queue
     VEC(Attempt) attempts;

@@ -28,7 +28,10 @@ void paths_begin(Paths *paths, Knowledge *knowledge)
     if (fresh || reacts_to(knowledge, FOUND_RUNTIMES_DRIFT))
         knowledge_fit(knowledge);
     paths->next = (Shape){.head = {NO_INDEX, NO_INDEX}};
-    paths->workflow = paths->place = 0;
+    paths->workflow = paths->place = paths->gpus = 0;
+    paths->gpu_s = 0;
+    for (uint32_t i = 0; i < knowledge->pool.count; i++)
+        paths->gpus += knowledge->pool.hosts[i].node->gpus;
     paths->sweeping = true;
 }
 
@@ -82,6 +85,11 @@ static void visit(Paths *paths, Knowledge *knowledge, TaskRef ref)
     const KindModel *kind = &knowledge->runtimes.kinds.items[kind_of(knowledge, ref)];
     double seconds = knowledge->overhead_s + work_of(knowledge, ref) * kind->least_pace;
     task->path_s = (float)(tail_s + seconds);
+    // Tasks that take turns on a few GPUs are as good as a chain, so what feeds them is pressing.
+    if (needs_of(knowledge, ref)->gpus && task->phase < TASK_PLACED) {
+        paths->gpu_s += seconds * needs_of(knowledge, ref)->gpus / most(paths->gpus, 1);
+        task->path_s = (float)most(task->path_s, paths->gpu_s);
+    }
     add_to_shape(paths, knowledge, ref, seconds);
 }
 

@@ -29,6 +29,8 @@ typedef struct {
 typedef struct {
     uint32_t staged;          // workflows whose tasks have their stage
     uint32_t workflow, place; // how far the sweep has got
+    double gpu_s;             // that the tasks swept so far would take with every GPU in use
+    uint32_t gpus;
     bool sweeping;
     Shape shape, next; // the last one that was finished, and the one in progress
 } Paths;

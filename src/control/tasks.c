@@ -4,7 +4,10 @@
 
 // A key holds the user's priority above the microseconds of a path or of an arrival.
 #define PRIORITY_UNIT (INT64_C(1) << 45)
-#define MOST_PRIORITY 200000
+enum {
+    LARGE_KIND = 12, // tasks
+    SAMPLES_A_KIND = 3
+};
 
 static uint64_t pack(TaskRef ref)
 {
@@ -41,7 +44,7 @@ static void pick_sample(Knowledge *knowledge, TaskRef ref)
     if (!knowledge->takes_samples || needs_of(knowledge, ref)->role != ROLE_WORK)
         return;
     KindModel *kind = &knowledge->runtimes.kinds.items[kind_of(knowledge, ref)];
-    if (!kind_is_timed(kind) && kind->task_count >= 12 && kind->samples < 3 &&
+    if (!kind_is_timed(kind) && kind->task_count >= LARGE_KIND && kind->samples < SAMPLES_A_KIND &&
         state_of(knowledge, ref)->attempts == 0) {
         kind->samples++;
         state_of(knowledge, ref)->is_sample = true;

@@ -67,6 +67,15 @@ double node_rest_watts(const Node *node, NodeState state)
     }
 }
 
+double cluster_standing_watts(const Cluster *cluster)
+{
+    double watts = 0;
+    for (uint32_t i = 0; i < cluster->node_count; i++)
+        if (!cluster->nodes[i].may_switch && cluster->nodes[i].step_count > 1)
+            watts += cluster->nodes[i].idle_watts;
+    return watts;
+}
+
 const char *node_state_name(NodeState state)
 {
     static const char *const names[] = {"on", "halting", "off", "booting", "absent"};

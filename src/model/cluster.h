@@ -81,4 +81,7 @@ double node_slowdown(const Node *node, double busy_cores);
 double node_on_watts(const Node *node, double busy_cores, double busy_gpus, uint32_t step);
 // The draw of a node that runs nothing.
 double node_rest_watts(const Node *node, NodeState state);
+// The idle draw of the nodes that can be slowed down but not switched off. It is spent however long a run
+// takes, so only the watts above it say whether slowing down saves anything.
+double cluster_standing_watts(const Cluster *cluster);
 const char *node_state_name(NodeState state);

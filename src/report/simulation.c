@@ -70,6 +70,7 @@ Json *simulation_to_json(const Simulation *simulation)
     json_set(json, "runtime_scale", json_new_number(simulation->scale));
     json_set(json, "assumed_runtimes", json_new_integer(simulation->assumed_runtimes));
     json_set(json, "simulator_s", json_new_number(simulation->wall_s));
+    json_set(json, "longest_step_s", json_new_number(simulation->longest_step_s));
     add_decisions(simulation, json);
     return json;
 }

@@ -28,6 +28,7 @@ typedef struct {
     double scale;              // on the runtimes
     uint32_t assumed_runtimes; // tasks that had none
     double wall_s;             // that the simulation itself took
+    double longest_step_s;     // of the controller, if it planned in slices; else NAN
     Tally findings[MOST_DECISION_KINDS];
     uint32_t actions[MOST_DECISION_KINDS];
 } Simulation;

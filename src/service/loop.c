@@ -1,5 +1,7 @@
 #include "service/loop.h"
 
+#include "base/clock.h"
+
 static int take_step(const Loop *loop, int64_t *until_us, Observations *seen, Error *error)
 {
     Engine *engine = loop->engine;
@@ -7,7 +9,9 @@ static int take_step(const Loop *loop, int64_t *until_us, Observations *seen, Er
     seen->count = 0;
     if (engine->ops->wait(engine, *until_us, seen, &step.now_us, error) < 0)
         return -1;
+    int64_t began_us = engine->traits.real_time ? clock_steady_us() : 0;
     step.decisions = controller_step(loop->controller, step.now_us, seen->items, seen->count);
+    step.wall_s = engine->traits.real_time ? us_to_seconds(clock_steady_us() - began_us) : NAN;
     *until_us = step.decisions->next_step_us;
     if (loop->on_step && loop->on_step(loop->context, &step, error) < 0)
         return -1;

@@ -8,6 +8,7 @@ typedef struct {
     int64_t now_us;
     const Observations *seen;
     const Decisions *decisions;
+    double wall_s; // that deciding took; NAN unless the engine runs in real time
 } Step;
 
 typedef struct {

@@ -64,6 +64,7 @@ static int watch_step(void *context, const Step *step, Error *error)
 {
     Session *session = context;
     count_decisions(session->result, step);
+    session->result->longest_step_s = fmax(session->result->longest_step_s, step->wall_s);
     if (!session->record)
         return 0;
     if (record_step(session->record, step->now_us, step->seen, step->decisions, error) < 0)
@@ -86,7 +87,6 @@ static int begin_record(Session *session, const ControllerSetup *setup, Error *e
     snprintf(session->result->run_id, sizeof session->result->run_id, "%s", record_id(session->record));
     recording_keep_setup(session->record, setup, scenario->told);
     record_number(session->record, "stock_s", session->result->stock_s);
-    record_number(session->record, "stock_j", session->result->stock_j);
     return record_workflow(session->record, scenario->workflow, &setup->goal, &scenario->priors, error);
 }
 
@@ -98,6 +98,12 @@ static int close_books(Session *session, Error *error)
     result->summary.restore_j = outcome.restore_j;
     result->peak_w = outcome.peak_w;
     result->peak_nodes = outcome.peak_nodes;
+    // Nodes that stay on regardless would have idled after stock's end.
+    if (result->summary.makespan_s > result->stock_s)
+        result->stock_j += cluster_standing_watts(&session->scenario->told->cluster) *
+                           (result->summary.makespan_s - result->stock_s);
+    if (session->record)
+        record_number(session->record, "stock_j", result->stock_j);
     simulation_judge(result);
     int status = session->record ? record_finish(session->record, &result->summary, error) : 0;
     if (status == 0 && session->options->schedule_path)
@@ -137,6 +143,7 @@ int simulate_once(const Scenario *scenario, const SimulateOptions *options, cons
     Engine *engine = sim_create(&world, error);
     if (!engine)
         return -1;
+    engine->traits.real_time = options->sliced;
     ControllerSetup setup = choices_to_setup(&options->choices, scenario->told, engine->traits);
     *result = (Simulation){
         .summary = {.verb = "simulate",
@@ -147,6 +154,7 @@ int simulate_once(const Scenario *scenario, const SimulateOptions *options, cons
         .stock_s = stock ? stock->stock_s : NAN,
         .stock_j = stock ? stock->stock_j : NAN,
         .scale = scenario->scale,
+        .longest_step_s = NAN,
         .assumed_runtimes = scenario->assumed_runtimes,
     };
     Session session = {scenario, options, result, {NULL, engine, watch_step, &session}, NULL, 0};

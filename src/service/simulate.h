@@ -8,6 +8,7 @@
 typedef struct {
     Choices choices;
     bool restore;              // count the boots that put the nodes back on
+    bool sliced;               // plan as a live run does
     bool record;               // store it as a run
     const char *schedule_path; // may be NULL
 } SimulateOptions;

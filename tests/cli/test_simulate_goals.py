@@ -23,7 +23,8 @@ def assert_out_of_reach(outcome, finding):
     assert outcome["out_of_reach"][0]["finding"] == finding
 
 
-@pytest.mark.parametrize("goal", [("--deadline", "10m"), ("--budget", "10kJ"), ("--save", "99%"), ("--power-cap", 5)])
+@pytest.mark.parametrize("goal", [("--deadline", "10m"), ("--budget", "10kJ"), ("--save", "99%"), ("--power-cap", 5),
+                                  ("--max-nodes", 2, "--deadline", 2200), ("--max-nodes", 1, "--slowdown", "10%")])
 def test_a_goal_out_of_reach_is_said_at_once(world, goal):
     assert world.summary(*goal)["out_of_reach"][0]["time_s"] == 0
 

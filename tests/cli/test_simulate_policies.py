@@ -1,4 +1,6 @@
 """The named policies against their papers, and the plans that `adaptive` makes."""
+from dataclasses import replace
+
 import pytest
 import yaml
 from conftest import ROOT
@@ -63,6 +65,24 @@ def test_full_speed_where_the_node_can_sleep_afterwards(wattflow):
 def test_full_speed_where_the_goal_leaves_no_time(wattflow):
     world = World(wattflow, stages(("ep", 48, 600)), pool((2, {**TAURUS, "never_off": True})), history=True)
     assert world.simulate("--deadline", 1201)["makespan_s"] == 1200
+
+
+def test_slower_where_the_node_stays_on_regardless_and_the_goal_leaves_time(wattflow):
+    world = World(wattflow, stages(("ep", 48, 600)), pool((2, {**TAURUS, "never_off": True})), history=True)
+    some, ample = (world.simulate("--slowdown", slowdown) for slowdown in ("30%", "200%"))
+    assert some["goal_met"] and 1200 * 1.15 < some["makespan_s"] < ample["makespan_s"]
+    # The table's least energy above idle is 28% under that at full speed.
+    above_idle = [outcome["energy_j"] - 2 * 95 * outcome["makespan_s"] for outcome in (some, ample)]
+    assert above_idle[0] > above_idle[1] == approx(0.72 * 2 * 95.7 * 1200, rel=0.03)
+    assert 0 < some["baseline"]["saving_percent"] < ample["baseline"]["saving_percent"]
+
+
+def test_the_gpu_node_is_kept_for_tasks_that_need_it(wattflow):
+    cluster = pool((1, {"gpus": 2, "gpu_watts": 100}), (2, {}))
+    tasks = stages(("plain", 24, 300)) + stages(("load", 1, 10)) + stages(("train", 8, 250), gpus=1)
+    tasks = [replace(task, id=f"{task.kind}_ID{i}", parents=["load_ID24"] * task.gpus) for i, task in enumerate(tasks)]
+    outcome = World(wattflow, tasks, cluster, history=True).simulate("--fastest")
+    assert outcome["makespan_s"] == approx(1010, rel=0.02) and outcome["baseline"]["slowdown_percent"] < -20
 
 
 def kinds_on(outcome, node):

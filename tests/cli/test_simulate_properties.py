@@ -12,7 +12,7 @@ POLICIES = ["adaptive", "stock", "timeout", "heft", "probe-wait", "probe-run", "
 def random_type(rng):
     idle, span = rng.randint(3, 150), rng.randint(3, 200)
     node = {"cores": rng.choice([1, 2, 4, 12]), "speed": rng.choice([0.3, 1, 1.5]), "idle_watts": idle,
-            "busy_watts": idle + span, "off_watts": idle // 10, "boot_seconds": rng.choice([1, 20, 150]),
+            "busy_watts": idle + span, "off_watts": idle // 10, "boot_seconds": rng.choice([0, 20, 150]),
             "boot_watts": idle + span // 3, "shutdown_seconds": rng.choice([0, 6]), "shutdown_watts": idle}
     extras = {"task_overhead_seconds": 2, "task_speed": {"k0": 0.5}, "full_slowdown": 1.8, "bandwidth": 50 * MIB,
               "memory": 4096 * MIB, "gpus": 2, "gpu_watts": 100, "never_off": True,

@@ -91,6 +91,9 @@ SCENARIOS = {
     "a long chain is the bottleneck": Scenario(
         "bottleneck", lambda outcome: outcome.run_of("link0_ID0").start == 0, "makespan_s",
         stages(("side", 40, 100)) + stages(*((f"link{i}", 1, 300) for i in range(4))), servers(2), ("--fastest",)),
+    "tasks wait behind one that has no room": Scenario(
+        "imbalance", lambda outcome: outcome.run_of("narrow_ID0").start == 0, "makespan_s",
+        stages(("wide", 6, 400), cores=5) + stages(("narrow", 18, 300)), servers(1, cores=8), ("--fastest",)),
     "nodes are spare": Scenario(
         "spare-capacity", lambda outcome: sum(row.start == 0 for row in outcome.events("shutdown")) == 3, "energy_j",
         WIDENING, UNEVEN, ()),

@@ -4,55 +4,13 @@
 
 #include "control/numbers.h"
 
-#define UNFINISHED_COST 1e4
-
-static double miss_chance(double over, double width)
-{
-    return 1 / (1 + exp(clamp(-over / width, -30, 30)));
-}
-
-static double lateness_penalty(const Appraiser *appraiser, uint32_t index, double end_s, double joules)
-{
-    const Outlook *outlook = appraiser->outlook;
-    const Future *future = &outlook->futures[index];
-    bool certain = outlook->future_count == 1 && !outlook->staged;
-    double left_s = most(future->deadline_s - outlook->now_s, 1e-3);
-    double doubt = certain ? 0.0005 : outlook->has_news ? 0.012 : outlook->staged ? 0.004 : 0.008;
-    double width_s = doubt * left_s + 1e-3, margin_s = (certain || outlook->staged ? 6 : 0.5) * width_s;
-    double deadline_s =
-        most(future->deadline_s - margin_s, appraiser->fastest_s[index] + (certain ? 6 : 1) * width_s);
-    // Where the work turns out too much for any plan, the miss is no plan's doing, and only the lateness
-    // counts.
-    if (outlook->has_news && appraiser->fastest_s[index] > (1 + 0.03) * outlook->goal.deadline_s)
-        return 0.5 * least(end_s / appraiser->fastest_s[index] - 1, 10);
-    // A miss forfeits the saving as well as the goal.
-    double forfeit = (outlook->has_news ? 0.5 : 0.5) + 0.7 * most(log(future->stock_j / joules), 0);
-    double late = least(most(end_s - deadline_s, 0) / (deadline_s - outlook->start_s), 3);
-    return miss_chance(end_s - deadline_s, width_s) * forfeit + 3 * late * least(4 * late, 1) +
-           2 * least(most(end_s - least(deadline_s, future->deadline_s), 0) / (deadline_s - outlook->start_s),
-                     10);
-}
+#define RESCUE_TRUST 0.8      // the chance that a plan which is going wrong is changed in time
+#define MOST_RESCUE_DOUBT 0.3 // the most cost that the rest of that chance stands for
 
 static Verdict judge(const Appraiser *appraiser, uint32_t index, Forecast outcome)
 {
     const Outlook *outlook = appraiser->outlook;
-    const Future *future = &outlook->futures[index];
-    Verdict verdict = {outcome.end_s, outcome.joules, UNFINISHED_COST, UNFINISHED_COST};
-    if (isinf(outcome.end_s))
-        return verdict;
-    double joules = outlook->spent_j + outcome.joules + 1e-3;
-    bool timed = isfinite(future->deadline_s);
-    verdict.penalty = timed ? lateness_penalty(appraiser, index, outcome.end_s, joules) : 0;
-    if (isfinite(future->budget_j)) {
-        double over = log(joules / most(future->budget_j, 1e-3)),
-               width = 0.006 * outcome.joules / joules + 0.001;
-        verdict.penalty += 2 * miss_chance(over + 4 * width, width) + 20 * most(over, 0);
-    }
-    // With a limit on time, energy is to be least. Otherwise time is, and energy only breaks ties.
-    double time_cost = log(outcome.end_s - outlook->start_s + 1e-3);
-    verdict.cost = verdict.penalty + (timed && !outlook->goal.fastest ? log(joules) + 0.003 * time_cost
-                                                                      : time_cost + 0.02 * log(joules));
-    return verdict;
+    return verdict_on(outlook, &outlook->futures[index], outcome, appraiser->fastest_s[index]);
 }
 
 static Forecast play(Appraiser *appraiser, const Plan *plan, uint32_t index, bool rescue)
@@ -69,7 +27,7 @@ void appraiser_init(Appraiser *appraiser, const Outlook *outlook)
                              .forecaster = forecaster_create(outlook),
                              .fastest_s = NEW(double, count),
                              .order = NEW(uint32_t, count),
-                             .rescues = count > 1 && !outlook->staged && 1 > (outlook->has_news ? 0 : 0.5)};
+                             .rescues = count > 1 && !outlook->staged};
     Plan all_on;
     plan_init(&all_on, &outlook->pool, outlook->group_count);
     for (uint32_t i = 0; i < count; i++) {
@@ -132,9 +90,8 @@ static Verdict appraise_future(Appraiser *appraiser, Appraisal *appraisal, uint3
     // A plan that is going wrong will be changed. That is not certain to come in time, so part of the miss
     // stays.
     Verdict rescued = judge(appraiser, index, play(appraiser, &appraisal->plan, index, true));
-    double trust = appraiser->outlook->has_news ? 0.8 : 0.8;
     double gain = most(verdict.cost - rescued.cost, 0);
-    gain = most(trust * gain, gain - 0.3);
+    gain = most(RESCUE_TRUST * gain, gain - MOST_RESCUE_DOUBT);
     verdict.cost -= gain;
     verdict.penalty = most(verdict.penalty - gain, 0);
     return verdict;

@@ -1,13 +1,7 @@
 // Prices a plan against the goal, over all the futures.
 #pragma once
 
-#include "control/plan/forecast.h"
-
-typedef struct {
-    double end_s, joules;
-    double cost;    // in logs, so 0.01 is about 1% of the run's energy
-    double penalty; // the part of `cost` that is for missing the goal
-} Verdict;
+#include "control/plan/verdict.h"
 
 typedef struct {
     Plan plan;
@@ -19,9 +13,9 @@ typedef struct {
 typedef struct {
     const Outlook *outlook;
     Forecaster *forecaster;
-    double *fastest_s; // by future, with every node on; no plan is blamed for missing what this misses
+    double *fastest_s; // by future, with every node on
     uint32_t *order;   // of futures, the most telling first
-    bool rescues;
+    bool rescues;      // forecasts allow for a later change of plan
     size_t effort;
 } Appraiser;
 

@@ -44,6 +44,12 @@ static void assess_shape(Knowledge *knowledge, const Outlook *outlook, Reported 
         report(knowledge, FOUND_RUNTIMES_DRIFT, exp(drift.mean), 1);
 }
 
+// Stock's own time is always in reach, unless a limit keeps nodes from working.
+static double firm_deadline_s(const Outlook *outlook, const Future *future)
+{
+    return pool_is_limited(&outlook->pool) ? future->deadline_s : outlook->goal.deadline_s;
+}
+
 // A goal is called out of reach only when nearly every future says so.
 static void assess_goal(Knowledge *knowledge, const Search *search, Reported *reported)
 {
@@ -52,7 +58,7 @@ static void assess_goal(Knowledge *knowledge, const Search *search, Reported *re
     for (uint32_t i = 0; i < outlook->future_count; i++) {
         const Future *future = &outlook->futures[i];
         const Verdict *best = &search->best.verdicts[i];
-        too_soon += least(search->appraiser.fastest_s[i], best->end_s) > outlook->goal.deadline_s;
+        too_soon += least(search->appraiser.fastest_s[i], best->end_s) > firm_deadline_s(outlook, future);
         too_small += outlook->spent_j + best->joules > future->budget_j;
     }
     Verdict best = verdict_median(outlook, search->best.verdicts);
@@ -61,7 +67,7 @@ static void assess_goal(Knowledge *knowledge, const Search *search, Reported *re
     if (begins(&reported->too_soon,
                reported->too_soon ||
                    (too_soon > 0.9 * count && (!guessing || outlook->now_s > outlook->goal.deadline_s))))
-        report(knowledge, FOUND_DEADLINE_TOO_SOON, best.end_s, outlook->goal.deadline_s);
+        report(knowledge, FOUND_DEADLINE_TOO_SOON, best.end_s, firm_deadline_s(outlook, &outlook->believed));
     if (begins(&reported->too_small, reported->too_small || (too_small > 0.9 * count &&
                                                              (!guessing || outlook->spent_j > budget_j))))
         report(knowledge, FOUND_BUDGET_TOO_SMALL, outlook->spent_j + best.joules, budget_j);

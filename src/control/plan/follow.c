@@ -75,7 +75,7 @@ static void consider_sleep(Follower *follower, Knowledge *knowledge, uint32_t no
         return;
     // A boot cannot be taken back, so while tasks wait it takes a plan made since the node fell idle.
     if (pays && knowledge->queue.count + knowledge->fresh.count > 0 &&
-        record->changed_us > follower->planned_us && 1 > 0 && !runtimes_exact(&knowledge->runtimes)) {
+        record->changed_us > follower->planned_us && !runtimes_exact(&knowledge->runtimes)) {
         knowledge->news |= NEWS_NODE_IDLE;
         return;
     }

@@ -22,9 +22,5 @@ void follower_adopt(Follower *follower, Knowledge *knowledge, const Outlook *out
                     double end_s);
 // Opens, closes, switches and tunes the nodes for which that is due.
 void follow_nodes(Follower *follower, Knowledge *knowledge);
-// probes.c: sends a task to each type of node that has not been timed, where being wrong about it would cost
-// little.
-void send_probes(Knowledge *knowledge, const Shape *shape);
-// Whether a node of such a type has just come up or fallen idle.
-bool scout_is_up(const Knowledge *knowledge);
+// Places the ready tasks that the plan has room for.
 void follow_queue(Follower *follower, Knowledge *knowledge);

@@ -8,6 +8,9 @@
 #define EVENT_OPENS (UINT64_C(1) << 32)
 #define EVENT_BOOTS (UINT64_C(2) << 32)
 
+// With every kind timed, a bad future shows itself after about this share of the time left.
+#define RECOGNISED_SHARE 0.25
+
 struct Forecaster {
     const Outlook *outlook;
     const Future *future;
@@ -332,9 +335,9 @@ Forecast forecast(Forecaster *f, const Plan *plan, const Future *future, bool re
     f->ready_count = f->first_ready = f->rescued = f->coming_cores = 0;
     f->jobs_left = outlook->job_count;
     f->effort = outlook->pool.count + outlook->edge_count / 16 + 20;
-    f->rescue_on_news = rescue && 1 > 0;
+    f->rescue_on_news = rescue;
     f->rescue_s =
-        rescue && !(outlook->has_news && 1 == 1) ? f->now_s + 0.25 * horizon_s(outlook, future) : INFINITY;
+        rescue && !outlook->has_news ? f->now_s + RECOGNISED_SHARE * horizon_s(outlook, future) : INFINITY;
     f->placer.manner = plan->manner;
     f->placer.target_s = forecast_target_s(outlook, plan, future);
     f->placer.path_scale = horizon_s(outlook, future) / horizon_s(outlook, &outlook->believed);

@@ -136,6 +136,7 @@ static void sample_future(Sampling *sampling, Future *future, uint32_t index, ui
         sample_tasks(sampling, future);
         stock_forecast(sampling->stock, sampling->work, future);
     }
+    // fmin passes over the NAN of a limit that is not stated.
     const Goal *goal = &outlook->goal;
     double start_s = outlook->start_s;
     future->deadline_s =

@@ -122,7 +122,6 @@ static Job job_for(const Outlook *outlook, const Knowledge *knowledge, TaskRef r
 // Numbers the tasks that may still run.
 static uint32_t number_jobs(const Knowledge *knowledge, uint32_t *jobs)
 {
-
     uint32_t base = 0, count = 0;
     for (uint32_t workflow = 0; workflow < knowledge->admitted; workflow++) {
         const Flow *flow = &knowledge->flows.items[workflow];
@@ -138,7 +137,6 @@ static uint32_t number_jobs(const Knowledge *knowledge, uint32_t *jobs)
         }
         base += flow->graph ? flow->graph->task_count : 0;
     }
-
     return count;
 }
 
@@ -187,16 +185,18 @@ static void list_jobs(Outlook *outlook, const Knowledge *knowledge, uint32_t *jo
 void outlook_make(Outlook *outlook, Knowledge *knowledge, const Shape *shape, uint32_t future_count)
 {
     const Runtimes *runtimes = &knowledge->runtimes;
-    *outlook = (Outlook){.now_s = now_s(knowledge),
-                         .spent_j = knowledge->spent_j,
-                         .goal = tightest_goal(knowledge),
-                         .traits = knowledge->setup.traits,
-                         .cluster = knowledge->setup.cluster,
-                         .group_count = (uint32_t)runtimes->groups.count,
-                         .staged = shape->task_count > MOST_TASKS_FORECAST ||
-                                   shape->edge_count > 50 * MOST_TASKS_FORECAST,
-                         .shape = *shape,
-                         .future_count = future_count};
+    *outlook = (Outlook){
+        .now_s = now_s(knowledge),
+        .spent_j = knowledge->spent_j,
+        .goal = tightest_goal(knowledge),
+        .traits = knowledge->setup.traits,
+        .cluster = knowledge->setup.cluster,
+        .standing_watts =
+            knowledge->setup.traits.can_set_step ? cluster_standing_watts(knowledge->setup.cluster) : 0,
+        .group_count = (uint32_t)runtimes->groups.count,
+        .staged = shape->task_count > MOST_TASKS_FORECAST || shape->edge_count > 50 * MOST_TASKS_FORECAST,
+        .shape = *shape,
+        .future_count = future_count};
     for (size_t i = knowledge->admitted; i-- > 0;)
         if (knowledge->flows.items[i].graph)
             outlook->start_s = us_to_seconds(knowledge->flows.items[i].arrived_us);

@@ -9,8 +9,9 @@
 enum {
     MOST_TASKS_FORECAST = 6000
 };
+
 enum {
-    MOST_FUTURES = 128
+    MOST_FUTURES = 32
 };
 
 typedef struct {
@@ -49,6 +50,7 @@ typedef struct {
 typedef struct {
     double start_s; // when the oldest of the workflows arrived
     double now_s, spent_j;
+    double standing_watts; // see cluster_standing_watts()
     Goal goal; // the tightest of the workflows', with the deadline counted from the start of the run
     EngineTraits traits;
     const Cluster *cluster;

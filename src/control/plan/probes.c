@@ -1,8 +1,11 @@
+#include "control/plan/probes.h"
+
+#include "control/decide.h"
 #include "control/numbers.h"
-#include "control/plan/follow.h"
 #include "control/tasks.h"
 
 #define FEARED_SLOWDOWN 4.0 // a probe must do little harm even on a node that is this much slower
+#define PATH_MARGIN 1.1     // so its path may then be this much longer than the longest
 #define TELLING_SECONDS 2.0 // a shorter task says little about a node
 
 enum {
@@ -17,8 +20,7 @@ typedef struct {
 typedef struct {
     Knowledge *knowledge;
     const Shape *shape;
-    uint32_t
-        *peers; // by kind: tasks that are ready, or have run or are running on a group that has been compared
+    uint32_t *peers;      // by kind: the tasks that a probe could be compared with
     uint32_t ready, room; // cores that ready tasks need, and that compared groups have free or asleep
 } Scout;
 
@@ -69,7 +71,7 @@ static Candidate safest_task(const Scout *scout, const Host *host)
         const KindModel *kind = &knowledge->runtimes.kinds.items[kind_of(knowledge, ref)];
         double seconds = work_of(knowledge, ref) * kind->least_pace;
         double feared_s = FEARED_SLOWDOWN * seconds * (kind_is_timed(kind) ? 1 : 1.5);
-        double excess_s = feared_s + state_of(knowledge, ref)->tail_s - (1 + 0.1) * scout->shape->path_s;
+        double excess_s = feared_s + state_of(knowledge, ref)->tail_s - PATH_MARGIN * scout->shape->path_s;
         if (seconds > TELLING_SECONDS && excess_s < best.excess_s)
             best = (Candidate){ref, excess_s};
     }
@@ -149,7 +151,7 @@ void send_probes(Knowledge *knowledge, const Shape *shape)
             probe_group(&scout, host);
         for (uint32_t node = 0; node < knowledge->pool.count; node++)
             scout.room +=
-                knowledge->pool.hosts[node].group == g && 1 > 0 ? knowledge->pool.hosts[node].node->cores : 0;
+                knowledge->pool.hosts[node].group == g ? knowledge->pool.hosts[node].node->cores : 0;
     }
     free(scout.peers);
 }

@@ -5,6 +5,8 @@
 // Of a gap that is yet to be planned, the share that will be spent idle because its length is not known in
 // time.
 #define UNFORESEEN_SHARE 0.15
+// Or a node that boots in no time would be due to wake in the instant that it is sent to sleep.
+#define SHORTEST_CYCLE_S 1.0
 
 static double halt_joules(const Node *node)
 {
@@ -24,7 +26,7 @@ static double seconds_to_repay(const Node *node, double joules)
 double cycle_break_even_s(const Node *node, double boot_s)
 {
     return most(seconds_to_repay(node, halt_joules(node) + boot_joules(node, boot_s)),
-                node->shutdown_s + boot_s);
+                most(node->shutdown_s + boot_s, SHORTEST_CYCLE_S));
 }
 
 double halt_break_even_s(const Node *node, double boot_s, bool must_restore)

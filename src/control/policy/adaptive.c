@@ -3,11 +3,25 @@
 #include "control/numbers.h"
 #include "control/plan/assess.h"
 #include "control/plan/follow.h"
+#include "control/plan/probes.h"
 #include "control/policy/policy.h"
 
 // Effort is counted in steps of a forecast, each about one task started and ended.
 #define SLICE_EFFORT 150000
 #define SWEEP_SLICE_TASKS 100000
+// A run's allowance of effort has a fixed part, and parts for each task that is forecast and that is there.
+#define BASE_EFFORT 2.04e6
+#define EFFORT_A_FORECAST_TASK 4250.0
+#define EFFORT_A_TASK 100.0
+#define EFFORT_A_TASK_WITHOUT_LEVER 20.0
+#define OPENING_SHARE 0.3 // of the allowance, at the start; the rest is earned as the run goes on
+#define GLANCES_A_RUN 100 // news leads to a new plan at most this often
+#define REVIEWS_A_RUN 20  // and without news, a plan is looked at this often
+
+enum {
+    FEWEST_FUTURES = 8,
+    MOST_SAMPLED_TASKS = 35000 // in all futures together
+};
 
 typedef enum {
     IDLE,
@@ -25,11 +39,10 @@ typedef struct {
     Activity activity;
     Thoroughness thoroughness;
     uint32_t plans;
-    double spent, earned; // effort
-    uint32_t done_then;   // tasks, when effort was last earned
-    size_t queue_then;
-    bool search_had_news;
-    double time_share;
+    double spent;         // effort
+    size_t queue_then;    // its length after the last plan
+    bool search_had_news; // the last plan was made with kinds that were not timed
+    double time_share;    // of the run that has gone by, as forecast
     int64_t planned_us, next_review_us, glance_gap_us;
 } Adaptive;
 
@@ -80,21 +93,23 @@ static void note_news(Adaptive *adaptive, Knowledge *knowledge)
 
 static double allowance(const Adaptive *adaptive, const Knowledge *knowledge)
 {
-    double tasks = least(knowledge->task_count, MOST_TASKS_FORECAST);
-    return adaptive->has_lever ? 1.7 * (1.2e6 + 2500 * tasks) + 100.0 * knowledge->task_count
-                               : 20.0 * knowledge->task_count;
+    if (!adaptive->has_lever)
+        return EFFORT_A_TASK_WITHOUT_LEVER * knowledge->task_count;
+    return BASE_EFFORT + EFFORT_A_FORECAST_TASK * least(knowledge->task_count, MOST_TASKS_FORECAST) +
+           EFFORT_A_TASK * knowledge->task_count;
 }
 
 static bool in_credit(const Adaptive *adaptive, const Knowledge *knowledge)
 {
     double progress = most((double)knowledge->done / most(knowledge->task_count, 1), adaptive->time_share);
-    return adaptive->spent < allowance(adaptive, knowledge) * (0.3 + 0.7 * progress);
+    return adaptive->spent <
+           allowance(adaptive, knowledge) * (OPENING_SHARE + (1 - OPENING_SHARE) * progress);
 }
 
 // When news may next lead to a plan.
 static int64_t glance_time_us(const Adaptive *adaptive, const Knowledge *knowledge)
 {
-    return adaptive->planned_us + adaptive->glance_gap_us * (in_credit(adaptive, knowledge) ? 1 : (int64_t)3);
+    return adaptive->planned_us + adaptive->glance_gap_us * (in_credit(adaptive, knowledge) ? 1 : 3);
 }
 
 // Decides whether to plan now, and how thoroughly.
@@ -109,6 +124,7 @@ static bool plan_is_due(Adaptive *adaptive, Knowledge *knowledge)
         return false;
     bool credit = in_credit(adaptive, knowledge);
     bool exact = runtimes_exact(&knowledge->runtimes);
+    // The share of the allowance follows how much there is to gain.
     double share = first ? 0.2 : learned && exact ? 0.3 : urgent || learned ? 0.03 : review ? 0.02 : 0.004;
     adaptive->thoroughness =
         (Thoroughness){.seeds = first || urgent || (learned && credit),
@@ -126,9 +142,9 @@ static uint32_t future_count(const Adaptive *adaptive, const Knowledge *knowledg
     if (!adaptive->has_lever || (runtimes_exact(&knowledge->runtimes) && shape->untimed_share == 0))
         return 1;
     if (shape->task_count > MOST_TASKS_FORECAST)
-        return 8;
-    uint32_t count = (uint32_t)(shape->untimed_share > 0 ? 32 : 32);
-    while (count > 8 && count * shape->task_count > 35000)
+        return FEWEST_FUTURES;
+    uint32_t count = MOST_FUTURES;
+    while (count > FEWEST_FUTURES && count * shape->task_count > MOST_SAMPLED_TASKS)
         count /= 2;
     return count;
 }
@@ -152,8 +168,9 @@ static void adopt(Adaptive *adaptive, Knowledge *knowledge)
         span_s = least(span_s, 5 * age_s + 100);
     adaptive->time_share = age_s / most(least(median.end_s, 1e9) - outlook->start_s, 1);
     adaptive->planned_us = knowledge->now_us;
-    adaptive->next_review_us = knowledge->now_us + us_from_seconds(most(most(span_s, age_s) / 20, 1));
-    adaptive->glance_gap_us = us_from_seconds(most(most(span_s, age_s) / 100, 0.25));
+    adaptive->next_review_us =
+        knowledge->now_us + us_from_seconds(most(most(span_s, age_s) / REVIEWS_A_RUN, 1));
+    adaptive->glance_gap_us = us_from_seconds(most(most(span_s, age_s) / GLANCES_A_RUN, 0.25));
     search_free(search);
     adaptive->activity = IDLE;
 }

@@ -115,7 +115,9 @@ bool unblock_queue(Knowledge *knowledge)
         return true;
     // Only the cap can be in the way, so other nodes go off, the least preferred first.
     double excess =
-        pool->watts - pool->cap_watts + most(host->node->boot_watts, host->node->busy_watts) * host->draw;
+        pool->watts - pool->cap_watts +
+        most(host->node->boot_watts, node_on_watts(host->node, host->node->cores, needs.gpus, 0)) *
+            host->draw;
     for (uint32_t position = pool->count; position-- > 0 && excess > 0;) {
         uint32_t other = pool->order[position];
         knowledge->nodes[other].summoned = other == node;

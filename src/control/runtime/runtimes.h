@@ -1,5 +1,5 @@
 // What is known of how long tasks take, with its uncertainty. docs/controller.md gives the model:
-//   log(work + FLOOR) = base + level of the kind + slope x the task's feature + noise
+//   log(work + FLOOR) = base + level of the kind + offset for the task's feature + noise
 //   seconds = overhead + work x pace of the kind on the node's group
 #pragma once
 
@@ -36,8 +36,8 @@ typedef struct {
     double stated_pace;
     double count, y, yy, x, xx, xy; // sums over finished tasks: y is log work less the base, x the feature
     double r, rr;                   // the same for the residual, which is y less the task's offset
-    double top;                     // the highest y - slope x among them
-    Normal level;                   // of y - slope x, once count > 0
+    double top;                     // the highest residual among them
+    Normal level;                   // of the residual, once count > 0
     double bound;                   // until then, what running tasks put under the level; else -INFINITY
 } Cell;
 

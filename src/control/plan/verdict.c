@@ -1,0 +1,59 @@
+#include "control/plan/verdict.h"
+
+#include "control/numbers.h"
+
+#define UNFINISHED_COST 1e4
+#define MISS_COST 0.5       // of any missed deadline
+#define FORFEITED_SHARE 0.7 // of the saving, which a miss makes worthless
+#define HOPELESS 1.03       // a deadline that the fastest plan passes by this much is missed anyway
+
+// A few futures cannot show every way of being late, so the edge of a limit is blurred by `width`.
+static double miss_chance(double over, double width)
+{
+    return 1 / (1 + exp(clamp(-over / width, -30, 30)));
+}
+
+static double lateness_penalty(const Outlook *outlook, const Future *future, double end_s, double joules,
+                               double fastest_s)
+{
+    // Where the work turns out too much for any plan, the miss is no plan's doing, and only the lateness
+    // counts.
+    if (outlook->has_news && fastest_s > HOPELESS * outlook->goal.deadline_s)
+        return MISS_COST * least(end_s / fastest_s - 1, 10);
+    bool certain = outlook->future_count == 1 && !outlook->staged;
+    double left_s = most(future->deadline_s - outlook->now_s, 1e-3);
+    double doubt = certain ? 0.0005 : outlook->has_news ? 0.012 : outlook->staged ? 0.004 : 0.008;
+    // Where the futures hardly differ, they give no margin of their own.
+    double width_s = doubt * left_s + 1e-3, margin_s = (certain || outlook->staged ? 6 : 0.5) * width_s;
+    double deadline_s = most(future->deadline_s - margin_s, fastest_s + (certain ? 6 : 1) * width_s);
+    double allowed_s = deadline_s - outlook->start_s;
+    double forfeit = MISS_COST + FORFEITED_SHARE * most(log(future->stock_j / joules), 0);
+    // Beyond the miss itself, each second counts, and a long overrun more than in proportion.
+    double late = least(most(end_s - deadline_s, 0) / allowed_s, 3);
+    double overrun = least(most(end_s - least(deadline_s, future->deadline_s), 0) / allowed_s, 10);
+    return miss_chance(end_s - deadline_s, width_s) * forfeit + 3 * late * least(4 * late, 1) + 2 * overrun;
+}
+
+static double budget_penalty(const Future *future, double joules, double joules_left)
+{
+    double over = log(joules / most(future->budget_j, 1e-3)), width = 0.006 * joules_left / joules + 0.001;
+    return 2 * miss_chance(over + 4 * width, width) + 20 * most(over, 0);
+}
+
+Verdict verdict_on(const Outlook *outlook, const Future *future, Forecast outcome, double fastest_s)
+{
+    Verdict verdict = {outcome.end_s, outcome.joules, UNFINISHED_COST, UNFINISHED_COST};
+    if (isinf(outcome.end_s))
+        return verdict;
+    double joules = outlook->spent_j + outcome.joules + 1e-3;
+    double net_j = most(joules - outlook->standing_watts * (outcome.end_s - future->stock_s), 1e-3);
+    bool timed = isfinite(future->deadline_s);
+    verdict.penalty = timed ? lateness_penalty(outlook, future, outcome.end_s, net_j, fastest_s) : 0;
+    if (isfinite(future->budget_j))
+        verdict.penalty += budget_penalty(future, joules, outcome.joules);
+    // With a limit on time, energy is to be least. Otherwise time is, and energy only breaks ties.
+    double time_cost = log(outcome.end_s - outlook->start_s + 1e-3);
+    verdict.cost = verdict.penalty + (timed && !outlook->goal.fastest ? log(net_j) + 0.003 * time_cost
+                                                                      : time_cost + 0.02 * log(net_j));
+    return verdict;
+}

@@ -1,0 +1,13 @@
+// Prices one forecast against the goal.
+#pragma once
+
+#include "control/plan/forecast.h"
+
+typedef struct {
+    double end_s, joules;
+    double cost;    // in logs, so 0.01 is about 1% of the run's energy
+    double penalty; // the part of `cost` that is for missing the goal
+} Verdict;
+
+// `fastest_s` is the end with every node on. No plan is blamed for missing what that misses.
+Verdict verdict_on(const Outlook *outlook, const Future *future, Forecast outcome, double fastest_s);
