@@ -84,12 +84,12 @@ static void visit(Paths *paths, Knowledge *knowledge, TaskRef ref)
         return;
     const KindModel *kind = &knowledge->runtimes.kinds.items[kind_of(knowledge, ref)];
     double seconds = knowledge->overhead_s + work_of(knowledge, ref) * kind->least_pace;
-    task->path_s = (float)(tail_s + seconds);
-    // Tasks that take turns on a few GPUs are as good as a chain, so what feeds them is pressing.
+    // Tasks that take turns on a few GPUs are as good as a chain, so they and what feeds them are pressing.
     if (needs_of(knowledge, ref)->gpus && task->phase < TASK_PLACED) {
         paths->gpu_s += seconds * needs_of(knowledge, ref)->gpus / most(paths->gpus, 1);
-        task->path_s = (float)most(task->path_s, paths->gpu_s);
+        task->tail_s = (float)most(tail_s, paths->gpu_s - seconds);
     }
+    task->path_s = (float)(task->tail_s + seconds);
     add_to_shape(paths, knowledge, ref, seconds);
 }
 
