@@ -141,9 +141,9 @@ static int survey_pool(const char *user, BatchSurvey *survey, Error *error)
     Tool tool = {0};
     Text file_domain = {0};
     *survey = (BatchSurvey){0};
-    tool_add(&tool, "condor_status", "-any", "-constraint",
-             "stringListMember(MyType, \"Machine,Collector,Negotiator,Scheduler\") && Offline =!= true && "
-             "Absent =!= true");
+    const char *present = "stringListMember(MyType, \"Machine,Collector,Negotiator,Scheduler\") && "
+                          "Offline =!= true && Absent =!= true";
+    tool_add(&tool, "condor_status", "-any", "-constraint", present);
     int result =
         ask(&tool, SURVEY_TIMEOUT_S, user, classad_setting("FILESYSTEM_DOMAIN", &file_domain), survey, error);
     vec_free(&file_domain);
@@ -175,7 +175,8 @@ static int look(const char *node, const char *user, BatchSurvey *survey, Error *
 static int admission_of(const char *node, Error *error)
 {
     BatchSurvey survey;
-    int result = look(node, NULL, &survey, error) < 0 ? -1 : (int)survey.nodes.items[0].admission;
+    bool answers = look(node, NULL, &survey, error) == 0 && survey.nodes.count;
+    int result = answers ? (int)survey.nodes.items[0].admission : -1;
     batch_survey_free(&survey);
     return result;
 }

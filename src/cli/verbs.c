@@ -5,6 +5,8 @@
 #define EACH_VERB(X) \
     X(check) \
     X(run) \
+    X(steer) \
+    X(stop) \
     X(simulate) \
     X(measure) \
     X(import) \

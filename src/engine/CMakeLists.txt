@@ -1,1 +1,1 @@
-wattflow_layer(engine wattflow_model)
+wattflow_layer(engine wattflow_batch wattflow_model)

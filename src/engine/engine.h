@@ -8,6 +8,10 @@
 
 typedef struct Engine Engine;
 
+// Gets what tasks print, before their end is observed. `stream` is 1 or 2.
+typedef int OutputKeeper(void *context, uint32_t workflow, uint32_t task, int stream, const char *bytes,
+                         size_t length, Error *error);
+
 typedef struct {
     const char *name;
     // Workflows are numbered in the order that they are added, and outlive the engine.
@@ -23,6 +27,16 @@ typedef struct {
     void (*cancel)(Engine *engine);
     // The same, for the attempts of one workflow. May be NULL.
     void (*cancel_workflow)(Engine *engine, uint32_t workflow);
+
+    // The rest are for engines whose nodes and jobs outlive wattflow, and may be NULL.
+    // What others have seen of the nodes.
+    void (*hear)(Engine *engine, const Observation *observation);
+    // Whether it has lost touch with its queue, and so cannot say what runs where.
+    bool (*is_cut_off)(const Engine *engine);
+    // Takes over an earlier run's jobs for these tasks of the first workflow, before that is added. It leaves
+    // in `tasks` those that were found running or done, which are then observed unasked, and ends all other
+    // jobs.
+    int (*reattach)(Engine *engine, const Workflow *workflow, Indices *tasks, Error *error);
 } EngineOps;
 
 // The first member of each engine's own state.

@@ -103,24 +103,6 @@ bool command_first_program(const char *script, Text *program)
            !strstr(script, "()");
 }
 
-void command_add_quoted(Text *script, const char *word)
-{
-    const char *at = word;
-    while (isalnum((unsigned char)*at) || (*at && strchr("_-+./,:@%", *at)))
-        at++;
-    if (*word && !*at) {
-        text_add(script, word);
-        return;
-    }
-    text_add_char(script, '\'');
-    for (at = word; *at; at++)
-        if (*at == '\'')
-            text_add(script, "'\\''");
-        else
-            text_add_char(script, *at);
-    text_add_char(script, '\'');
-}
-
 static bool set_base_name(const char *program, Text *kind)
 {
     const char *base = basename(program);

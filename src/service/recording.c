@@ -25,13 +25,21 @@ typedef struct {
 // Every member of ControllerSetup but the cluster, the policy and the seed. One that an older record lacks
 // reads as NAN, 0 or false.
 static const Field fields[] = {
-    FIELD(goal.deadline_s, FIELD_DOUBLE),   FIELD(goal.slowdown, FIELD_DOUBLE),
-    FIELD(goal.budget_j, FIELD_DOUBLE),     FIELD(goal.save, FIELD_DOUBLE),
-    FIELD(goal.power_cap_w, FIELD_DOUBLE),  FIELD(goal.max_nodes, FIELD_DOUBLE),
-    FIELD(goal.fastest, FIELD_BOOL),        FIELD(traits.can_switch, FIELD_BOOL),
-    FIELD(traits.can_set_step, FIELD_BOOL), FIELD(traits.must_restore, FIELD_BOOL),
-    FIELD(traits.real_time, FIELD_BOOL),    FIELD(retries, FIELD_COUNT),
-    FIELD(idle_timeout_s, FIELD_DOUBLE),    FIELD(ignored, FIELD_COUNT),
+    FIELD(goal.deadline_s, FIELD_DOUBLE),
+    FIELD(goal.slowdown, FIELD_DOUBLE),
+    FIELD(goal.budget_j, FIELD_DOUBLE),
+    FIELD(goal.save, FIELD_DOUBLE),
+    FIELD(goal.power_cap_w, FIELD_DOUBLE),
+    FIELD(goal.max_nodes, FIELD_DOUBLE),
+    FIELD(goal.fastest, FIELD_BOOL),
+    FIELD(traits.can_switch, FIELD_BOOL),
+    FIELD(traits.can_set_step, FIELD_BOOL),
+    FIELD(traits.must_restore, FIELD_BOOL),
+    FIELD(traits.real_time, FIELD_BOOL),
+    FIELD(retries, FIELD_COUNT),
+    FIELD(traits.has_queue, FIELD_BOOL),
+    FIELD(idle_timeout_s, FIELD_DOUBLE),
+    FIELD(ignored, FIELD_COUNT),
 };
 
 static double field_get(const ControllerSetup *setup, const Field *field)

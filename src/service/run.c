@@ -1,5 +1,8 @@
 #include "service/run.h"
 
+#include <unistd.h>
+
+#include "engine/batch/scripts.h"
 #include "engine/local/local.h"
 #include "engine/local/survivors.h"
 #include "format/settings.h"
@@ -22,26 +25,43 @@ static void tell_warnings(const Live *live, const Problems *problems)
 static int fit_to_this_machine(Live *live, Workflow *workflow, Error *error)
 {
     const RunRequest *request = live->request;
-    live->settings = settings_load(request->choices.cluster_path, error);
-    if (!live->settings)
-        return -1;
     live->energy_note = here_choose_node(live->settings, request->jobs);
     check_workflow(workflow, &live->settings->cluster);
     if (problems_refuse(&workflow->problems, PROBLEM_UNSUPPORTED, error) < 0)
         return -1;
-    tell_warnings(live, &workflow->problems);
     live->whole_node = live->settings->cluster.nodes[0];
     here_narrow(live->settings, workflow, request->jobs);
     live->setup = choices_to_setup(&request->choices, live->settings, local_traits);
+    return 0;
+}
+
+static int fit_to_pool(Live *live, Workflow *workflow, Error *error)
+{
+    live->batch = batch_engine_find(live->request->engine, error);
+    if (!live->batch || pooled_open(live, live->batch->system, NULL, error) < 0)
+        return -1;
+    pooled_check(live, workflow);
+    return problems_refuse(&workflow->problems, PROBLEM_UNSUPPORTED, error);
+}
+
+static int fit_to_nodes(Live *live, Workflow *workflow, Error *error)
+{
+    live->settings = settings_load(live->request->choices.cluster_path, error);
+    if (!live->settings ||
+        (live->request->engine ? fit_to_pool : fit_to_this_machine)(live, workflow, error) < 0)
+        return -1;
+    tell_warnings(live, &workflow->problems);
     live->controller = controller_create(&live->setup, error);
     return live->controller ? 0 : -1;
 }
 
-// Nothing of an earlier run is alive afterwards.
+// Nothing of an earlier run is alive on this machine afterwards.
 static int take_over_folder(Live *live, const Workflow *workflow, Error *error)
 {
     const RunRequest *request = live->request;
     if (workplace_open(&live->workplace, workflow->folder, error) < 0)
+        return -1;
+    if (!live->batch && scripts_refuse_leftovers(workflow->folder, request->path, error) < 0)
         return -1;
     char *path = workplace_checkpoints(&live->workplace, request->path);
     live->checkpoints =
@@ -62,22 +82,35 @@ static int take_over_folder(Live *live, const Workflow *workflow, Error *error)
     return survivors < 0 ? -1 : 0;
 }
 
-static int open_books(Live *live, const Workflow *workflow, Error *error)
+int live_open_books(Live *live, const Workflow *workflow, Error *error)
 {
     const Cluster *cluster = &live->settings->cluster;
-    bool resumes = live->request->mode == START_RESUMING;
+    const char *verb = live_is_steering(live) ? "steer" : "run";
     live->ledger = ledger_create(cluster);
-    live->record = record_create(&(RecordStart){"run", workflow->name, cluster, live->ledger}, error);
+    live->record = record_create(&(RecordStart){verb, workflow->name, cluster, live->ledger}, error);
     if (!live->record)
         return -1;
     live->aside.run_id = record_id(live->record);
     live->aside.run_folder = record_folder(live->record);
     recording_keep_setup(live->record, &live->setup, live->settings);
+    char *process = process_identity(getpid());
+    record_text(live->record, "process", process);
+    free(process);
+    record_text(live->record, "engine",
+                live_is_steering(live) ? "dagman"
+                : live->batch          ? live->batch->system->name
+                                       : "local");
+    return 0;
+}
+
+static int open_checkpoints(Live *live, Error *error)
+{
+    bool resumes = live->request->mode == START_RESUMING;
     record_text(live->record, "resumes", resumes ? checkpoints_last_run(live->checkpoints) : NULL);
     return checkpoints_begin(live->checkpoints, record_id(live->record), resumes, error);
 }
 
-static int start_engine(Live *live, Error *error)
+static Engine *local_engine(Live *live, Error *error)
 {
     LocalSetup setup = {
         .node = live->settings->cluster.nodes,
@@ -88,19 +121,17 @@ static int start_engine(Live *live, Error *error)
         .on_output = attempt_keep_output,
         .context = live,
     };
-    live->engine = setup.wake_fd < 0 ? NULL : local_create(&setup, error);
-    if (!live->engine)
-        return -1;
-    record_text(live->record, "engine", live->engine->ops->name);
-    return 0;
+    return setup.wake_fd < 0 ? NULL : local_create(&setup, error);
 }
 
 static int begin(Live *live, Error *error)
 {
     Workflow *workflow = workflow_read_as_is(live->request->path, error);
-    if (workflow && fit_to_this_machine(live, workflow, error) == 0 &&
-        take_over_folder(live, workflow, error) == 0 && open_books(live, workflow, error) == 0 &&
-        start_engine(live, error) == 0)
+    if (workflow && fit_to_nodes(live, workflow, error) == 0 &&
+        take_over_folder(live, workflow, error) == 0 && live_open_books(live, workflow, error) == 0 &&
+        open_checkpoints(live, error) == 0)
+        live->engine = live->batch ? pooled_engine(live, workflow, error) : local_engine(live, error);
+    if (live->engine)
         return live_add_workflow(live, workflow, "", &(FlowOrigin){.earlier = NO_INDEX}, error);
     workflow_destroy(workflow);
     return -1;
@@ -113,16 +144,23 @@ static void stop_engine(Live *live)
     live->engine = NULL;
 }
 
-static int close_books(Live *live, bool ran_to_end, RunResult *result, Error *error)
+static bool meets_goal(const Live *live, const Summary *summary)
 {
-    bool succeeded = ran_to_end && live->flows.items[0].has_succeeded;
-    result->signal = succeeded ? 0 : signals_first();
+    ControllerStatus status = controller_status(live->controller);
+    // With no choice of nodes, the run is its own stock schedule.
+    bool is_stock = !live_is_pooled(live) || !live->pins;
+    return !live->broke_cap &&
+           summary_meets_goal(summary, &live->setup.goal, is_stock ? summary->makespan_s : status.stock_s,
+                              is_stock ? summary->energy.total_j : status.stock_j);
+}
+
+static int close_books(Live *live, RunResult *result, Error *error)
+{
     Summary *summary = &result->summary;
-    *summary = live_summary(live, succeeded ? RUN_SUCCEEDED : result->signal ? RUN_STOPPED : RUN_FAILED);
-    // On one machine the run is its own stock schedule.
-    summary->goal_met = !live->broke_cap && summary_meets_goal(summary, &live->setup.goal,
-                                                               summary->makespan_s, summary->energy.total_j);
-    if (checkpoints_end(live->checkpoints, succeeded, error) < 0 ||
+    result->signal = summary->state == RUN_STOPPED ? signals_first() : 0;
+    summary->goal_met = meets_goal(live, summary);
+    if ((live->checkpoints &&
+         checkpoints_end(live->checkpoints, summary->state == RUN_SUCCEEDED, error) < 0) ||
         record_finish(live->record, summary, error) < 0)
         return -1;
     summary->run = arena_copy_text(&result->arena, summary->run);
@@ -133,14 +171,26 @@ static int close_books(Live *live, bool ran_to_end, RunResult *result, Error *er
 
 static int run_to_end(Live *live, RunResult *result, Error *error)
 {
+    const RunListener *listener = &live->request->listener;
+    if (listener->begun)
+        listener->begun(listener->context, record_id(live->record), record_folder(live->record));
     int status = live_supervise(live, error);
+    bool succeeded = status == 0 && live->flows.items[0].has_succeeded;
+    Summary *summary = &result->summary;
+    *summary = live_summary(live, succeeded ? RUN_SUCCEEDED : signals_first() ? RUN_STOPPED : RUN_FAILED);
+    if (live_is_steering(live) && status == 0)
+        status = steer_await_verdict(live, summary, error);
     stop_engine(live);
+    if (live_is_pooled(live))
+        summary->restore_j += site_restore(&live->site);
     Error later;
-    if (close_books(live, status == 0, result, status == 0 ? error : &later) == 0 && status == 0)
+    if (close_books(live, result, status == 0 ? error : &later) == 0 && status == 0)
         return 0;
     Error cause = *error;
-    return error_set(error, ERROR_FAILED,
-                     "%s. No task is left running; once that is mended, --resume continues", cause.message);
+    return error_set(error, ERROR_FAILED, "%s. %s", cause.message,
+                     live_is_steering(live)
+                         ? "DAGMan goes on alone"
+                         : "No task is left running; once that is mended, --resume continues");
 }
 
 int run_workflow(const RunRequest *request, RunResult *result, Error *error)
@@ -150,8 +200,12 @@ int run_workflow(const RunRequest *request, RunResult *result, Error *error)
     Live live = {.request = request,
                  .workplace = WORKPLACE_CLOSED,
                  .aside = {.notify = request->listener.notice, .context = request->listener.context}};
-    int status = begin(&live, error) < 0 ? -1 : run_to_end(&live, result, error);
+    int status = (live_is_steering(&live) ? steer_begin : begin)(&live, error) < 0
+                     ? -1
+                     : run_to_end(&live, result, error);
     stop_engine(&live);
+    site_close(&live.site);
+    arena_free(&live.dagman.arena);
     attempts_free(&live);
     vec_free(&live.unreported);
     checkpoints_close(live.checkpoints);

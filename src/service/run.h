@@ -11,6 +11,7 @@ typedef struct {
     void (*progress)(void *context, const Progress *progress); // a few times a second
     void (*notice)(void *context, const char *sentence);
     void (*failure)(void *context, const FailedAttempt *failure);
+    void (*begun)(void *context, const char *run_id, const char *run_folder); // may be NULL
     void *context;
 } RunListener;
 
@@ -20,11 +21,21 @@ typedef enum {
     START_AFRESH,
 } StartMode;
 
+typedef enum {
+    FILES_AS_POOL_SAYS,
+    FILES_SHARED,
+    FILES_TRANSFERRED,
+} FileSharing;
+
 typedef struct {
     const char *path;
     Choices choices;
     StartMode mode;
-    uint32_t jobs; // cores to use; 0 for all that this process may
+    uint32_t jobs;      // cores to use; 0 for all that this process may
+    const char *engine; // a batch system's name; NULL for this machine
+    FileSharing files;
+    bool advises;                // the controller's decisions are recorded, and not carried out
+    char *const *dagman_options; // not NULL to leave the user's DAGMan in charge; up to a NULL
     RunListener listener;
 } RunRequest;
 

@@ -10,9 +10,7 @@ typedef struct {
     const char *roster_path; // see survivors.h; borrowed
     const char *run_id;
     int wake_fd; // an eventfd; waiting ends early, and empties it, once it is written to
-    // Gets what tasks print, before their end is observed. `stream` is 1 or 2.
-    int (*on_output)(void *context, uint32_t workflow, uint32_t task, int stream, const char *bytes,
-                     size_t length, Error *error);
+    OutputKeeper *on_output;
     void *context;
 } LocalSetup;
 

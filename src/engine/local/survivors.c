@@ -168,3 +168,10 @@ int survivors_end(const char *roster_path, int64_t *quiet_unix_us, Error *error)
     vec_free(&file);
     return count;
 }
+
+char *process_identity(pid_t pid)
+{
+    Process process;
+    bool is_alive = process_read(pid, &process) && !process.is_dead;
+    return text_format("%d %lld %s", pid, is_alive ? process.began : -1, boot_id().text);
+}

@@ -44,9 +44,13 @@ static void add_writer(Inquiry *inquiry, Writers *writers, const Checkpoint *che
     vec_push(writers, writer);
 }
 
-static void find_cut_short(Inquiry *inquiry, const Checkpoints *log, int64_t quiet_unix_us)
+static void find_cut_short(Inquiry *inquiry, const Checkpoints *log, const Indices *going_on,
+                           int64_t quiet_unix_us)
 {
     const Workflow *workflow = inquiry->flow->workflow;
+    bool *goes_on = NEW(bool, workflow->graph.task_count);
+    for (size_t i = 0; i < going_on->count; i++)
+        goes_on[going_on->items[i]] = true;
     for (uint32_t task = 0; task < workflow->graph.task_count; task++) {
         if (lists_length(&workflow->outputs, task) || workflow->graph.needs[task].role != ROLE_WORK)
             continue;
@@ -55,10 +59,11 @@ static void find_cut_short(Inquiry *inquiry, const Checkpoints *log, int64_t qui
             continue;
         Checkpoint last = *found;
         last.end_unix_us = last.end_unix_us ? last.end_unix_us : quiet_unix_us;
-        add_writer(inquiry, &inquiry->cut_short, &last, task);
-        if (last.start_unix_us - FILE_TIME_TICK_US < inquiry->since_us)
+        add_writer(inquiry, goes_on[task] ? &inquiry->succeeded : &inquiry->cut_short, &last, task);
+        if (!goes_on[task] && last.start_unix_us - FILE_TIME_TICK_US < inquiry->since_us)
             inquiry->since_us = last.start_unix_us - FILE_TIME_TICK_US;
     }
+    free(goes_on);
 }
 
 static bool is_recent_success(const Inquiry *inquiry, const Checkpoint *checkpoint)
@@ -253,12 +258,15 @@ static void free_writers(Writers *writers)
     vec_free(writers);
 }
 
-int undeclared_undo(Aside *aside, const Flow *flow, Checkpoints *log, int64_t quiet_unix_us, Error *error)
+int undeclared_undo(Aside *aside, const Flow *flow, Checkpoints *log, const Indices *going_on,
+                    int64_t quiet_unix_us, Error *error)
 {
     Inquiry inquiry = {.aside = aside, .flow = flow, .since_us = INT64_MAX};
-    find_cut_short(&inquiry, log, quiet_unix_us);
-    if (inquiry.cut_short.count == 0)
+    find_cut_short(&inquiry, log, going_on, quiet_unix_us);
+    if (inquiry.cut_short.count == 0) {
+        free_writers(&inquiry.succeeded);
         return 0;
+    }
     find_successes(&inquiry, log);
     find_changed(&inquiry);
     int result = 0;

@@ -33,16 +33,22 @@ static Underway *open_underway(Live *live, const Action *action)
     return attempt;
 }
 
-static uint64_t stamp_inputs(Live *live, Flow *flow, const Action *action)
+uint64_t attempt_input_print(Flow *flow, uint32_t task, double *bytes)
 {
     const Lists *inputs = &flow->workflow->inputs;
     uint64_t print = 0;
-    double bytes = 0;
-    for (uint32_t i = inputs->start[action->task]; i < inputs->start[action->task + 1]; i++) {
+    for (uint32_t i = inputs->start[task]; i < inputs->start[task + 1]; i++) {
         uint32_t file = inputs->items[i];
-        uint64_t stamp = flow_stamp(flow, file, &bytes);
-        print += flow->writers[file] == action->task ? 0 : flow_input_print(flow, file, stamp);
+        uint64_t stamp = flow_stamp(flow, file, bytes);
+        print += flow->writers[file] == task ? 0 : flow_input_print(flow, file, stamp);
     }
+    return print;
+}
+
+static uint64_t stamp_inputs(Live *live, Flow *flow, const Action *action)
+{
+    double bytes = 0;
+    uint64_t print = attempt_input_print(flow, action->task, &bytes);
     if (bytes > 0)
         vec_push(&live->unreported, (Observation){.time_us = live->now_us,
                                                   .kind = OBSERVED_TASK_INPUTS,
@@ -97,6 +103,15 @@ int attempt_prepare(Live *live, const Action *action, Error *error)
                                        .start_unix_us = clock_unix_us()};
     add_checkpoint(live, attempt, CHECKPOINT_CUT_SHORT, &attempt->stamps);
     return 0;
+}
+
+void attempt_adopt(Live *live, uint32_t task)
+{
+    Underway *attempt = open_underway(live, &(Action){.task = task, .node = NO_INDEX, .attempt = 1});
+    attempt->checkpoint = *checkpoints_find(live->checkpoints, flow_key(&live->flows.items[0].flow, task));
+    attempt->stamps.count = 0;
+    for (uint32_t i = 0; i < attempt->checkpoint.stamp_count; i++)
+        vec_push(&attempt->stamps, attempt->checkpoint.stamps[i]);
 }
 
 static void keep_tail(Text *tail, const char *bytes, size_t length)

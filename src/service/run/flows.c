@@ -18,7 +18,7 @@ static bool counts_as_done(const Live *live, const LiveFlow *owner, uint32_t tas
     return same != NO_INDEX && earlier->success_us[same];
 }
 
-static void find_skipped(Live *live, LiveFlow *owner, Indices *skipped)
+void flows_find_skipped(Live *live, LiveFlow *owner, Indices *skipped)
 {
     const Graph *graph = &owner->workflow->graph;
     bool *is_done = NEW(bool, graph->task_count);
@@ -37,7 +37,7 @@ static void find_skipped(Live *live, LiveFlow *owner, Indices *skipped)
 static bool skip_what_is_done(Live *live, LiveFlow *owner)
 {
     Indices skipped = {0};
-    find_skipped(live, owner, &skipped);
+    flows_find_skipped(live, owner, &skipped);
     for (size_t i = 0; i < skipped.count; i++) {
         uint32_t task = skipped.items[i];
         vec_push(&live->unreported, (Observation){.time_us = live->now_us,
@@ -89,23 +89,39 @@ static LiveFlow *add_flow(Live *live, Workflow *workflow, const FlowOrigin *orig
     return &live->flows.items[live->flows.count - 1];
 }
 
+int live_announce(Live *live, const Workflow *workflow, Priors *priors, Error *error)
+{
+    controller_add_workflow(live->controller, &workflow->graph, &live->setup.goal, priors);
+    ledger_add_workflow(live->ledger, &workflow->graph);
+    int result = record_workflow(live->record, workflow, &live->setup.goal, priors, error);
+    priors_free(priors);
+    return result < 0 ? -1 : live->engine->ops->add_workflow(live->engine, workflow, error);
+}
+
+static int clear_the_way(Live *live, const LiveFlow *owner, Error *error)
+{
+    Indices adopted = {0};
+    int result =
+        live->flows.count == 1 && live->engine->ops->reattach ? reattach_jobs(live, &adopted, error) : 0;
+    if (result == 0)
+        result = undeclared_undo(&live->aside, &owner->flow, live->checkpoints, &adopted, live->quiet_unix_us,
+                                 error);
+    vec_free(&adopted);
+    return result;
+}
+
 int live_add_workflow(Live *live, Workflow *workflow, const char *scope, const FlowOrigin *origin,
                       Error *error)
 {
     LiveFlow *owner = add_flow(live, workflow, origin);
-    if (flow_open(&owner->flow, workflow, scope, error) < 0 ||
-        undeclared_undo(&live->aside, &owner->flow, live->checkpoints, live->quiet_unix_us, error) < 0)
+    if (flow_open(&owner->flow, workflow, scope, error) < 0 || clear_the_way(live, owner, error) < 0)
         return -1;
     owner->flow.not_before_us = origin->not_before_us;
     Priors priors =
         skip_what_is_done(live, owner) ? learned_priors(workflow, &live->settings->cluster) : (Priors){0};
     if (origin->earlier != NO_INDEX)
         replace_earlier(live, owner);
-    controller_add_workflow(live->controller, &workflow->graph, &live->setup.goal, &priors);
-    ledger_add_workflow(live->ledger, &workflow->graph);
-    int result = record_workflow(live->record, workflow, &live->setup.goal, &priors, error);
-    priors_free(&priors);
-    return result < 0 ? -1 : live->engine->ops->add_workflow(live->engine, workflow, error);
+    return live_announce(live, workflow, &priors, error);
 }
 
 void live_free_flows(Live *live)

@@ -1,9 +1,12 @@
 // The state of a live run, shared by the files of this folder.
 #pragma once
 
+#include "engine/batch/engines.h"
+#include "engine/dagman/dagman.h"
 #include "format/command.h"
 #include "record/record.h"
 #include "service/loop.h"
+#include "service/pool/site.h"
 #include "service/resume/aside.h"
 #include "service/resume/workplace.h"
 #include "service/run.h"
@@ -64,7 +67,10 @@ typedef struct {
     Workplace workplace;
     Checkpoints *checkpoints;
     Aside aside;
-    int64_t quiet_unix_us; // no task of an earlier run has run since
+    PoolSite site;            // open if the nodes are a batch system's
+    const BatchEngine *batch; // not NULL if wattflow submits the jobs
+    Dagman dagman;            // if that does
+    int64_t quiet_unix_us;    // no task of an earlier run has run since
 
     VEC(LiveFlow) flows;
     VEC(Underway) underway;
@@ -75,6 +81,7 @@ typedef struct {
     uint32_t skipped;
     int signals_heeded;
     bool broke_cap;
+    bool pins; // a batch system's jobs are kept to the controller's nodes
     const char *energy_note;
     Node whole_node;       // this machine before -j narrowed it
     Observations own_ends; // of attempts that no engine has
@@ -87,7 +94,43 @@ typedef struct {
     Task runner;
 } Live;
 
+static inline bool live_is_pooled(const Live *live)
+{
+    return live->site.lookout;
+}
+
+static inline bool live_is_steering(const Live *live)
+{
+    return live->request->dagman_options;
+}
+
+// run.c
+int live_open_books(Live *live, const Workflow *workflow, Error *error);
+
+// pooled.c
+// Joins the pool's nodes to the settings, and fills in the controller's setup. `user` is as for a PoolSite.
+int pooled_open(Live *live, const BatchSystem *system, const char *user, Error *error);
+// Adds to the workflow's problems.
+void pooled_check(const Live *live, Workflow *workflow);
+DeskSetup pooled_desk(Live *live);
+Engine *pooled_engine(Live *live, const Workflow *workflow, Error *error);
+
+// reattach.c
+// Leaves in `adopted` the tasks of the first workflow whose jobs go on. No other job of an earlier run is
+// left.
+int reattach_jobs(Live *live, Indices *adopted, Error *error);
+
+// steer.c
+int steer_begin(Live *live, Error *error);
+void steer_conclude(Live *live, const Observation *end);
+// Once the controller is done: lets every job go, waits for DAGMan's end, and takes its word on the tasks.
+int steer_await_verdict(Live *live, Summary *summary, Error *error);
+
 // flows.c
+void flows_find_skipped(Live *live, LiveFlow *owner, Indices *skipped);
+// Gives the latest flow's workflow to the controller, the ledger, the record and the engine. It frees
+// `priors`.
+int live_announce(Live *live, const Workflow *workflow, Priors *priors, Error *error);
 // Gives a checked workflow to the controller, the engine, the ledger and the record, to arrive with the next
 // step. The run owns it from now on, even if this fails. `scope` is as for flow_open().
 int live_add_workflow(Live *live, Workflow *workflow, const char *scope, const FlowOrigin *origin,
@@ -116,6 +159,10 @@ void subflows_cancel(Live *live, uint32_t workflow);
 // attempts.c
 Underway *underway_of(const Live *live, uint32_t workflow, uint32_t task);
 int attempt_prepare(Live *live, const Action *action, Error *error);
+// For a task of the first workflow whose last attempt goes on.
+void attempt_adopt(Live *live, uint32_t task);
+// Adds the inputs' sizes to `bytes`, which may be NULL.
+uint64_t attempt_input_print(Flow *flow, uint32_t task, double *bytes);
 // May turn a success into a failure.
 void attempt_conclude(Live *live, Observation *end);
 // An engine's `on_output`.

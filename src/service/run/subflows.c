@@ -120,12 +120,16 @@ static Workflow *read_inner(Live *live, const LiveFlow *outer, uint32_t task, Er
     Workflow *inner = workflow_read_inner(outer->workflow, task, error);
     if (!inner)
         return NULL;
-    check_workflow(inner, &(Cluster){.nodes = &live->whole_node, .node_count = 1});
+    if (live_is_pooled(live))
+        pooled_check(live, inner);
+    else
+        check_workflow(inner, &(Cluster){.nodes = &live->whole_node, .node_count = 1});
     if (problems_refuse(&inner->problems, PROBLEM_UNSUPPORTED, error) < 0) {
         workflow_destroy(inner);
         return NULL;
     }
-    here_fit_tasks(live->settings->cluster.nodes, inner);
+    if (!live_is_pooled(live))
+        here_fit_tasks(live->settings->cluster.nodes, inner);
     return inner;
 }
 

@@ -9,7 +9,7 @@ Summary live_summary(const Live *live, RunState state)
 {
     ControllerStatus status = controller_status(live->controller);
     uint32_t failed = status.failed;
-    return (Summary){.verb = "run",
+    return (Summary){.verb = live_is_steering(live) ? "steer" : "run",
                      .name = live->flows.items[0].workflow->name,
                      .state = state,
                      .tasks = status.tasks - live->replaced.task_count,
@@ -53,7 +53,7 @@ static int tick(Live *live, Error *error)
         return 0;
     // Ever rarer after the first hour, so that a run of weeks keeps a small timeline.
     live->next_totals_us = live->now_us + (live->now_us > 3600 * SECOND_US ? live->now_us / 3600 : SECOND_US);
-    if (checkpoints_flush(live->checkpoints, error) < 0)
+    if (live->checkpoints && checkpoints_flush(live->checkpoints, error) < 0)
         return -1;
     return record_progress(live->record, &summary, error);
 }
@@ -75,6 +75,11 @@ static void heed_signals(Live *live, Observations *seen)
 
 static void conclude_attempts(Live *live, Observations *seen, size_t first)
 {
+    if (live_is_steering(live)) {
+        for (size_t i = first; i < seen->count; i++)
+            steer_conclude(live, &seen->items[i]);
+        return;
+    }
     size_t kept = first;
     for (size_t i = first; i < seen->count; i++)
         if (!subflows_take(live, &seen->items[i]))
@@ -105,11 +110,14 @@ static int wait_for_news(Engine *supervisor, int64_t until_us, Observations *see
         vec_push(seen, live->unreported.items[i]);
     vec_free(&live->unreported);
     for (size_t own = seen->count;;) {
-        bool nothing_to_await = until_us == NEVER_US && live->unused_underway.count == live->underway.count;
+        bool nothing_to_await = !live_is_pooled(live) && until_us == NEVER_US &&
+                                live->unused_underway.count == live->underway.count;
         int64_t wake_us = nothing_to_await || until_us < live->next_tick_us ? until_us : live->next_tick_us;
         if (live->engine->ops->wait(live->engine, wake_us, seen, &live->now_us, error) < 0)
             return -1;
         conclude_attempts(live, seen, own);
+        if (live_is_pooled(live))
+            site_observe(&live->site, live->engine, seen, own, live->now_us);
         heed_signals(live, seen);
         *now_us = live->now_us;
         if (seen->count > own || live->is_urgent || live->now_us >= until_us)
@@ -122,7 +130,10 @@ static int wait_for_news(Engine *supervisor, int64_t until_us, Observations *see
 static int act(Engine *supervisor, const Action *actions, size_t count, Error *error)
 {
     Live *live = (Live *)supervisor;
-    return subflows_act(live, actions, count, error);
+    if (live_is_pooled(live))
+        site_act(&live->site, live->engine, actions, count, live->now_us);
+    return live_is_steering(live) ? live->engine->ops->act(live->engine, actions, count, error)
+                                  : subflows_act(live, actions, count, error);
 }
 
 // A goal out of reach is said at once.
@@ -147,14 +158,14 @@ static int keep_step(void *context, const Step *step, Error *error)
         ledger_observe(live->ledger, &step->seen->items[i]);
     for (size_t i = 0; i < decisions->findings.count; i++)
         tell_finding(live, &decisions->findings.items[i]);
-    for (size_t i = 0; i < decisions->actions.count; i++) {
+    for (size_t i = 0; i < decisions->actions.count && !live_is_steering(live); i++) {
         const Action *action = &decisions->actions.items[i];
         if (action->kind == ACTION_FINISH)
             nodes_note_finish(live, action);
         if (action->kind == ACTION_RUN && attempt_prepare(live, action, error) < 0)
             return -1;
     }
-    if (checkpoints_flush(live->checkpoints, error) < 0)
+    if (live->checkpoints && checkpoints_flush(live->checkpoints, error) < 0)
         return -1;
     return record_step(live->record, step->now_us, step->seen, decisions, error) < 0 ? -1 : tick(live, error);
 }

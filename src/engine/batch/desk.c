@@ -1,0 +1,176 @@
+#include "engine/batch/desk.h"
+
+#include <ctype.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "batch/batch.h"
+
+#define HEARTBEAT_US (SECOND_US / 5)
+#define MOST_PATIENCE_US (600 * SECOND_US)
+
+enum {
+    SHORT_NAME_BYTES = 256
+};
+
+const EngineTraits batch_traits = {.real_time = true, .has_queue = true, .must_restore = true};
+
+static const char *shorten(const char *host, char *name)
+{
+    size_t length = 0;
+    for (; length < SHORT_NAME_BYTES - 1 && host[length] && host[length] != '.'; length++)
+        name[length] = (char)tolower((unsigned char)host[length]);
+    name[length] = '\0';
+    return name;
+}
+
+void desk_open(Desk *desk, const EngineOps *ops, const DeskSetup *setup, DeskWork *work)
+{
+    const Cluster *cluster = setup->cluster;
+    *desk = (Desk){.engine = {.ops = ops, .traits = batch_traits},
+                   .setup = *setup,
+                   .work = work,
+                   .watch_fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK),
+                   .absent_since_us = NEW(int64_t, cluster->node_count)};
+    for (uint32_t node = 0; node < cluster->node_count; node++) {
+        char name[SHORT_NAME_BYTES];
+        desk->absent_since_us[node] = NEVER_US;
+        if (names_intern(&desk->short_names, shorten(cluster->nodes[node].name, name)) ==
+            desk->short_name_nodes.count)
+            vec_push(&desk->short_name_nodes, node);
+    }
+}
+
+void desk_close(Desk *desk)
+{
+    for (size_t i = 0; i < ERRAND_COUNT; i++)
+        errand_free(&desk->errands[i]);
+    if (desk->watch_fd >= 0)
+        close(desk->watch_fd);
+    vec_free(&desk->unreported);
+    vec_free(&desk->short_name_nodes);
+    names_free(&desk->short_names);
+    free(desk->absent_since_us);
+}
+
+bool desk_sleep(Desk *desk, int64_t until_us)
+{
+    struct pollfd watched[2 + ERRAND_COUNT] = {{desk->setup.wake_fd, POLLIN, 0}, {desk->watch_fd, POLLIN, 0}};
+    for (size_t i = 0; i < ERRAND_COUNT; i++) {
+        const Child *child = &desk->errands[i].child;
+        watched[2 + i] = (struct pollfd){child->pid ? child->output_fd : -1, POLLIN, 0};
+    }
+    int64_t left_us = until_us - desk->now_us < HEARTBEAT_US ? until_us - desk->now_us : HEARTBEAT_US;
+    ppoll(watched, COUNT_OF(watched), &(struct timespec){0, left_us > 0 ? left_us * 1000 : 0}, NULL);
+    char events[4096];
+    while (watched[1].revents && read(desk->watch_fd, events, sizeof events) > 0)
+        continue;
+    eventfd_t ignored;
+    return watched[0].revents && eventfd_read(desk->setup.wake_fd, &ignored) == 0;
+}
+
+int desk_wait(Engine *engine, int64_t until_us, Observations *seen, int64_t *now_us, Error *error)
+{
+    Desk *desk = (Desk *)engine;
+    if (!desk->origin_us)
+        desk->origin_us = clock_steady_us();
+    for (bool is_over = false; !is_over;) {
+        is_over = desk->unreported.count == 0 && desk_sleep(desk, until_us);
+        desk->now_us = clock_steady_us() - desk->origin_us;
+        if (desk->work(desk, error) < 0)
+            return -1;
+        is_over |= desk->unreported.count || desk->now_us >= until_us;
+    }
+    for (size_t i = 0; i < desk->unreported.count; i++)
+        vec_push(seen, desk->unreported.items[i]);
+    desk->unreported.count = 0;
+    *now_us = desk->now_us;
+    return 0;
+}
+
+void desk_hear(Engine *engine, const Observation *observation)
+{
+    Desk *desk = (Desk *)engine;
+    if (observation->kind != OBSERVED_NODE_STATE)
+        return;
+    int64_t *since_us = &desk->absent_since_us[observation->node];
+    *since_us = observation->code != NODE_ABSENT ? NEVER_US
+                : *since_us < desk->now_us       ? *since_us
+                                                 : desk->now_us;
+}
+
+bool desk_is_cut_off(const Engine *engine)
+{
+    return ((const Desk *)engine)->is_cut_off;
+}
+
+Observation *desk_report(Desk *desk, ObservationKind kind, uint32_t workflow, uint32_t task, uint32_t node)
+{
+    vec_push(&desk->unreported, (Observation){.time_us = desk->now_us,
+                                              .kind = (uint16_t)kind,
+                                              .workflow = workflow,
+                                              .task = task,
+                                              .node = node,
+                                              .usage = {NAN, NAN, NAN, NAN}});
+    return &desk->unreported.items[desk->unreported.count - 1];
+}
+
+void desk_notify(Desk *desk, const char *format, ...)
+{
+    char *sentence;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&sentence, format, arguments) < 0)
+        memory_exhausted();
+    va_end(arguments);
+    desk->setup.notify(desk->setup.context, sentence);
+    free(sentence);
+}
+
+void desk_note_contact(Desk *desk, const Errand *errand)
+{
+    if (errand->failures && !desk->is_cut_off)
+        desk_notify(desk, "the queue does not answer, so wattflow waits for it (%s)",
+                    errand->complaint.message);
+    else if (!errand->failures && desk->is_cut_off)
+        desk_notify(desk, "the queue answers again");
+    desk->is_cut_off = errand->failures > 0;
+}
+
+uint32_t desk_find_node(const Desk *desk, const char *host)
+{
+    char name[SHORT_NAME_BYTES];
+    const Cluster *cluster = desk->setup.cluster;
+    uint32_t number = names_find(&desk->short_names, shorten(host, name));
+    // The first of that short name is nearly always the one.
+    for (uint32_t node = number == NO_INDEX ? NO_INDEX : desk->short_name_nodes.items[number];
+         node < cluster->node_count; node++)
+        if (batch_same_host(cluster->nodes[node].name, host))
+            return node;
+    return NO_INDEX;
+}
+
+uint32_t desk_pin(const Desk *desk, const Action *action)
+{
+    return desk->setup.pins ? action->node : NO_INDEX;
+}
+
+bool desk_is_absent(const Desk *desk, uint32_t node)
+{
+    return node != NO_INDEX && desk->absent_since_us[node] != NEVER_US;
+}
+
+bool desk_gives_up(const Desk *desk, uint32_t node, int64_t started_us)
+{
+    if (!desk_is_absent(desk, node))
+        return false;
+    int64_t since_us = desk->absent_since_us[node], at_stake_us = (since_us - started_us) / 4;
+    return since_us >= started_us &&
+           desk->now_us - since_us >= (at_stake_us < MOST_PATIENCE_US ? at_stake_us : MOST_PATIENCE_US);
+}

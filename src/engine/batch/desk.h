@@ -1,0 +1,65 @@
+// What every engine on a batch system has: a clock, errands, the news for the controller, and the wait.
+#pragma once
+
+#include "base/names.h"
+#include "engine/batch/errand.h"
+#include "engine/engine.h"
+#include "model/cluster.h"
+
+typedef struct {
+    const Cluster *cluster; // borrowed
+    bool pins;              // tasks are kept to the nodes that the controller names
+    int wake_fd;            // an eventfd; waiting ends early, and empties it, once it is written to
+    void (*notify)(void *context, const char *sentence);
+    void *context;
+} DeskSetup;
+
+enum {
+    ERRAND_COUNT = 3
+};
+
+typedef struct Desk Desk;
+// Takes in whatever has happened, and starts whatever is due. It is called several times a second at least.
+typedef int DeskWork(Desk *desk, Error *error);
+
+// The first member of such an engine's state.
+struct Desk {
+    Engine engine;
+    DeskSetup setup;
+    DeskWork *work;
+    Errand errands[ERRAND_COUNT];
+    int watch_fd; // for tails
+    Observations unreported;
+    int64_t origin_us, now_us; // time starts with the first wait
+    int64_t *absent_since_us;  // for each node, or NEVER_US
+    Names short_names;         // of the nodes, in lower case and less any domain
+    Indices short_name_nodes;
+    bool is_cut_off; // the queue does not answer
+};
+
+extern const EngineTraits batch_traits;
+
+void desk_open(Desk *desk, const EngineOps *ops, const DeskSetup *setup, DeskWork *work);
+void desk_close(Desk *desk);
+
+// Three of EngineOps.
+int desk_wait(Engine *engine, int64_t until_us, Observations *seen, int64_t *now_us, Error *error);
+void desk_hear(Engine *engine, const Observation *observation);
+bool desk_is_cut_off(const Engine *engine);
+
+// Sleeps until a log grows, an errand speaks, the heartbeat is due or `until_us`. True if it was woken.
+bool desk_sleep(Desk *desk, int64_t until_us);
+// Adds one of this moment, for the caller to fill in further before it adds another.
+Observation *desk_report(Desk *desk, ObservationKind kind, uint32_t workflow, uint32_t task, uint32_t node);
+void desk_notify(Desk *desk, const char *format, ...) PRINTF_LIKE(2, 3);
+// Tells the user once when the queue stops answering, as an errand's failure shows, and when it is back.
+void desk_note_contact(Desk *desk, const Errand *errand);
+
+// NO_INDEX for a host that is none of the cluster's.
+uint32_t desk_find_node(const Desk *desk, const char *host);
+// The node that the engine is to keep this task to, or NO_INDEX.
+uint32_t desk_pin(const Desk *desk, const Action *action);
+bool desk_is_absent(const Desk *desk, uint32_t node);
+// Whether a job that began at that time on that node is given up for dead. The more work would be lost by a
+// mistake, the longer a silent node is waited for.
+bool desk_gives_up(const Desk *desk, uint32_t node, int64_t started_us);

@@ -1,0 +1,263 @@
+#include "engine/batch/lookout.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+
+#define SURVEY_GAP_US (10 * SECOND_US)
+#define LOOK_GAP_US (5 * SECOND_US) // for one node
+#define DOUBT_GAP_US SECOND_US
+#define PACE_US (SECOND_US / 4) // between any two questions, which bounds the cost on a large pool
+
+enum {
+    MISSES_OF_THE_DEAD = 3,
+    SURVEY_REST = 20, // times as long as the last survey took
+};
+
+typedef struct {
+    bool is_switched, is_absent;
+    bool is_used;      // our work has gone to it
+    bool has_answered; // else silence may only mean a firewall
+    bool is_listed;    // by the last survey
+    uint32_t misses, other_cores;
+    uint32_t era; // a new one makes an answer that was under way worthless
+    int64_t due_us;
+} Watched;
+
+struct Lookout {
+    LookoutSetup setup;
+    pthread_t thread;
+    pthread_mutex_t lock; // over all that follows
+    pthread_cond_t stirred;
+    bool is_stopping;
+    Watched *nodes;
+    Observations news;
+    int64_t survey_due_us;
+};
+
+static Observation *add_news(Lookout *lookout, ObservationKind kind, uint32_t node)
+{
+    vec_push(&lookout->news,
+             (Observation){.kind = (uint16_t)kind, .workflow = NO_INDEX, .task = NO_INDEX, .node = node});
+    eventfd_write(lookout->setup.wake_fd, 1);
+    return &lookout->news.items[lookout->news.count - 1];
+}
+
+static void set_absent(Lookout *lookout, uint32_t node, bool is_absent)
+{
+    if (lookout->nodes[node].is_absent != is_absent)
+        add_news(lookout, OBSERVED_NODE_STATE, node)->code = is_absent ? NODE_ABSENT : NODE_ON;
+    lookout->nodes[node].is_absent = is_absent;
+}
+
+static void note_load(Lookout *lookout, uint32_t node, const BatchNode *seen)
+{
+    if (lookout->nodes[node].other_cores != seen->other_cores)
+        add_news(lookout, OBSERVED_NODE_SAMPLE, node)->sample =
+            (NodeSample){NAN, seen->other_cores, seen->free_memory_bytes, NAN};
+    lookout->nodes[node].other_cores = seen->other_cores;
+}
+
+// A survey is stale, so it only raises doubts, unless the node cannot be asked.
+static void take_survey(Lookout *lookout, const BatchSurvey *survey)
+{
+    for (uint32_t node = 0; node < lookout->setup.cluster->node_count; node++) {
+        Watched *watched = &lookout->nodes[node];
+        const BatchNode *seen = batch_survey_find(survey, lookout->setup.cluster->nodes[node].name);
+        watched->is_listed = seen;
+        if (watched->is_switched)
+            continue;
+        if (seen)
+            note_load(lookout, node, seen);
+        if (seen && !watched->has_answered)
+            set_absent(lookout, node, false);
+    }
+}
+
+static void survey_pool(Lookout *lookout)
+{
+    BatchSurvey survey;
+    Error ignored;
+    int64_t began_us = clock_steady_us();
+    pthread_mutex_unlock(&lookout->lock);
+    int result = lookout->setup.system->survey(lookout->setup.user, &survey, &ignored);
+    pthread_mutex_lock(&lookout->lock);
+    // A manager that has just started again knows no node.
+    if (result == 0 && survey.nodes.count)
+        take_survey(lookout, &survey);
+    batch_survey_free(&survey);
+    int64_t rest_us = (clock_steady_us() - began_us) * SURVEY_REST;
+    lookout->survey_due_us = clock_steady_us() + (rest_us > SURVEY_GAP_US ? rest_us : SURVEY_GAP_US);
+}
+
+// Silence counts only while the pool's manager answers and knows of other nodes.
+static bool is_in_touch(const Lookout *lookout)
+{
+    BatchSurvey survey;
+    Error ignored;
+    bool in_touch = lookout->setup.system->survey(NULL, &survey, &ignored) == 0 && survey.nodes.count;
+    batch_survey_free(&survey);
+    return in_touch;
+}
+
+static void look_at(Lookout *lookout, uint32_t node)
+{
+    Watched *watched = &lookout->nodes[node];
+    uint32_t era = watched->era;
+    bool may_be_dead = !watched->is_absent && (watched->has_answered || !watched->is_listed);
+    BatchSurvey survey;
+    Error ignored;
+    pthread_mutex_unlock(&lookout->lock);
+    bool answers = lookout->setup.system->look(lookout->setup.cluster->nodes[node].name, lookout->setup.user,
+                                               &survey, &ignored) == 0;
+    bool is_miss = !answers && may_be_dead && is_in_touch(lookout);
+    pthread_mutex_lock(&lookout->lock);
+    watched->due_us = clock_steady_us() + (is_miss ? DOUBT_GAP_US : answers ? LOOK_GAP_US : 4 * LOOK_GAP_US);
+    if (era == watched->era && answers) {
+        watched->has_answered = true;
+        watched->misses = 0;
+        set_absent(lookout, node, false);
+        note_load(lookout, node, survey.nodes.items);
+    } else if (era == watched->era && is_miss && ++watched->misses >= MISSES_OF_THE_DEAD) {
+        set_absent(lookout, node, true);
+    }
+    batch_survey_free(&survey);
+}
+
+static bool is_worth_a_look(const Watched *watched)
+{
+    return !watched->is_switched &&
+           (watched->is_absent ? watched->is_listed : watched->is_used || !watched->is_listed);
+}
+
+// The node in doubt, or else the one that has waited longest; NO_INDEX if none is due.
+static uint32_t next_to_look_at(const Lookout *lookout)
+{
+    uint32_t next = NO_INDEX;
+    int64_t now_us = clock_steady_us();
+    for (uint32_t node = 0; node < lookout->setup.cluster->node_count; node++) {
+        const Watched *watched = &lookout->nodes[node];
+        if (!is_worth_a_look(watched) || watched->due_us > now_us)
+            continue;
+        if (watched->misses && !watched->is_absent)
+            return node;
+        if (next == NO_INDEX || watched->due_us < lookout->nodes[next].due_us)
+            next = node;
+    }
+    return next;
+}
+
+static void *keep_watch(void *context)
+{
+    Lookout *lookout = context;
+    pthread_mutex_lock(&lookout->lock);
+    while (!lookout->is_stopping) {
+        int64_t until_us = clock_steady_us() + PACE_US;
+        struct timespec until = {until_us / SECOND_US, until_us % SECOND_US * 1000};
+        if (pthread_cond_clockwait(&lookout->stirred, &lookout->lock, CLOCK_MONOTONIC, &until) != ETIMEDOUT)
+            continue;
+        uint32_t node = next_to_look_at(lookout);
+        if (until_us >= lookout->survey_due_us)
+            survey_pool(lookout);
+        else if (node != NO_INDEX)
+            look_at(lookout, node);
+    }
+    pthread_mutex_unlock(&lookout->lock);
+    return NULL;
+}
+
+static void destroy(Lookout *lookout)
+{
+    vec_free(&lookout->news);
+    free(lookout->nodes);
+    free(lookout);
+}
+
+Lookout *lookout_start(const LookoutSetup *setup, const BatchSurvey *survey, Error *error)
+{
+    Lookout *lookout = NEW(Lookout, 1);
+    *lookout = (Lookout){.setup = *setup,
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .stirred = PTHREAD_COND_INITIALIZER,
+                         .nodes = NEW(Watched, setup->cluster->node_count),
+                         .survey_due_us = clock_steady_us() + SURVEY_GAP_US};
+    take_survey(lookout, survey);
+    for (uint32_t node = 0; node < setup->cluster->node_count; node++) {
+        Watched *watched = &lookout->nodes[node];
+        watched->is_switched = !watched->is_listed && setup->cluster->nodes[node].may_switch;
+        set_absent(lookout, node, !watched->is_listed && !watched->is_switched);
+    }
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    errno = pthread_create(&lookout->thread, NULL, keep_watch, lookout);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (errno == 0)
+        return lookout;
+    error_from_errno(error, ERROR_FAILED, "cannot start to watch the pool");
+    destroy(lookout);
+    return NULL;
+}
+
+void lookout_stop(Lookout *lookout)
+{
+    if (!lookout)
+        return;
+    pthread_mutex_lock(&lookout->lock);
+    lookout->is_stopping = true;
+    pthread_cond_signal(&lookout->stirred);
+    pthread_mutex_unlock(&lookout->lock);
+    pthread_join(lookout->thread, NULL);
+    destroy(lookout);
+}
+
+void lookout_take(Lookout *lookout, Observations *seen)
+{
+    pthread_mutex_lock(&lookout->lock);
+    for (size_t i = 0; i < lookout->news.count; i++)
+        if (!lookout->nodes[lookout->news.items[i].node].is_switched)
+            vec_push(seen, lookout->news.items[i]);
+    lookout->news.count = 0;
+    pthread_mutex_unlock(&lookout->lock);
+}
+
+static void set_state(Watched *watched, NodeState state)
+{
+    watched->is_switched = state != NODE_ON && state != NODE_ABSENT;
+    watched->is_absent = state == NODE_ABSENT;
+    watched->is_listed = state == NODE_ON;
+    watched->has_answered = true;
+    watched->misses = 0;
+    watched->other_cores = NO_INDEX; // news of it may have been dropped
+    watched->era++;
+}
+
+void lookout_hear_action(Lookout *lookout, const Action *action)
+{
+    if (action->node == NO_INDEX)
+        return;
+    pthread_mutex_lock(&lookout->lock);
+    lookout->nodes[action->node].is_used |= action->kind == ACTION_RUN;
+    if (action->kind == ACTION_SWITCH_OFF)
+        set_state(&lookout->nodes[action->node], NODE_HALTING);
+    pthread_mutex_unlock(&lookout->lock);
+}
+
+void lookout_hear(Lookout *lookout, const Observation *observation)
+{
+    if (observation->node == NO_INDEX)
+        return;
+    pthread_mutex_lock(&lookout->lock);
+    Watched *watched = &lookout->nodes[observation->node];
+    if (observation->kind == OBSERVED_NODE_STATE)
+        set_state(watched, observation->code);
+    watched->is_used |= observation->kind == OBSERVED_TASK_STARTED;
+    // A job that ends shows its node to be alive.
+    if (observation->kind == OBSERVED_TASK_ENDED && observation->code == OUTCOME_SUCCEEDED &&
+        watched->has_answered)
+        watched->due_us = clock_steady_us() + LOOK_GAP_US;
+    pthread_mutex_unlock(&lookout->lock);
+}

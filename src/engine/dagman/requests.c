@@ -1,0 +1,141 @@
+// Joins the controller's requests to DAGMan's jobs. Either may come first, and a request's job may never
+// come.
+#include "engine/dagman/helm.h"
+
+// DAGMan takes up to this long over a node's parents and scripts. After that a throttle must be holding it.
+#define PATIENCE_US (20 * SECOND_US)
+
+static void give_leave(DagJob *job, Leave leave, uint32_t pin, int32_t priority)
+{
+    job->leave = leave;
+    job->pin = job->is_many ? NO_INDEX : pin;
+    job->priority = priority;
+    job->is_told = job->is_being_told = false;
+}
+
+static Request *find_request(Helm *helm, uint32_t workflow, uint32_t task)
+{
+    for (Request *request = helm->requests.items; request < helm->requests.items + helm->requests.count;
+         request++)
+        if (request->workflow == workflow && request->task == task)
+            return request;
+    return NULL;
+}
+
+void helm_forget_request(Helm *helm, uint32_t workflow, uint32_t task)
+{
+    Request *request = find_request(helm, workflow, task);
+    if (request)
+        *request = helm->requests.items[--helm->requests.count];
+}
+
+void helm_match(Helm *helm, DagJob *job)
+{
+    const Request *request = job->is_held ? NULL : find_request(helm, job->workflow, job->task);
+    if (!request)
+        return;
+    give_leave(job, LEAVE_REQUESTED, request->node, request->priority);
+    helm_forget_request(helm, job->workflow, job->task);
+}
+
+void helm_withdraw(Helm *helm, DagJob *job, bool keep)
+{
+    if (keep && job->leave == LEAVE_REQUESTED)
+        vec_push(&helm->requests,
+                 (Request){job->workflow, job->task, job->pin, job->priority, helm->desk.now_us, 0});
+    give_leave(job, LEAVE_NONE, NO_INDEX, 0);
+}
+
+static void report_end(Helm *helm, uint32_t workflow, uint32_t task, uint32_t node, Outcome outcome)
+{
+    desk_report(&helm->desk, OBSERVED_TASK_ENDED, workflow, task, node)->code = (uint16_t)outcome;
+}
+
+void helm_take_request(Helm *helm, const Action *action)
+{
+    if (helm->is_cancelled || helm->dags.items[action->workflow]->is_closed) {
+        report_end(helm, action->workflow, action->task, NO_INDEX,
+                   helm->is_cancelled ? OUTCOME_CANCELLED : OUTCOME_ABORTED);
+        return;
+    }
+    vec_push(&helm->requests, (Request){action->workflow, action->task, desk_pin(&helm->desk, action),
+                                        action->priority, helm->desk.now_us, 0});
+    for (DagJob *job = helm->jobs.items; job < helm->jobs.items + helm->jobs.count; job++)
+        if (job->workflow == action->workflow && job->task == action->task && !job->awaits_post)
+            helm_match(helm, job);
+}
+
+void helm_end_requests(Helm *helm, const Dag *dag, Outcome outcome)
+{
+    for (size_t i = helm->requests.count; i-- > 0;) {
+        if (helm->requests.items[i].workflow != dag->number)
+            continue;
+        report_end(helm, dag->number, helm->requests.items[i].task, NO_INDEX, outcome);
+        helm->requests.items[i] = helm->requests.items[--helm->requests.count];
+    }
+    for (DagJob *job = helm->jobs.items; job < helm->jobs.items + helm->jobs.count; job++)
+        if (job->workflow == dag->number && job->task != NO_INDEX &&
+            (job->leave == LEAVE_REQUESTED || !job_waits(job)))
+            report_end(helm, dag->number, job->task, job->node, outcome);
+}
+
+static bool is_in_use(const Helm *helm, uint64_t id)
+{
+    for (const DagJob *job = helm->jobs.items; id && job < helm->jobs.items + helm->jobs.count; job++)
+        if (job->id == id)
+            return job->leave == LEAVE_GRANTED || job->is_running;
+    return false;
+}
+
+static DagJob *longest_waiting(const Helm *helm)
+{
+    DagJob *first = NULL;
+    for (DagJob *job = helm->jobs.items; job < helm->jobs.items + helm->jobs.count; job++)
+        if (job_waits(job) && !job->is_held && job->leave == LEAVE_NONE && (!first || job->id < first->id))
+            first = job;
+    return first;
+}
+
+// The controller keeps a place for each request. Were it to stay empty while DAGMan waits for its queued jobs
+// to run, neither would ever move.
+static void lend_places(Helm *helm)
+{
+    for (Request *request = helm->requests.items; request < helm->requests.items + helm->requests.count;
+         request++) {
+        const Graph *graph = &helm->dags.items[request->workflow]->workflow->graph;
+        if (helm->desk.now_us - request->since_us < PATIENCE_US ||
+            graph->needs[request->task].role != ROLE_WORK || is_in_use(helm, request->borrower))
+            continue;
+        DagJob *job = longest_waiting(helm);
+        if (!job)
+            return;
+        give_leave(job, LEAVE_GRANTED, request->node, 0);
+        request->borrower = job->id;
+    }
+}
+
+void helm_review(Helm *helm)
+{
+    for (size_t i = helm->requests.count; i-- > 0;) {
+        Request *request = &helm->requests.items[i];
+        if (!desk_is_absent(&helm->desk, request->node))
+            continue;
+        report_end(helm, request->workflow, request->task, NO_INDEX, OUTCOME_LOST);
+        *request = helm->requests.items[--helm->requests.count];
+    }
+    for (DagJob *job = helm->jobs.items; job < helm->jobs.items + helm->jobs.count; job++) {
+        const Dag *dag = helm->dags.items[job->workflow];
+        if (!job_waits(job))
+            continue;
+        if (desk_is_absent(&helm->desk, job->pin)) {
+            if (job->leave == LEAVE_REQUESTED)
+                report_end(helm, job->workflow, job->task, NO_INDEX, OUTCOME_LOST);
+            helm_withdraw(helm, job, false);
+        }
+        bool is_unknown = dag->is_left || job->task == NO_INDEX || dag->tasks[job->task].is_settled;
+        if (is_unknown && job->leave == LEAVE_NONE)
+            give_leave(job, LEAVE_GRANTED, NO_INDEX, 0);
+    }
+    if (helm->desk.setup.pins)
+        lend_places(helm);
+}

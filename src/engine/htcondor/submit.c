@@ -1,0 +1,128 @@
+// Submits many jobs as the rows of one table, which costs a fortieth of submitting them one by one.
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/hash.h"
+#include "engine/htcondor/gate.h"
+#include "engine/htcondor/jobs.h"
+
+enum {
+    MOST_ROWS = 2000,
+    MOST_REFUSALS = 3,
+    BRIEF_CLAIM_S = 2, // an idle claim keeps a job of another shape off its node
+};
+
+JobKey job_key(const Workflow *workflow, uint32_t task)
+{
+    const char *name = names_at(&workflow->task_names, task);
+    JobKey key;
+    snprintf(key.text, sizeof key.text, "%016" PRIx64,
+             hash_bytes(hash_bytes(0, workflow->name, strlen(workflow->name)), name, strlen(name)));
+    return key;
+}
+
+static void add_common_lines(Text *text, const Jobs *jobs)
+{
+    const char *folder = jobs->scripts.folder;
+    text_add_format(text,
+                    "universe = vanilla\nexecutable = /bin/sh\ntransfer_executable = false\n"
+                    "arguments = %s/$(serial).sh\nlog = %s/" JOBS_LOG "\n"
+                    "submit_event_notes = " JOB_NOTE "$(serial) $(key)\nbatch_name = wattflow\n"
+                    "notification = never\nkeep_claim_idle = %d\nrequest_cpus = $(cores)\n"
+                    "request_memory = $(mib)\npriority = $(urgency)\nrequirements = $(wishes)\n"
+                    "request_gpus = $(cards)\n",
+                    folder, folder, jobs->shapes_differ ? BRIEF_CLAIM_S : KEEP_CLAIM_S);
+    if (jobs->setup.transfers_files)
+        text_add_format(text,
+                        "should_transfer_files = YES\nwhen_to_transfer_output = ON_SUCCESS\n"
+                        "preserve_relative_paths = true\ntransfer_input_files = $(inputs_$(serial))\n"
+                        "transfer_output_files = $(outputs_$(serial))\noutput = %s/$(serial).out\n"
+                        "error = %s/$(serial).err\n",
+                        folder, folder);
+    else
+        text_add(text, "should_transfer_files = NO\n");
+}
+
+static void add_row(Text *text, const Jobs *jobs, const Job *job)
+{
+    const Workflow *workflow = jobs->workflows.items[job->workflow];
+    const TaskNeeds *needs = &workflow->graph.needs[job->task];
+    const TaskSetting *setting = workflow->tasks[job->task].setting;
+    uint32_t cores = needs->cores ? needs->cores : 1; // a sub-DAG's scripts ask for none
+    uint64_t memory_mib = job->memory_mib ? job->memory_mib : (uint64_t)jobs->setup.memory_mib_a_core * cores;
+    // Naming the domain keeps condor_submit from asking for this host's.
+    text_add_format(text, "%" PRIu64 " %s %u %" PRIu64 " %u %d %s", job->serial, job->key.text, cores,
+                    memory_mib, needs->gpus, job->priority,
+                    jobs->setup.any_file_domain ? "TARGET.FileSystemDomain =!= false" : "true");
+    if (setting && setting->requirements)
+        text_add_format(text, " && (%s)", setting->requirements);
+    if (job->pin != NO_INDEX) {
+        text_add(text, " && ");
+        gate_add_pin(text, jobs->desk.setup.cluster->nodes[job->pin].name);
+    }
+    text_add_char(text, '\n');
+}
+
+// A job's row is its number in the cluster, and is kept in `proc`.
+static void send_unsent(Jobs *jobs)
+{
+    Text description = {0}, rows = {0};
+    uint32_t count = 0;
+    for (Job *job = jobs->jobs.items; job < jobs->jobs.items + jobs->jobs.count && count < MOST_ROWS; job++) {
+        if (job->stage != JOB_UNSENT)
+            continue;
+        job->stage = JOB_SENDING;
+        job->proc = count++;
+        if (jobs->setup.transfers_files)
+            transfer_add_lists(&description, jobs, job);
+        add_row(&rows, jobs, job);
+    }
+    if (count) {
+        add_common_lines(&description, jobs);
+        text_add_format(&description, "queue serial, key, cores, mib, cards, urgency, wishes from (\n%s)\n",
+                        text_string(&rows));
+        Tool tool = {0};
+        tool_set_place(&tool, jobs->scripts.root, NULL);
+        tool_add(&tool, "condor_submit", "-terse", "-");
+        errand_start(&jobs->desk.errands[SUBMITTING], &tool, text_string(&description));
+    }
+    vec_free(&description);
+    vec_free(&rows);
+}
+
+// Cluster 0 stands for a call that failed. If it did reach the queue after all, the log will say.
+static void settle_sent(Jobs *jobs, uint32_t cluster)
+{
+    for (Job *job = jobs->jobs.items; job < jobs->jobs.items + jobs->jobs.count; job++) {
+        if (job->stage != JOB_SENDING)
+            continue;
+        job->stage = cluster ? JOB_QUEUED : JOB_UNSENT;
+        job->cluster = cluster;
+        job->since_us = jobs->desk.now_us;
+    }
+}
+
+int jobs_submit(Jobs *jobs, Error *error)
+{
+    Errand *errand = &jobs->desk.errands[SUBMITTING];
+    ErrandNews news = errand_finish(errand);
+    if (news == ERRAND_SUCCEEDED) {
+        uint32_t cluster = (uint32_t)strtoul(errand->output.items, NULL, 10);
+        if (!cluster)
+            return error_set(error, ERROR_FAILED, "condor_submit names no job: %s", errand->output.items);
+        settle_sent(jobs, cluster);
+        jobs->refusals = 0;
+    } else if (news != ERRAND_NO_NEWS) {
+        // A listing tells a schedd that is away from one that says no.
+        settle_sent(jobs, 0);
+        jobs->submission_is_in_doubt = true;
+        jobs->next_listing_us = 0;
+        jobs->refusals += news == ERRAND_FAILED;
+    }
+    if (jobs->submission_is_in_doubt || !errand_is_ready(errand))
+        return 0;
+    if (jobs->refusals >= MOST_REFUSALS)
+        return error_set(error, ERROR_FAILED, "HTCondor refuses the jobs: %s", errand->complaint.message);
+    send_unsent(jobs);
+    return 0;
+}

@@ -1,0 +1,169 @@
+// What the log alone does not settle: removals, dead nodes, and jobs that left the queue without a word.
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "batch/classad.h"
+#include "engine/htcondor/jobs.h"
+
+#define LISTING_GAP_US (30 * SECOND_US)
+#define SETTLING_US SECOND_US       // an eviction may be the first word of a hold or a removal
+#define FAREWELL_US (5 * SECOND_US) // a removal from a dead node may never be logged
+#define OVERDUE_US (600 * SECOND_US)
+#define CLEARING_US (60 * SECOND_US)
+
+enum {
+    MOST_REMOVED_AT_ONCE = 5000,
+    UNLISTINGS_OF_THE_LOST = 2, // the first may have come just before its last event
+};
+
+static bool is_due_for_removal(const Jobs *jobs, const Job *job)
+{
+    if (!job->is_doomed || job->removed_us != NEVER_US || job->stage < JOB_QUEUED)
+        return false;
+    return job->doom != OUTCOME_LOST || (!job->is_held && jobs->desk.now_us - job->heard_us >= SETTLING_US);
+}
+
+static void start_removal(Jobs *jobs)
+{
+    Text ids = {0};
+    size_t count = 0;
+    for (Job *job = jobs->jobs.items; job < jobs->jobs.items + jobs->jobs.count; job++) {
+        job->is_being_removed = count < MOST_REMOVED_AT_ONCE && is_due_for_removal(jobs, job);
+        job->was_asked_to_go |= job->is_being_removed;
+        if (job->is_being_removed)
+            text_add_format(&ids, "%s%u.%u", count++ ? "," : "", job->cluster, job->proc);
+    }
+    if (count) {
+        Tool tool = {0};
+        tool_add(&tool, "condor_rm", "-reason", "wattflow ended this attempt", "-constraint");
+        tool_add_format(&tool, "stringListMember(strcat(ClusterId, \".\", ProcId), \"%s\")",
+                        text_string(&ids));
+        errand_start(&jobs->desk.errands[REMOVING], &tool, NULL);
+    }
+    vec_free(&ids);
+}
+
+static void remove_doomed(Jobs *jobs)
+{
+    Errand *errand = &jobs->desk.errands[REMOVING];
+    ErrandNews news = errand_finish(errand);
+    for (size_t i = 0; news == ERRAND_SUCCEEDED && i < jobs->jobs.count; i++)
+        if (jobs->jobs.items[i].is_being_removed)
+            jobs->jobs.items[i].removed_us = jobs->desk.now_us;
+    // It also fails for jobs that have gone already, which a listing shows.
+    if (news > ERRAND_SUCCEEDED)
+        jobs->next_listing_us = 0;
+    if (errand_is_ready(errand))
+        start_removal(jobs);
+}
+
+static void take_listing(Jobs *jobs, char *table)
+{
+    for (const char *fields[3]; classad_next_row(&table, fields, COUNT_OF(fields));) {
+        Job *job =
+            jobs_find(jobs, (uint32_t)strtoul(fields[0], NULL, 10), (uint32_t)strtoul(fields[1], NULL, 10));
+        if (!job)
+            continue;
+        job->is_being_listed = false;
+        job->times_unlisted = 0;
+        if (strcmp(fields[2], "3") == 0 && job->removed_us == NEVER_US)
+            job->removed_us = jobs->desk.now_us;
+    }
+    for (Job *job = jobs->jobs.items; job < jobs->jobs.items + jobs->jobs.count; job++)
+        job->times_unlisted += job->is_being_listed;
+}
+
+// A listing that fails says nothing of any job.
+static void list_queue(Jobs *jobs)
+{
+    Desk *desk = &jobs->desk;
+    Errand *errand = &desk->errands[LISTING];
+    ErrandNews news = errand_finish(errand);
+    if (news != ERRAND_NO_NEWS)
+        desk_note_contact(desk, errand);
+    if (news == ERRAND_SUCCEEDED) {
+        take_listing(jobs, errand->output.items);
+        jobs->submission_is_in_doubt = false;
+    } else if (news != ERRAND_NO_NEWS) {
+        jobs->refusals = 0;
+        jobs->next_listing_us = 0;
+    }
+    if (desk->now_us < jobs->next_listing_us || !errand_is_ready(errand))
+        return;
+    jobs->next_listing_us = desk->now_us + LISTING_GAP_US;
+    for (Job *job = jobs->jobs.items; job < jobs->jobs.items + jobs->jobs.count; job++)
+        job->is_being_listed = job->stage >= JOB_QUEUED;
+    Tool tool = {0};
+    tool_add(&tool, "condor_q", "-af:t", "ClusterId", "ProcId", "JobStatus");
+    errand_start(errand, &tool, NULL);
+}
+
+static void tell_if_overdue(Jobs *jobs, Job *job)
+{
+    if (job->is_overdue || job->stage != JOB_QUEUED || job->is_doomed || job->is_held ||
+        jobs->desk.now_us - jobs->last_busy_us < OVERDUE_US || jobs->desk.now_us - job->since_us < OVERDUE_US)
+        return;
+    desk_notify(&jobs->desk, "no job has run for a long time; 'condor_q -better-analyze %u.%u' may say why",
+                job->cluster, job->proc);
+    for (size_t i = 0; i < jobs->jobs.count; i++)
+        jobs->jobs.items[i].is_overdue = true;
+}
+
+static bool has_gone(const Jobs *jobs, const Job *job)
+{
+    const Desk *desk = &jobs->desk;
+    return job->times_unlisted >= UNLISTINGS_OF_THE_LOST || (job->is_doomed && job->stage == JOB_UNSENT) ||
+           (desk_is_absent(desk, job->node) && desk->now_us - FAREWELL_US >= job->removed_us);
+}
+
+int jobs_keep_up(Jobs *jobs, Error *error)
+{
+    const Desk *desk = &jobs->desk;
+    bool any_runs = false;
+    for (size_t i = jobs->jobs.count; i-- > 0;) {
+        Job *job = &jobs->jobs.items[i];
+        any_runs |= job->stage == JOB_RUNNING;
+        if (job->stage == JOB_RUNNING ? desk_gives_up(desk, job->node, job->since_us)
+                                      : desk_is_absent(desk, job->pin))
+            job_doom(job, OUTCOME_LOST);
+        if (has_gone(jobs, job) &&
+            job_conclude(jobs, job, job->is_doomed ? job->doom : OUTCOME_LOST, NULL, error) < 0)
+            return -1;
+    }
+    if (any_runs)
+        jobs->last_busy_us = desk->now_us;
+    else if (jobs->jobs.count)
+        tell_if_overdue(jobs, jobs->jobs.items);
+    remove_doomed(jobs);
+    list_queue(jobs);
+    return 0;
+}
+
+static bool has_doomed(const Jobs *jobs)
+{
+    for (size_t i = 0; i < jobs->jobs.count; i++)
+        if (jobs->jobs.items[i].is_doomed)
+            return true;
+    return false;
+}
+
+int jobs_remove_doomed(Jobs *jobs, Error *error)
+{
+    Desk *desk = &jobs->desk;
+    int64_t began_us = clock_steady_us(), then_us = desk->now_us;
+    int result = 0;
+    while (result == 0 && has_doomed(jobs)) {
+        if (jobs_keep_up(jobs, error) < 0 || desk_sleep(desk, NEVER_US) ||
+            desk->now_us - then_us > CLEARING_US)
+            result =
+                error_set(error, ERROR_FAILED,
+                          "some jobs of %s are still in HTCondor's queue; condor_q lists them as 'wattflow'",
+                          jobs->setup.workflow_path);
+        else
+            result = jobs_read_log(jobs, error);
+        desk->now_us = then_us + clock_steady_us() - began_us;
+    }
+    desk->now_us = then_us;
+    return result;
+}

@@ -1,0 +1,152 @@
+#include "service/pool/site.h"
+
+#include "engine/batch/desk.h"
+#include "service/pool/census.h"
+
+#define REFUSAL_US (30 * SECOND_US) // an answer at once would only bring the same request again
+
+enum {
+    MEMORY_GRAIN_MIB = 128 // HTCondor rounds a request up to this
+};
+
+static void tell_census(const PoolSite *site, uint32_t added)
+{
+    const Settings *settings = site->setup.settings;
+    const Cluster *cluster = &settings->cluster;
+    if (added && added < cluster->node_count)
+        aside_notify(site->setup.aside,
+                     "%s does not list %u of the pool's nodes, such as %s, so their watts are assumed",
+                     settings->nodes_file, added, cluster->nodes[cluster->node_count - added].name);
+}
+
+int site_open(PoolSite *site, const SiteSetup *setup, Error *error)
+{
+    *site = (PoolSite){.setup = *setup};
+    Settings *settings = setup->settings;
+    const Cluster *cluster = &settings->cluster;
+    if (!setup->user)
+        site->setup.user = batch_this_user(&settings->arena);
+    if (!tool_is_installed(setup->system->tool))
+        return error_set(error, ERROR_INPUT, "%s is not on the PATH; run this where you submit your jobs",
+                         setup->system->tool);
+    if (setup->system->survey(site->setup.user, &site->survey, error) < 0)
+        return error_prefix(error, "cannot reach the pool");
+    tell_census(site, census_merge(settings, &site->survey));
+    site->refusal_us = NEW(int64_t, cluster->node_count);
+    for (uint32_t node = 0; node < cluster->node_count; node++) {
+        site->refusal_us[node] = NEVER_US;
+        cluster->nodes[node].may_switch &= setup->advises;
+    }
+    site->job_view = census_job_view(cluster, &site->survey, &settings->arena);
+    if (site->job_view.node_count == 0)
+        return error_set(error, ERROR_FAILED,
+                         "the pool has no node that is up, or that wattflow may switch on");
+    site->lookout = lookout_start(&(LookoutSetup){setup->system, cluster, site->setup.user, setup->wake_fd},
+                                  &site->survey, error);
+    return site->lookout ? 0 : -1;
+}
+
+void site_close(PoolSite *site)
+{
+    lookout_stop(site->lookout);
+    batch_survey_free(&site->survey);
+    free(site->refusal_us);
+    *site = (PoolSite){0};
+}
+
+bool site_is_crowded(const PoolSite *site)
+{
+    uint64_t cores = 0, other_cores = 0;
+    for (const BatchNode *node = site->survey.nodes.items;
+         node < site->survey.nodes.items + site->survey.nodes.count; node++) {
+        cores += node->cores;
+        other_cores += node->other_cores;
+    }
+    return 2 * other_cores >= cores && !site_traits(site).can_switch;
+}
+
+bool site_shares_files(const PoolSite *site)
+{
+    for (size_t i = 0; i < site->survey.nodes.count; i++)
+        if (!site->survey.nodes.items[i].shares_files)
+            return false;
+    return true;
+}
+
+uint32_t site_memory_mib_a_core(const PoolSite *site)
+{
+    uint32_t least = UINT32_MAX;
+    for (const Node *node = site->job_view.nodes; node < site->job_view.nodes + site->job_view.node_count;
+         node++)
+        if (node->memory_mib && node->memory_mib / node->cores < least)
+            least = node->memory_mib / node->cores;
+    return least == UINT32_MAX        ? MEMORY_GRAIN_MIB
+           : least < MEMORY_GRAIN_MIB ? least
+                                      : least - least % MEMORY_GRAIN_MIB;
+}
+
+EngineTraits site_traits(const PoolSite *site)
+{
+    const Cluster *cluster = &site->setup.settings->cluster;
+    EngineTraits traits = batch_traits;
+    for (uint32_t node = 0; node < cluster->node_count; node++)
+        traits.can_switch |= cluster->nodes[node].may_switch;
+    return traits;
+}
+
+void site_act(PoolSite *site, const Engine *engine, const Action *actions, size_t count, int64_t now_us)
+{
+    for (const Action *action = actions; action < actions + count; action++) {
+        lookout_hear_action(site->lookout, action);
+        if (action->kind == ACTION_SWITCH_OFF && (site->setup.advises || engine->ops->is_cut_off(engine))) {
+            site->refusals += site->refusal_us[action->node] == NEVER_US;
+            site->refusal_us[action->node] = now_us + REFUSAL_US;
+        }
+    }
+}
+
+static void tell_refusals(PoolSite *site, Observations *seen, int64_t now_us)
+{
+    for (uint32_t node = 0; site->refusals && node < site->setup.settings->cluster.node_count; node++) {
+        if (site->refusal_us[node] > now_us)
+            continue;
+        site->refusal_us[node] = NEVER_US;
+        site->refusals--;
+        vec_push(seen, (Observation){.kind = OBSERVED_NODE_STATE,
+                                     .code = NODE_ON,
+                                     .workflow = NO_INDEX,
+                                     .task = NO_INDEX,
+                                     .node = node});
+    }
+}
+
+void site_observe(PoolSite *site, Engine *engine, Observations *seen, size_t first, int64_t now_us)
+{
+    size_t own = seen->count;
+    for (size_t i = first; i < own; i++) {
+        uint32_t node = seen->items[i].node;
+        if (seen->items[i].kind == OBSERVED_TASK_STARTED && node != NO_INDEX &&
+            site->refusal_us[node] != NEVER_US)
+            site->refusal_us[node] = now_us;
+    }
+    tell_refusals(site, seen, now_us);
+    for (size_t i = first; i < seen->count; i++)
+        lookout_hear(site->lookout, &seen->items[i]);
+    size_t lookouts = seen->count;
+    lookout_take(site->lookout, seen);
+    for (size_t i = own; i < seen->count; i++) {
+        Observation *news = &seen->items[i];
+        news->time_us = now_us;
+        engine->ops->hear(engine, news);
+        if (i >= lookouts && news->kind == OBSERVED_NODE_STATE)
+            aside_notify(site->setup.aside,
+                         news->code == NODE_ON ? "%s has joined the pool" : "%s does not answer",
+                         site->setup.settings->cluster.nodes[news->node].name);
+    }
+}
+
+double site_restore(PoolSite *site)
+{
+    (void)site;
+    return 0;
+}

@@ -1,0 +1,45 @@
+// A batch system's nodes for the length of a run: what they are, what others do on them, and their power.
+#pragma once
+
+#include "engine/batch/lookout.h"
+#include "engine/engine.h"
+#include "model/settings.h"
+#include "service/resume/aside.h"
+
+typedef struct {
+    const BatchSystem *system;
+    Settings *settings; // gets the pool's nodes; borrowed
+    const char *user;   // whose jobs are ours; NULL for this account
+    bool advises;       // nothing is switched
+    int wake_fd;        // an eventfd, written to when there is news
+    const Aside *aside; // to tell the user; borrowed
+} SiteSetup;
+
+// A zeroed PoolSite may be closed.
+typedef struct {
+    SiteSetup setup;
+    BatchSurvey survey; // from the start
+    Cluster job_view;   // see census_job_view()
+    Lookout *lookout;
+    int64_t *refusal_us; // for each node that was not switched off as asked: when to say so; else NEVER_US
+    uint32_t refusals;
+} PoolSite;
+
+// Close it even if this fails.
+int site_open(PoolSite *site, const SiteSetup *setup, Error *error);
+void site_close(PoolSite *site);
+
+// Whether other users leave so little room that keeping a job to a node would only delay it.
+bool site_is_crowded(const PoolSite *site);
+bool site_shares_files(const PoolSite *site);
+// The least memory that a node has for each of its cores.
+uint32_t site_memory_mib_a_core(const PoolSite *site);
+EngineTraits site_traits(const PoolSite *site);
+
+// Takes the actions that are about nodes.
+void site_act(PoolSite *site, const Engine *engine, const Action *actions, size_t count, int64_t now_us);
+// Notes what the engine has added to `seen` from `first` on, and appends its own news, which the engine
+// hears.
+void site_observe(PoolSite *site, Engine *engine, Observations *seen, size_t first, int64_t now_us);
+// Puts the nodes back as they were found, and gives the joules of that. It may be called again.
+double site_restore(PoolSite *site);

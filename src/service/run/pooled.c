@@ -1,0 +1,65 @@
+// A run whose tasks go to a batch system.
+#include "service/check.h"
+#include "service/pool/census.h"
+#include "service/run/live.h"
+#include "service/run/signals.h"
+
+#define START_DELAY_S 0.3 // onto a slot that is already claimed
+
+int pooled_open(Live *live, const BatchSystem *system, const char *user, Error *error)
+{
+    SiteSetup setup = {system,      live->settings, user, live->request->advises, signals_catch(error),
+                       &live->aside};
+    if (setup.wake_fd < 0 || site_open(&live->site, &setup, error) < 0)
+        return -1;
+    Cluster *cluster = &live->settings->cluster;
+    cluster->start_delay_s = cluster->start_delay_s > 0 ? cluster->start_delay_s : START_DELAY_S;
+    live->energy_note = census_describe_watts(live->settings);
+    live->setup = choices_to_setup(&live->request->choices, live->settings, site_traits(&live->site));
+    return 0;
+}
+
+static bool transfers_files(const Live *live)
+{
+    FileSharing files = live->request->files;
+    return files == FILES_TRANSFERRED ||
+           (files == FILES_AS_POOL_SAYS && live->batch->check_transfers && !site_shares_files(&live->site));
+}
+
+void pooled_check(const Live *live, Workflow *workflow)
+{
+    check_workflow(workflow, &live->site.job_view);
+    if (transfers_files(live) && live->batch->check_transfers)
+        live->batch->check_transfers(workflow);
+    else if (transfers_files(live))
+        problems_add(&workflow->problems, PROBLEM_CANNOT_RUN, (Place){0}, "the engine %s transfers no files",
+                     live->batch->system->name);
+}
+
+static void notify(void *context, const char *sentence)
+{
+    aside_notify(&((Live *)context)->aside, "%s", sentence);
+}
+
+DeskSetup pooled_desk(Live *live)
+{
+    const Goal *goal = &live->setup.goal;
+    bool is_limited = !isnan(goal->power_cap_w) || !isnan(goal->max_nodes);
+    bool would_pin = controller_pins_tasks(live->controller) && !live->request->advises;
+    bool pins = live->pins = would_pin && (is_limited || !site_is_crowded(&live->site));
+    if (would_pin && !pins)
+        aside_notify(&live->aside, "other users hold most of the pool, so no job is kept to a node");
+    return (DeskSetup){&live->settings->cluster, pins, live->site.setup.wake_fd, notify, live};
+}
+
+Engine *pooled_engine(Live *live, const Workflow *workflow, Error *error)
+{
+    return live->batch->create(&(JobsSetup){.desk = pooled_desk(live),
+                                            .folder = workflow->folder,
+                                            .workflow_path = live->request->path,
+                                            .transfers_files = transfers_files(live),
+                                            .any_file_domain = live->request->files == FILES_SHARED,
+                                            .memory_mib_a_core = site_memory_mib_a_core(&live->site),
+                                            .on_output = attempt_keep_output},
+                               error);
+}
