@@ -8,10 +8,16 @@
 #define LEAST_LINE_GAP_S 5.0
 #define MOST_LINE_GAP_S 600.0
 
+bool console_is_terminal(int fd)
+{
+    const char *term = getenv("TERM");
+    return isatty(fd) && !(term && strcmp(term, "dumb") == 0);
+}
+
 Console console_open(void)
 {
-    const char *term = getenv("TERM"), *no_colour = getenv("NO_COLOR");
-    bool is_terminal = isatty(STDERR_FILENO) && !(term && strcmp(term, "dumb") == 0);
+    const char *no_colour = getenv("NO_COLOR");
+    bool is_terminal = console_is_terminal(STDERR_FILENO);
     return (Console){.is_terminal = is_terminal,
                      .has_colour = is_terminal && !(no_colour && *no_colour),
                      .next_line_s = LEAST_LINE_GAP_S};

@@ -10,6 +10,8 @@ typedef struct {
     double next_line_s;
 } Console;
 
+// Whether it can be drawn on.
+bool console_is_terminal(int fd);
 Console console_open(void);
 void console_progress(Console *console, const Progress *progress);
 // `lines` is safe to print, and ends with a line end.

@@ -10,9 +10,11 @@
     X(simulate) \
     X(measure) \
     X(import) \
+    X(status) \
     X(runs) \
     X(report) \
     X(explain) \
+    X(compare) \
     X(calibrate) \
     X(nodes) \
     X(doctor) \

@@ -9,6 +9,7 @@
 #define JOURNAL_FILE "journal"
 #define DATABASE_FILE "record.db"
 #define OUTPUT_FILE "output"
+#define GLANCE_FILE "now"
 #define TOTALS_FILE "totals" // the latest totals alone, so that a listing opens no database
 
 // Opens `path`, or a temporary database for "". A file from a newer wattflow is refused untouched.

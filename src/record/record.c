@@ -14,6 +14,7 @@
 #include "record/database.h"
 #include "record/encoding.h"
 #include "record/imported.h"
+#include "record/lookout.h"
 #include "record/rows.h"
 #include "record/workflow_rows.h"
 
@@ -30,7 +31,9 @@ struct Record {
     int64_t began_unix_us;
     char id[32];
     char *folder;
-    Journal journal, totals;
+    Journal journal, totals, glance;
+    Lookout *lookout;
+    double left_s;
     FILE *output; // opened by the first task that prints
     uint64_t output_bytes, steps;
     VEC(OpenAttempt *) workflows;
@@ -117,7 +120,8 @@ static int open_record(Record *record, Error *error)
     // Readers tell a live run from a dead one by this lock.
     flock(record->journal.fd, LOCK_EX);
     if (open_in_folder(record, &record->to_fill_from, JOURNAL_FILE, O_RDONLY, error) < 0 ||
-        open_in_folder(record, &record->totals, TOTALS_FILE, O_RDWR | O_CREAT, error) < 0)
+        open_in_folder(record, &record->totals, TOTALS_FILE, O_RDWR | O_CREAT, error) < 0 ||
+        open_in_folder(record, &record->glance, GLANCE_FILE, O_RDWR | O_CREAT, error) < 0)
         return -1;
     record_text(record, "wattflow", WATTFLOW_VERSION);
     add_nodes(record);
@@ -130,7 +134,9 @@ Record *record_create(const RecordStart *start, Error *error)
     record->start = *start;
     record->start.name = text_format("%s", start->name);
     record->began_unix_us = clock_unix_us();
-    record->journal = record->totals = record->to_fill_from = JOURNAL_CLOSED;
+    record->journal = record->totals = record->glance = record->to_fill_from = JOURNAL_CLOSED;
+    record->lookout = lookout_create(start->cluster);
+    record->left_s = NAN;
     if (open_record(record, error) < 0) {
         error_prefix(error, "cannot keep a record (WATTFLOW_STATE chooses where)");
         record_destroy(record);
@@ -148,6 +154,8 @@ void record_destroy(Record *record)
     sqlite3_close(record->database);
     if (record->output)
         fclose(record->output);
+    lookout_destroy(record->lookout);
+    journal_close(&record->glance);
     journal_close(&record->totals);
     journal_close(&record->to_fill_from);
     journal_close(&record->journal);
@@ -210,6 +218,7 @@ int record_workflow(Record *record, const Workflow *workflow, const Goal *goal, 
         .type_count = record->start.cluster->type_count,
     };
     vec_push(&record->workflows, NEW(OpenAttempt, workflow->graph.task_count));
+    lookout_add_workflow(record->lookout, workflow);
     return workflow_rows_write(&record->journal, &source, error);
 }
 
@@ -246,6 +255,8 @@ int record_step(Record *record, int64_t now_us, const Observations *seen, const 
                 Error *error)
 {
     static const Decisions none = {.next_step_us = NEVER_US};
+    if (decisions)
+        lookout_step(record->lookout, now_us, seen, decisions);
     decisions = decisions ? decisions : &none;
     for (size_t i = 0; i < seen->count; i++)
         follow_attempt(record, &seen->items[i]);
@@ -313,18 +324,36 @@ int record_samples(Record *record, const SampleBlock *block, Error *error)
     return journal_flush(&record->journal, error);
 }
 
+// Over the last one, which works even on a full disk.
+static int write_over(Journal *file, Error *error)
+{
+    uint64_t first_frame = file->offset;
+    int result = journal_flush(file, error);
+    file->offset = first_frame;
+    file->pending.count = 0;
+    return result;
+}
+
+void record_forecast(Record *record, double left_s)
+{
+    record->left_s = left_s;
+}
+
 int record_progress(Record *record, const Summary *summary, Error *error)
 {
     Summary totals = *summary;
     totals.verb = record->start.verb;
     totals.name = record->start.name;
     totals.began_unix_us = record->began_unix_us;
-    // Written over the last one, which works even on a full disk.
-    record->totals.pending.count = 0;
+    if (totals.state == RUN_GOING) {
+        Error ignored; // nothing but `status` reads it
+        lookout_tell(record->lookout, &totals, record->left_s, &record->glance.pending);
+        write_over(&record->glance, &ignored);
+    } else {
+        unlink(record->glance.path);
+    }
     row_of_summary(&record->totals.pending, &totals);
-    uint64_t first_frame = record->totals.offset;
-    int result = journal_flush(&record->totals, error);
-    record->totals.offset = first_frame;
+    int result = write_over(&record->totals, error);
     row_of_summary(&record->journal.pending, &totals);
     return result < 0 ? -1 : journal_flush(&record->journal, error);
 }

@@ -43,7 +43,8 @@ const char *record_folder(const Record *record);
 void record_text(Record *record, const char *name, const char *text);
 void record_number(Record *record, const char *name, double number);
 
-// Workflows are numbered in order, and arrive with the next step. `priors` may be NULL.
+// Workflows are numbered in order, and arrive with the next step. `priors` may be NULL. Where steps have
+// decisions, the workflow is borrowed until its ACTION_FINISH.
 int record_workflow(Record *record, const Workflow *workflow, const Goal *goal, const Priors *priors,
                     Error *error);
 // Call it after the ledger has seen the observations. `decisions` is NULL where there is no controller.
@@ -51,6 +52,8 @@ int record_step(Record *record, int64_t now_us, const Observations *seen, const 
                 Error *error);
 int record_output(Record *record, const TaskOutput *output, Error *error);
 int record_samples(Record *record, const SampleBlock *block, Error *error);
+// How long the run will still take, or NAN. `status` shows it from the next record_progress() on.
+void record_forecast(Record *record, double left_s);
 // The totals so far, about once a second: listings show them, and they make the run's coarse timeline.
 int record_progress(Record *record, const Summary *summary, Error *error);
 // The final totals. It fills in `run` and `began_unix_us`, and waits for the SQLite file.

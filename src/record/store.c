@@ -130,11 +130,11 @@ const char *store_find(const char *name, Arena *arena, Error *error)
     Ids ids = {0};
     if (!list_ids(arena, &ids, error))
         return NULL;
-    bool last = strcmp(name, "last") == 0;
+    size_t from_end = strcmp(name, "last") == 0 ? 1 : strcmp(name, "previous") == 0 ? 2 : 0;
     const char *found = NULL;
     size_t matches = 0;
     for (size_t i = 0; i < ids.count; i++)
-        if (last ? i + 1 == ids.count : picks(name, ids.items[i])) {
+        if (from_end ? i + from_end == ids.count : picks(name, ids.items[i])) {
             found = ids.items[i];
             matches++;
         }
@@ -146,6 +146,19 @@ const char *store_find(const char *name, Arena *arena, Error *error)
         error_set(error, ERROR_INPUT, "there is no run '%s'; see 'wattflow runs'", name);
     vec_free(&ids);
     return matches == 1 ? found : NULL;
+}
+
+int store_summary(const char *name, Arena *arena, Summary *summary, Error *error)
+{
+    const char *id = store_find(name, arena, error);
+    char *runs = id ? place_in_state("runs", error) : NULL;
+    if (!runs)
+        return -1;
+    char *folder = text_format("%s/%s", runs, id);
+    int result = store_read_totals(folder, arena, summary, error);
+    free(folder);
+    free(runs);
+    return result;
 }
 
 bool store_has(const char *name)

@@ -11,13 +11,13 @@ typedef VEC(Summary) Summaries;
 
 // The newest `most` runs, oldest first. Their texts live in `arena`.
 int store_list(size_t most, Arena *arena, Summaries *runs, Error *error);
-// Whether `name` picks a stored run: "last", an id, or the start or end of only one id.
+// Whether `name` picks a stored run: "last", "previous", an id, or the start or end of only one id.
 bool store_has(const char *name);
+// A run's latest totals, without opening it. Their texts live in `arena`.
+int store_summary(const char *name, Arena *arena, Summary *summary, Error *error);
 
 // What these functions give lasts until the run is closed.
 StoredRun *stored_open(const char *name, Error *error);
-// Takes in what a live run has written since it was opened or last refreshed.
-int stored_refresh(StoredRun *run, Error *error);
 void stored_close(StoredRun *run);
 const Summary *stored_summary(const StoredRun *run);
 // NULL or NAN if the run has no such fact.
@@ -45,7 +45,6 @@ int stored_timings(StoredRun *run, Arena *arena, Timings *timings, Error *error)
 typedef int StepVisitor(void *context, int64_t now_us, const Observations *seen, const Decisions *decisions,
                         Error *error);
 int stored_steps(StoredRun *run, StepVisitor *visit, void *context, Error *error);
-int stored_steps_from(StoredRun *run, uint64_t first, StepVisitor *visit, void *context, Error *error);
 
 // What one attempt did. An attempt that was under way when its run died has none of these.
 typedef struct {

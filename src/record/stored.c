@@ -101,27 +101,6 @@ StoredRun *stored_open(const char *name, Error *error)
     return NULL;
 }
 
-int stored_refresh(StoredRun *run, Error *error)
-{
-    // Totals that are being written over leave the last ones in place.
-    Summary summary;
-    if (store_read_totals(run->folder, &run->arena, &summary, error) == 0)
-        run->summary = summary;
-    else if (summary.state != RUN_GOING)
-        return -1;
-    // The run's own file has one writer, so a reader that follows it fills a copy.
-    if (*sqlite3_db_filename(run->database, "main"))
-        return open_files(run, false, error);
-    char *path = text_format("%s/" JOURNAL_FILE, run->folder);
-    Journal journal;
-    int result = journal_open(&journal, path, O_RDONLY, error);
-    if (result == 0)
-        result = database_fill(run->database, &journal, error) == 0 ? 0 : -1;
-    journal_close(&journal);
-    free(path);
-    return result;
-}
-
 void stored_close(StoredRun *run)
 {
     if (!run)
@@ -251,15 +230,9 @@ static int read_step(void *context, sqlite3_stmt *row, Error *error)
 
 int stored_steps(StoredRun *run, StepVisitor *visit, void *context, Error *error)
 {
-    return stored_steps_from(run, 0, visit, context, error);
-}
-
-int stored_steps_from(StoredRun *run, uint64_t first, StepVisitor *visit, void *context, Error *error)
-{
     StepReader reader = {.visit = visit, .context = context};
     int result =
-        stored_rows(run, read_step, &reader, error,
-                    "SELECT time_us, encoded FROM steps WHERE step >= %ju ORDER BY step", (uintmax_t)first);
+        stored_rows(run, read_step, &reader, error, "SELECT time_us, encoded FROM steps ORDER BY step");
     vec_free(&reader.seen);
     vec_free(&reader.decisions.findings);
     vec_free(&reader.decisions.actions);

@@ -78,8 +78,11 @@ void columns_finish(Columns *columns, Text *text)
             text_add_format(text, "%s%*s", cell, blanks, "");
         else
             text_add_format(text, "  %*s%s", blanks, "", cell);
-        if (column + 1 == columns->width)
-            text_add_char(text, '\n');
+        if (column + 1 < columns->width)
+            continue;
+        while (text->count && text->items[text->count - 1] == ' ')
+            text->count--;
+        text_add_char(text, '\n');
     }
     free(widths);
     vec_free(&columns->cells);

@@ -78,19 +78,6 @@ static int read_workflow(void *context, sqlite3_stmt *row, Error *error)
     return view->tasks.count - reader.first_task == reader.task_count ? status : -1;
 }
 
-// Nodes and workflows are only ever added.
-static int read_new(RunView *view, Error *error)
-{
-    if (stored_rows(view->run, read_node, view, error,
-                    "SELECT name, type, cores, tasks_j, idle_j, boots_j, others_j, own_j, energy_j, basis "
-                    "FROM nodes LEFT JOIN node_energy USING (node) WHERE node >= %zu ORDER BY node",
-                    view->nodes.count) < 0)
-        return -1;
-    return stored_rows(view->run, read_workflow, view, error,
-                       "SELECT tasks FROM workflows WHERE workflow >= %zu ORDER BY workflow",
-                       view->workflow_ends.count);
-}
-
 int view_open(RunView *view, const char *name, Error *error)
 {
     *view = (RunView){.run = stored_open(name, error)};
@@ -98,12 +85,12 @@ int view_open(RunView *view, const char *name, Error *error)
         return -1;
     view->summary = stored_summary(view->run);
     view->shares_nodes = stored_number(view->run, "shared_nodes") > 0;
-    return read_new(view, error);
-}
-
-int view_refresh(RunView *view, Error *error)
-{
-    return stored_refresh(view->run, error) < 0 ? -1 : read_new(view, error);
+    if (stored_rows(view->run, read_node, view, error,
+                    "SELECT name, type, cores, tasks_j, idle_j, boots_j, others_j, own_j, energy_j, basis "
+                    "FROM nodes LEFT JOIN node_energy USING (node) ORDER BY node") < 0)
+        return -1;
+    return stored_rows(view->run, read_workflow, view, error,
+                       "SELECT tasks FROM workflows ORDER BY workflow");
 }
 
 void view_close(RunView *view)

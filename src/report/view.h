@@ -44,8 +44,6 @@ typedef struct {
 
 // Close it even if this fails.
 int view_open(RunView *view, const char *name, Error *error);
-// Catches up with a live run.
-int view_refresh(RunView *view, Error *error);
 void view_close(RunView *view);
 // Appends the attempts that have ended.
 int view_attempts(const RunView *view, ViewAttempts *attempts, Error *error);

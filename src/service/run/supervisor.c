@@ -55,6 +55,7 @@ static int tick(Live *live, Error *error)
     live->next_totals_us = live->now_us + (live->now_us > 3600 * SECOND_US ? live->now_us / 3600 : SECOND_US);
     if (live->checkpoints && checkpoints_flush(live->checkpoints, error) < 0)
         return -1;
+    record_forecast(live->record, progress.left_s);
     return record_progress(live->record, &summary, error);
 }
 

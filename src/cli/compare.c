@@ -1,0 +1,47 @@
+#include <stdio.h>
+
+#include "cli/site.h"
+#include "report/contrast.h"
+#include "service/report.h"
+
+static void print_contrast(const Report *runs, bool as_json)
+{
+    Contrast contrast = contrast_make(&runs[0], &runs[1]);
+    Text text = {0};
+    if (as_json)
+        print_json(contrast_to_json(&contrast));
+    else
+        contrast_to_text(&contrast, &text);
+    fputs(text_string(&text), stdout);
+    vec_free(&text);
+    contrast_free(&contrast);
+}
+
+static int run(const Arguments *arguments, Error *error)
+{
+    Site site = {0};
+    Report runs[2] = {0};
+    int status = site_from_arguments(&site, arguments, error);
+    for (size_t i = 0; status == 0 && i < COUNT_OF(runs); i++)
+        status = report_open(&runs[i], arguments->operands[i], &site, error);
+    if (status == 0)
+        print_contrast(runs, arguments->json);
+    report_close(&runs[0]);
+    report_close(&runs[1]);
+    site_free(&site);
+    return status;
+}
+
+const Verb verb_compare = {
+    .name = "compare",
+    .summary = "set two runs side by side, and show what moved",
+    .operands = "A B",
+    .least_operands = 2,
+    .most_operands = 2,
+    .description =
+        "Compares any two runs, real, simulated, imported or measured. Each change is from A to B. A run is\n"
+        "an id from 'wattflow runs', its start or end, 'last' or 'previous'.",
+    .example = "wattflow compare previous last",
+    .options = {site_options},
+    .run = run,
+};
