@@ -4,23 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/text.h"
-
-// The length of the well-formed UTF-8 character at `at`, or 0.
-static size_t character_length(const unsigned char *at)
-{
-    if (at[0] < 0x80)
-        return 1;
-    if (at[0] < 0xc2 || at[0] > 0xf4)
-        return 0;
-    size_t length = at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
-    unsigned low = at[0] == 0xe0 ? 0xa0 : at[0] == 0xf0 ? 0x90 : 0x80;
-    unsigned high = at[0] == 0xed ? 0x9f : at[0] == 0xf4 ? 0x8f : 0xbf;
-    for (size_t i = 1; i < length; i++, low = 0x80, high = 0xbf)
-        if (at[i] < low || at[i] > high)
-            return 0;
-    return length;
-}
+#include "base/utf8.h"
 
 Json *json_new_map(void)
 {
@@ -39,7 +23,7 @@ Json *json_new_text(const char *text)
     // File names and program output are any bytes, and json-c would pass them on as they are.
     Text valid = {0};
     while (*text) {
-        size_t length = character_length((const unsigned char *)text);
+        size_t length = utf8_length(text);
         if (length)
             text_add_bytes(&valid, text, length);
         else
@@ -93,4 +77,19 @@ const char *json_to_text(Json *json, bool indented)
 {
     int layout = indented ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : JSON_C_TO_STRING_PLAIN;
     return json_object_to_json_string_ext(json, layout | JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+void json_add_quoted(Text *text, const char *string)
+{
+    text_add_char(text, '"');
+    for (size_t length; *string; string += length ? length : 1) {
+        length = utf8_length(string);
+        if (*string == '"' || *string == '\\')
+            text_add_char(text, '\\');
+        if (!length || (unsigned char)*string < ' ')
+            text_add_format(text, "\\u%04x", length ? (unsigned)*string : 0xfffdU);
+        else
+            text_add_bytes(text, string, length);
+    }
+    text_add_char(text, '"');
 }

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/text.h"
+
 typedef struct json_object Json; // NULL is JSON's null
 
 Json *json_new_map(void);
@@ -21,3 +23,5 @@ Json *json_append(Json *list, Json *value);
 
 // Valid until `json` is changed or released.
 const char *json_to_text(Json *json, bool indented);
+// Adds a string as JSON has it, for a document too large to build as a tree.
+void json_add_quoted(Text *text, const char *string);

@@ -216,6 +216,12 @@ double json_read_number(JsonStream *stream)
     return NAN;
 }
 
+bool json_read_truth(JsonStream *stream)
+{
+    const char *text = json_read_text(stream);
+    return text && strcmp(text, "true") == 0;
+}
+
 static void open_container(JsonStream *stream, char bracket, const char *noun)
 {
     stream->at_first = true;

@@ -39,6 +39,7 @@ bool json_next_item(JsonStream *stream);
 const char *json_read_text(JsonStream *stream);
 // A number may also be written as text.
 double json_read_number(JsonStream *stream);
+bool json_read_truth(JsonStream *stream);
 void json_skip(JsonStream *stream);
 
 static inline bool json_key_is(const JsonStream *stream, const char *key)

@@ -59,6 +59,14 @@ const char *text_set(Text *text, const char *string)
     return text_string(text);
 }
 
+bool text_drain(Text *text, FILE *file)
+{
+    if (text->count)
+        fwrite(text->items, 1, text->count, file);
+    text->count = 0;
+    return !ferror(file);
+}
+
 char *text_trim(char *string)
 {
     char *end = string + strlen(string);

@@ -1,7 +1,9 @@
 // A growing string, and small helpers on plain ones. A zeroed Text is empty.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #include "base/error.h"
 #include "base/vec.h"
@@ -17,6 +19,8 @@ const char *text_string(Text *text);
 
 // Replaces the content, and returns it as text_string does.
 const char *text_set(Text *text, const char *string);
+// Moves the content to a file. False once writing to that file has failed.
+bool text_drain(Text *text, FILE *file);
 
 // Cuts spaces and tabs off the end, in place, and returns the start of what follows those at the front.
 char *text_trim(char *string);

@@ -4,6 +4,7 @@
 // clang-format off
 #define EACH_VERB(X) \
     X(check) \
+    X(convert) \
     X(run) \
     X(steer) \
     X(stop) \

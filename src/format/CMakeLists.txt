@@ -1,1 +1,2 @@
-wattflow_layer(format wattflow_model csv)
+pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET GLOBAL expat)
+wattflow_layer(format wattflow_model PkgConfig::EXPAT csv)

@@ -1,5 +1,6 @@
 #include "format/reading.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
@@ -13,6 +14,11 @@ enum {
 Place reading_place(const Reading *reading, uint32_t line)
 {
     return (Place){names_at(&reading->workflow->sources, 0), line};
+}
+
+bool reading_name_matches(const Reading *reading, const char *pattern)
+{
+    return fnmatch(pattern, basename(reading->input.path), FNM_CASEFOLD | FNM_EXTMATCH) == 0;
 }
 
 int reading_check_progress(Reading *reading)

@@ -22,6 +22,8 @@ int dag_read(Reading *reading);
 
 // A line of the file that the user named.
 Place reading_place(const Reading *reading, uint32_t line);
+// Whether that file's name matches an extended shell pattern, in any letter case.
+bool reading_name_matches(const Reading *reading, const char *pattern);
 // Fails once there is no point in reading on: past a limit, or after a great many faults.
 int reading_check_progress(Reading *reading);
 

@@ -4,6 +4,7 @@
 
 #include "base/paths.h"
 #include "format/dagman/dag.h"
+#include "format/pegasus/abstract.h"
 
 // The first line that is neither blank nor a comment, in the block that has been read.
 static const char *first_statement(const char *at)
@@ -38,9 +39,20 @@ static int read_by_content(Reading *reading)
         return -1;
     if (start == input->end && input->end - input->at < 1 << 20)
         return error_set(reading->error, ERROR_INPUT, "%s is empty", input->path);
-    if (*start == '{')
+    if (*start == '<')
+        return dax_read(reading);
+    if (pegasus_yaml_recognise(start))
+        return pegasus_yaml_read(reading);
+    if (*start == '{' || *start == '[')
         return wfformat_read(reading);
-    return dag_recognise(start) ? dag_read(reading) : rules_read(reading);
+    if (dag_recognise(start))
+        return dag_read(reading);
+    // The content says little, so the name chooses whose complaints will make the most sense.
+    bool has_commands = strstr(start, "\n\t");
+    if (!has_commands && reading_name_matches(reading, "*.dag?(.gz)"))
+        return dag_read(reading);
+    return !has_commands && reading_name_matches(reading, "*.y?(a)ml?(.gz)") ? pegasus_yaml_read(reading)
+                                                                             : rules_read(reading);
 }
 
 static Workflow *read_in_folder(const char *path, const char *folder, const char *const *inherited,

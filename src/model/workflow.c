@@ -68,12 +68,12 @@ static bool same_parents(const Lists *parents, uint32_t one, uint32_t other)
                   length * sizeof *parents->items) == 0;
 }
 
-void workflow_real_parents(const Workflow *workflow, uint32_t task, ParentSearch *search)
+static void search_through_joins(const Graph *graph, const Lists *parents, uint32_t task,
+                                 ParentSearch *search)
 {
-    const Graph *graph = &workflow->graph;
     if (!search->seen_by)
         search->seen_by = NEW(uint32_t, graph->task_count);
-    else if (same_parents(&graph->parents, task, search->last))
+    else if (same_parents(parents, task, search->last))
         return; // the children of one wide join mostly follow each other
     search->last = task;
     search->found.count = 0;
@@ -81,8 +81,8 @@ void workflow_real_parents(const Workflow *workflow, uint32_t task, ParentSearch
     vec_push(&search->joins, task);
     while (search->joins.count) {
         uint32_t child = search->joins.items[--search->joins.count];
-        for (uint32_t i = graph->parents.start[child]; i < graph->parents.start[child + 1]; i++) {
-            uint32_t parent = graph->parents.items[i];
+        for (uint32_t i = parents->start[child]; i < parents->start[child + 1]; i++) {
+            uint32_t parent = parents->items[i];
             if (search->seen_by[parent] == search->round)
                 continue;
             search->seen_by[parent] = search->round;
@@ -90,6 +90,16 @@ void workflow_real_parents(const Workflow *workflow, uint32_t task, ParentSearch
             vec_push(list, parent);
         }
     }
+}
+
+void workflow_real_parents(const Workflow *workflow, uint32_t task, ParentSearch *search)
+{
+    search_through_joins(&workflow->graph, &workflow->graph.parents, task, search);
+}
+
+void workflow_real_children(const Workflow *workflow, uint32_t task, ParentSearch *search)
+{
+    search_through_joins(&workflow->graph, &workflow->graph.children, task, search);
 }
 
 void parent_search_free(ParentSearch *search)

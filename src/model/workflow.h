@@ -87,4 +87,6 @@ typedef struct {
 
 // Leaves in `search->found` the task's parents, with each join replaced by its own.
 void workflow_real_parents(const Workflow *workflow, uint32_t task, ParentSearch *search);
+// The same the other way, with a search of its own.
+void workflow_real_children(const Workflow *workflow, uint32_t task, ParentSearch *search);
 void parent_search_free(ParentSearch *search);

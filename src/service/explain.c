@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "service/command_text.h"
+#include "format/command.h"
 
 static int refuse_name(const Replay *replay, const char *what, const char *name, const char *nearest,
                        Error *error)

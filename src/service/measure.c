@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "format/command.h"
 #include "format/settings.h"
 #include "lever/lever.h"
 #include "meter/bench.h"
 #include "report/measure.h"
-#include "service/command_text.h"
 #include "service/metering/notes.h"
 #include "service/metering/rig.h"
 

@@ -1,7 +1,6 @@
 // Makeflow and GNU make share a look but not a meaning: make builds only its first goal, and the two treat
 // quotes, backslashes and dollars differently. A first look at the file decides which it is.
 #include <ctype.h>
-#include <fnmatch.h>
 #include <string.h>
 
 #include "format/make/makefile.h"
@@ -100,15 +99,11 @@ static int survey_file(Reading *reading, Survey *survey)
     return more;
 }
 
-static bool name_matches(const Reading *reading, const char *pattern)
-{
-    return fnmatch(pattern, basename(reading->input.path), FNM_CASEFOLD | FNM_EXTMATCH) == 0;
-}
-
 static bool is_makefile(const Reading *reading, const Survey *survey)
 {
-    bool named_makeflow = name_matches(reading, "@(*makeflow*|*.mf?(.gz))");
-    bool named_make = !named_makeflow && name_matches(reading, "@(*makefile*|*.mk?(.gz)|*.make?(.gz))");
+    bool named_makeflow = reading_name_matches(reading, "@(*makeflow*|*.mf?(.gz))");
+    bool named_make =
+        !named_makeflow && reading_name_matches(reading, "@(*makefile*|*.mk?(.gz)|*.make?(.gz))");
     bool make_only = survey->make_only || (survey->first_rule_is_bare && !named_makeflow);
     if (make_only != survey->makeflow_only)
         return make_only;

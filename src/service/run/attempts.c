@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/paths.h"
+#include "format/command.h"
 #include "record/learned.h"
-#include "service/command_text.h"
 #include "service/resume/clues.h"
 #include "service/run/live.h"
 

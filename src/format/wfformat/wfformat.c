@@ -5,6 +5,7 @@
 #include "base/json_stream.h"
 #include "format/command.h"
 #include "format/mentions.h"
+#include "format/wfformat/extension.h"
 
 typedef enum {
     PART_OLD,
@@ -18,6 +19,7 @@ typedef struct {
     uint32_t line, word_count;
     const char *command;
     double runtime_s, cores, gpus, memory_bytes;
+    Extension extension;
 } Execution;
 
 // The task that is being read.
@@ -37,7 +39,9 @@ typedef struct {
     Words old_ids, plain_names; // one for each task; a name is empty if it is the task's id
     Names repeated_names;
     Text file_name, file_folder, scratch;
+    const TaskSetting *last_setting;
     bool has_tasks, has_edges;
+    bool is_own; // wattflow wrote it, so its ids are encoded
 } Reader;
 
 static void read_into(JsonStream *json, Text *text)
@@ -47,11 +51,23 @@ static void read_into(JsonStream *json, Text *text)
     text_add(text, value ? value : "");
 }
 
+static const char *read_id(Reader *reader)
+{
+    const char *id = json_read_text(&reader->json);
+    return id && reader->is_own ? id_decode(&reader->scratch, id) : id;
+}
+
+static void read_id_into(Reader *reader, Text *text)
+{
+    const char *id = read_id(reader);
+    text_set(text, id ? id : "");
+}
+
 static void read_mentions(Reader *reader, Indices *list)
 {
     JsonStream *json = &reader->json;
     for (json_open_list(json); json_next_item(json);) {
-        const char *name = json_read_text(json);
+        const char *name = read_id(reader);
         if (!name)
             continue;
         reader->has_edges = true;
@@ -67,7 +83,7 @@ static void read_file_ids(Reader *reader, Indices *list)
 {
     JsonStream *json = &reader->json;
     for (json_open_list(json); json_next_item(json);) {
-        const char *name = json_read_text(json);
+        const char *name = read_id(reader);
         if (name && *name)
             vec_push(list, builder_file(&reader->reading->builder, name));
     }
@@ -79,10 +95,13 @@ static void read_file(Reader *reader)
     Text *name = &reader->file_name, *folder = &reader->file_folder;
     Indices *link = NULL;
     double bytes = NAN;
+    bool is_known = true;
     name->count = folder->count = 0;
     for (json_open_map(json); json_next_key(json);) {
         if (json_key_is(json, "id") || (json_key_is(json, "name") && !name->count)) {
-            read_into(json, name);
+            read_id_into(reader, name);
+        } else if (json_key_is(json, "sizeKnown")) {
+            is_known = json_read_truth(json);
         } else if (json_key_is(json, "sizeInBytes") || json_key_is(json, "size")) {
             bytes = json_read_number(json);
         } else if (json_key_is(json, "path")) {
@@ -105,7 +124,7 @@ static void read_file(Reader *reader)
         text_add_char(folder, '/');
     text_add(folder, text_string(name));
     uint32_t file = builder_file(&reader->reading->builder, text_string(folder));
-    if (bytes >= 0)
+    if (bytes >= 0 && is_known)
         builder_set_file_bytes(&reader->reading->builder, file, bytes);
     if (link)
         vec_push(link, file);
@@ -148,7 +167,7 @@ static void read_task_member(Reader *reader)
     JsonStream *json = &reader->json;
     Entry *entry = &reader->entry;
     if (json_key_is(json, "id"))
-        read_into(json, &entry->id);
+        read_id_into(reader, &entry->id);
     else if (json_key_is(json, "name"))
         read_into(json, &entry->name);
     else if (json_key_is(json, "parents"))
@@ -173,6 +192,8 @@ static void read_task_member(Reader *reader)
         entry->execution.memory_bytes = 1000 * json_read_number(json);
     else if (json_key_is(json, "category"))
         read_into(json, &entry->category);
+    else if (json_key_is(json, "wattflow"))
+        entry->execution.extension = extension_read(json, reader->reading->workflow, reader->last_setting);
     else if (json_key_is(json, "files"))
         read_files(reader);
     else if (json_key_is(json, "arguments"))
@@ -203,13 +224,19 @@ static void apply_execution(Reader *reader, uint32_t task, const Execution *exec
     Reading *reading = reader->reading;
     Place place = reading_place(reading, execution->line);
     TaskNeeds *needs = &reading->workflow->graph.needs[task];
+    const Extension *extension = &execution->extension;
+    if (extension->setting)
+        reading->workflow->tasks[task].setting = reader->last_setting = extension->setting;
+    if (fabs(extension->priority) <= INT32_MAX)
+        needs->priority = (int32_t)extension->priority;
+    reading_set_need(reading, place, needs, NEED_RETRIES, extension->retries);
     reading_set_need(reading, place, needs, NEED_CORES, execution->cores);
     reading_set_need(reading, place, needs, NEED_GPUS, execution->gpus);
     reading_set_need(reading, place, needs, NEED_MEMORY_MIB, execution->memory_bytes / (1 << 20));
     if (execution->runtime_s < 0)
         problems_add(reading->problems, PROBLEM_BROKEN, place, "the runtime of '%s' is negative",
                      names_at(&reading->workflow->task_names, task));
-    else if (!isnan(execution->runtime_s))
+    else if (!isnan(execution->runtime_s) && !extension->lacks_runtime)
         builder_set_runtime(&reading->builder, task, execution->runtime_s);
     if (execution->command) {
         reading->workflow->tasks[task].command = execution->command;
@@ -278,8 +305,12 @@ static void read_tasks(Reader *reader, Part part)
         entry->parents.count = entry->children.count = entry->inputs.count = entry->outputs.count = 0;
         words_clear(&entry->arguments);
         json_open_map(json);
-        entry->execution =
-            (Execution){.line = json->line, .runtime_s = NAN, .cores = NAN, .gpus = NAN, .memory_bytes = NAN};
+        entry->execution = (Execution){.line = json->line,
+                                       .runtime_s = NAN,
+                                       .cores = NAN,
+                                       .gpus = NAN,
+                                       .memory_bytes = NAN,
+                                       .extension = {.retries = NAN, .priority = NAN}};
         while (json_next_key(json))
             read_task_member(reader);
         if (!entry->id.count && (part == PART_EXECUTION || !entry->name.count))
@@ -311,6 +342,23 @@ static void read_part(Reader *reader, Part part)
             json_skip(json);
 }
 
+static void read_own_header(Reader *reader)
+{
+    JsonStream *json = &reader->json;
+    reader->is_own = !reader->has_tasks;
+    for (json_open_map(json); json_next_key(json);) {
+        if (!json_key_is(json, "cannotRun")) {
+            json_skip(json);
+            continue;
+        }
+        for (json_open_list(json); json_next_item(json);) {
+            const char *reason = json_read_text(json);
+            problems_add(reader->reading->problems, PROBLEM_UNSUPPORTED,
+                         reading_place(reader->reading, json->line), "%s", reason ? reason : "");
+        }
+    }
+}
+
 static void read_document(Reader *reader)
 {
     JsonStream *json = &reader->json;
@@ -322,6 +370,11 @@ static void read_document(Reader *reader)
             const char *name = json_read_text(json);
             if (name && *name)
                 workflow->name = arena_copy_text(&workflow->arena, name);
+        } else if (json_key_is(json, "wattflow")) {
+            read_own_header(reader);
+        } else if (json_key_is(json, "rules")) {
+            json_fail(json, "this is Makeflow's JSON or JX, which wattflow does not read; write it in "
+                            "Makeflow's make-like language");
         } else if (json_key_is(json, "schemaVersion")) {
             double version = json_read_number(json);
             if (version < 1 || version > 1.5)
