@@ -4,6 +4,7 @@
 types:
   pi4:
     cores: 4
+    speed: 1
     idle_watts: 3.06
     busy_watts: 5.94
     task_overhead_seconds: 20

@@ -4,6 +4,7 @@
 types:
   sagittaire:
     cores: 2
+    speed: 1
     off_watts: 9.75
     boot_seconds: 151.5
     boot_watts: 206

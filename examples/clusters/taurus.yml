@@ -4,6 +4,7 @@
 types:
   taurus:
     cores: 12
+    speed: 1
     off_watts: 9.75
     boot_seconds: 151.5
     boot_watts: 126

@@ -63,6 +63,16 @@ bool meter_is_on_node(const Node *node)
     return !device_kind(node) || (is_kind(node, "ipmi") && !yaml_get(node->meter, "host"));
 }
 
+static int check_interval(const Yaml *member, Error *error)
+{
+    double seconds = SHORTEST_INTERVAL_S;
+    if (field_quantity(member, QUANTITY_SECONDS, &seconds, error) < 0)
+        return -1;
+    if (seconds < SHORTEST_INTERVAL_S || seconds > LONGEST_INTERVAL_S)
+        return fields_refuse(member, error, "interval must be from 10ms to 60s");
+    return 0;
+}
+
 static int check_meter(const Node *node, Error *error)
 {
     const Yaml *map = node->meter;
@@ -87,18 +97,15 @@ static int check_meter(const Node *node, Error *error)
     if (result == 0 && map->kind != YAML_TEXT)
         result = fields_check_keys(map, "this meter", words.items, error);
     vec_free(&words);
-    return result;
+    return result < 0 ? -1 : check_interval(yaml_get(map, "interval"), error);
 }
 
-static int set_interval(Meter *meter, const Yaml *map, Error *error)
+// The settings have been checked.
+static void set_interval(Meter *meter, const Yaml *map)
 {
     double seconds = us_to_seconds(meter->interval_us);
-    if (field_quantity(yaml_get(map, "interval"), QUANTITY_SECONDS, &seconds, error) < 0)
-        return -1;
-    if (seconds < SHORTEST_INTERVAL_S || seconds > LONGEST_INTERVAL_S)
-        return fields_refuse(yaml_get(map, "interval"), error, "interval must be from 10ms to 60s");
+    field_quantity(yaml_get(map, "interval"), QUANTITY_SECONDS, &seconds, &(Error){0});
     meter->interval_us = us_from_seconds(seconds);
-    return 0;
 }
 
 static void add_values(Text *text, const Yaml *map, const char *const *keys)
@@ -133,7 +140,8 @@ static int add_to_device(Opener *opener, uint32_t node, const MeterKind *kind, E
         meter->named = true;
         vec_push(&opener->device_meters, meter);
         vec_push(&opener->set->meters, meter);
-        if (kind->set_up(meter, map, error) < 0 || set_interval(meter, map, error) < 0)
+        set_interval(meter, map);
+        if (kind->set_up(meter, map, error) < 0)
             return -1;
     }
     opener->set->choices[node].named = opener->device_meters.items[device];
@@ -141,7 +149,7 @@ static int add_to_device(Opener *opener, uint32_t node, const MeterKind *kind, E
 }
 
 // A kind that the settings name stands for what would be found. GPUs are read beside any.
-static int add_machine(Opener *opener, uint32_t local, Error *error)
+static void add_machine(Opener *opener, uint32_t local)
 {
     MeterSet *set = opener->set;
     const Node *node = &opener->cluster->nodes[local];
@@ -161,10 +169,9 @@ static int add_machine(Opener *opener, uint32_t local, Error *error)
         Meter *meter = set->meters.items[i];
         for (size_t channel = 0; channel < meter->channels.count; channel++)
             meter->channels.items[channel].node = local;
-        if (!device_kind(node) && set_interval(meter, node->meter, error) < 0)
-            return -1;
+        if (!device_kind(node))
+            set_interval(meter, node->meter);
     }
-    return 0;
 }
 
 static int add_node(Opener *opener, uint32_t index, bool is_local, Error *error)
@@ -179,7 +186,9 @@ static int add_node(Opener *opener, uint32_t index, bool is_local, Error *error)
     if (device_kind(node) && (is_local || !meter_is_on_node(node)) &&
         add_to_device(opener, index, device_kind(node), error) < 0)
         return -1;
-    return is_local ? add_machine(opener, index, error) : 0;
+    if (is_local)
+        add_machine(opener, index);
+    return 0;
 }
 
 int meter_set_open(MeterSet *set, const Cluster *cluster, uint32_t local, Error *error)

@@ -4,6 +4,7 @@
 
 #include <net-snmp/net-snmp-includes.h>
 
+#include <locale.h>
 #include <math.h>
 #include <net-snmp/library/large_fd_set.h>
 #include <poll.h>
@@ -36,16 +37,15 @@ static void start_library(void)
     if (started)
         return;
     started = true;
-    // init_snmp() would read MIBs, configuration and certificates, and write state. Only version 3 needs
-    // setting up.
+    // No MIBs, configuration, certificates or state: it reads and writes no file, and prints nothing.
     netsnmp_register_loghandler(NETSNMP_LOGHANDLER_NONE, LOG_DEBUG);
-    netsnmp_container_init_list();
-    init_callbacks();
-    snmp_init_statistics();
-    init_snmp_enum("wattflow");
-    init_snmpv3("wattflow");
-    snmp_call_callbacks(SNMP_CALLBACK_LIBRARY, SNMP_CALLBACK_POST_PREMIB_READ_CONFIG, NULL);
-    snmp_call_callbacks(SNMP_CALLBACK_LIBRARY, SNMP_CALLBACK_POST_READ_CONFIG, NULL);
+    netsnmp_ds_set_boolean(NETSNMP_DS_LIBRARY_ID, NETSNMP_DS_LIB_DONT_READ_CONFIGS, 1);
+    netsnmp_ds_set_boolean(NETSNMP_DS_LIBRARY_ID, NETSNMP_DS_LIB_DONT_PERSIST_STATE, 1);
+    netsnmp_set_mib_directory("/dev/null");
+    set_persistent_directory("/dev/null");
+    set_configuration_directory("/dev/null");
+    init_snmp("wattflow");
+    setlocale(LC_CTYPE, "C"); // it has just taken the user's
 }
 
 static bool make_key(const netsnmp_session *setup, const char *password, u_char *key, size_t *length)
@@ -83,8 +83,8 @@ static SnmpSession *open_session(const char *peer, const SnmpLogin *login, const
     SnmpSession *session = calloc(1, sizeof *session);
     netsnmp_session setup;
     pthread_mutex_lock(&library);
-    snmp_sess_init(&setup);
     start_library();
+    snmp_sess_init(&setup);
     setup.peername = (char *)peer;
     setup.timeout = TRY_US;
     setup.retries = RETRIES;

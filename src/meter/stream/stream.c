@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     uint32_t channel; // NO_INDEX if nobody wants the column
-    double clock_us;  // microseconds in a value of 1, if it is the time; otherwise 0
+    double clock_us;  // microseconds in a value of 1 if it is the time, else 0; negative until it has a value
 } Route;
 
 typedef struct {
@@ -68,13 +68,14 @@ static uint32_t channel_for(Stream *stream, const char *column)
     return NO_INDEX;
 }
 
-// A column gets its channel with its first value, so that a title's words get none.
-static const Route *route_of(Stream *stream, uint32_t name)
+// A column gets its channel with its first value, so that one of words or dates gets none.
+static const Route *route_of(Stream *stream, size_t place)
 {
+    uint32_t name = stream->lines.columns.items[place];
     while (stream->routes.count <= name)
         vec_push(&stream->routes, (Route){NO_INDEX, -1});
     Route *route = &stream->routes.items[name];
-    if (route->clock_us < 0) {
+    if (route->clock_us < 0 && !isnan(stream->lines.values.items[place])) {
         const char *column = names_at(&stream->lines.names, name);
         route->clock_us = clock_unit_us(column);
         route->channel = route->clock_us > 0 || !*column ? NO_INDEX : channel_for(stream, column);
@@ -85,9 +86,8 @@ static const Route *route_of(Stream *stream, uint32_t name)
 // The device's own time, set against ours; or else `arrived_us`.
 static int64_t time_of_row(Stream *stream, int64_t arrived_us)
 {
-    const Lines *lines = &stream->lines;
-    double device_us = route_of(stream, lines->columns.items[0])->clock_us * lines->values.items[0];
-    if (route_of(stream, lines->columns.items[0])->clock_us == 0 || !(fabs(device_us) < 1e18))
+    double unit_us = route_of(stream, 0)->clock_us, device_us = unit_us * stream->lines.values.items[0];
+    if (unit_us <= 0 || !(fabs(device_us) < 1e18))
         return arrived_us;
     int64_t time_us = llround(device_us) + stream->clock_offset_us;
     if (!stream->clock_offset_us || time_us < stream->last_row_us || time_us < arrived_us - MOST_LAG_US ||
@@ -103,7 +103,7 @@ static void take_row(Stream *stream, int64_t arrived_us)
     const Lines *lines = &stream->lines;
     stream->last_row_us = time_of_row(stream, arrived_us);
     for (size_t i = 0; i < lines->values.count; i++) {
-        uint32_t channel = route_of(stream, lines->columns.items[i])->channel;
+        uint32_t channel = route_of(stream, i)->channel;
         if (channel != NO_INDEX)
             vec_push(&stream->meter.readings,
                      (Reading){channel, stream->last_row_us, lines->values.items[i] * stream->unit.scale});
