@@ -16,6 +16,7 @@
     X(report) \
     X(explain) \
     X(compare) \
+    X(export) \
     X(calibrate) \
     X(nodes) \
     X(doctor) \

@@ -41,6 +41,11 @@ static const struct {
                        .columns = "node, channel, unit, first_us, last_us, count, encoded"},
 };
 
+const char *database_table_name(size_t table)
+{
+    return tables[table].name;
+}
+
 // 0 if the query fails.
 static int64_t ask_integer(sqlite3 *database, const char *sql)
 {

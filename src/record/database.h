@@ -12,6 +12,9 @@
 #define GLANCE_FILE "now"
 #define TOTALS_FILE "totals" // the latest totals alone, so that a listing opens no database
 
+// By its number in rows.h.
+const char *database_table_name(size_t table);
+
 // Opens `path`, or a temporary database for "". A file from a newer wattflow is refused untouched.
 sqlite3 *database_open(const char *path, int flags, Error *error);
 // Adds what the journal has beyond the database's last fill, all or nothing. Returns 0, -1, or 1 if another

@@ -13,8 +13,8 @@
 #include "record/chore.h"
 #include "record/database.h"
 #include "record/encoding.h"
+#include "record/glance_keeper.h"
 #include "record/imported.h"
-#include "record/lookout.h"
 #include "record/rows.h"
 #include "record/workflow_rows.h"
 
@@ -32,7 +32,7 @@ struct Record {
     char id[32];
     char *folder;
     Journal journal, totals, glance;
-    Lookout *lookout;
+    GlanceKeeper *keeper;
     double left_s;
     FILE *output; // opened by the first task that prints
     uint64_t output_bytes, steps;
@@ -135,7 +135,7 @@ Record *record_create(const RecordStart *start, Error *error)
     record->start.name = text_format("%s", start->name);
     record->began_unix_us = clock_unix_us();
     record->journal = record->totals = record->glance = record->to_fill_from = JOURNAL_CLOSED;
-    record->lookout = lookout_create(start->cluster);
+    record->keeper = glance_keeper_create(start->cluster);
     record->left_s = NAN;
     if (open_record(record, error) < 0) {
         error_prefix(error, "cannot keep a record (WATTFLOW_STATE chooses where)");
@@ -154,7 +154,7 @@ void record_destroy(Record *record)
     sqlite3_close(record->database);
     if (record->output)
         fclose(record->output);
-    lookout_destroy(record->lookout);
+    glance_keeper_destroy(record->keeper);
     journal_close(&record->glance);
     journal_close(&record->totals);
     journal_close(&record->to_fill_from);
@@ -218,7 +218,7 @@ int record_workflow(Record *record, const Workflow *workflow, const Goal *goal, 
         .type_count = record->start.cluster->type_count,
     };
     vec_push(&record->workflows, NEW(OpenAttempt, workflow->graph.task_count));
-    lookout_add_workflow(record->lookout, workflow);
+    glance_keeper_add_workflow(record->keeper, workflow);
     return workflow_rows_write(&record->journal, &source, error);
 }
 
@@ -256,7 +256,7 @@ int record_step(Record *record, int64_t now_us, const Observations *seen, const 
 {
     static const Decisions none = {.next_step_us = NEVER_US};
     if (decisions)
-        lookout_step(record->lookout, now_us, seen, decisions);
+        glance_keeper_step(record->keeper, now_us, seen, decisions);
     decisions = decisions ? decisions : &none;
     for (size_t i = 0; i < seen->count; i++)
         follow_attempt(record, &seen->items[i]);
@@ -347,7 +347,7 @@ int record_progress(Record *record, const Summary *summary, Error *error)
     totals.began_unix_us = record->began_unix_us;
     if (totals.state == RUN_GOING) {
         Error ignored; // nothing but `status` reads it
-        lookout_tell(record->lookout, &totals, record->left_s, &record->glance.pending);
+        glance_keeper_tell(record->keeper, &totals, record->left_s, &record->glance.pending);
         write_over(&record->glance, &ignored);
     } else {
         unlink(record->glance.path);

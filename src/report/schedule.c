@@ -1,21 +1,18 @@
 #include "report/schedule.h"
 
-#include <csv.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/text.h"
 #include "model/observation.h"
+#include "report/export/sheet.h"
 
-// A spreadsheet takes a cell that starts like a formula for one, unless an apostrophe comes first.
 static void write_name(FILE *file, const char *name)
 {
-    char *guarded = *name && strchr("=+-@\t\r", *name) ? text_format("'%s", name) : NULL;
-    const char *cell = guarded ? guarded : name;
-    csv_fwrite(file, cell, strlen(cell));
-    fputc(',', file);
-    free(guarded);
+    Text cell = {0};
+    text_add_csv_cell(&cell, name);
+    fprintf(file, "%s,", text_string(&cell));
+    vec_free(&cell);
 }
 
 static void write_event(FILE *file, const Span *span)

@@ -1,6 +1,7 @@
 #include "report/view.h"
 
 #include "record/stored.h"
+#include "report/attempt.h"
 
 typedef struct {
     RunView *view;
@@ -157,6 +158,11 @@ uint32_t view_parents_end(const RunView *view, uint32_t task)
 {
     return task + 1 < view->tasks.count ? view->tasks.items[task + 1].first_parent
                                         : (uint32_t)view->parents.count;
+}
+
+const char *attempt_outcome_name(const ViewAttempt *attempt)
+{
+    return attempt->outcome == OUTCOME_UNFINISHED ? "unfinished" : outcome_name(attempt->outcome);
 }
 
 double view_energy_j(const RunView *view)

@@ -52,6 +52,7 @@ int view_attempts(const RunView *view, ViewAttempts *attempts, Error *error);
 uint32_t view_task(const RunView *view, uint32_t workflow, uint32_t task);
 Subject view_subject(const RunView *view, uint32_t workflow, uint32_t task, uint32_t node);
 uint32_t view_parents_end(const RunView *view, uint32_t task);
+const char *attempt_outcome_name(const ViewAttempt *attempt);
 // NAN if it is unknown.
 double view_energy_j(const RunView *view);
 

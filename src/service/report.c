@@ -3,8 +3,7 @@
 #include "format/settings.h"
 #include "service/advice/advice.h"
 
-// NULL unless the run's settings give the watts of just the nodes that it had.
-static Settings *read_model(const RunView *view)
+Settings *report_read_model(const RunView *view)
 {
     Error ignored;
     const char *text = stored_text(view->run, "settings");
@@ -20,7 +19,7 @@ int report_open(Report *report, const char *name, const Site *site, Error *error
     *report = (Report){.site = site};
     if (view_open(&report->view, name, error) < 0)
         return -1;
-    report->settings = read_model(&report->view);
+    report->settings = report_read_model(&report->view);
     const Cluster *model = report->settings ? &report->settings->cluster : NULL;
     if (digest_make(&report->digest, &report->view, model, error) < 0)
         return -1;

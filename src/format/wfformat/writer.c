@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "base/dates.h"
 #include "base/json.h"
 #include "format/wfformat/extension.h"
 #include "format/workflow_writer.h"
@@ -10,6 +11,7 @@ enum {
 
 typedef struct {
     const Workflow *workflow;
+    const RunExecution *run; // NULL if it is only converted
     FILE *file;
     Text *text; // not yet written
     ParentSearch parents, children;
@@ -83,6 +85,55 @@ static void write_command(Writer *writer, const Task *task)
     text_add(text, "]}");
 }
 
+static void add_date(Text *text, int64_t unix_us)
+{
+    ShownDate date = date_show(unix_us);
+    text_add_format(text, "\"executedAt\": \"%.10s", date.text);
+    text_add_format(text, "T%.8s.%06dZ\"", date.text + strlen("2024-02-01 "),
+                    (int)((unix_us % SECOND_US + SECOND_US) % SECOND_US));
+}
+
+static void add_known(Text *text, const char *key, double value)
+{
+    if (isfinite(value))
+        text_add_format(text, ", \"%s\": %.15g", key, value);
+}
+
+static void write_use(Writer *writer, const TaskExecution *task, double runtime_s)
+{
+    Text *text = writer->text;
+    text_add(text, ", ");
+    add_date(text, writer->run->summary->began_unix_us + task->start_us);
+    add_known(text, "avgCPU", 100 * task->usage.cpu_s / runtime_s);
+    add_known(text, "readBytes", task->usage.read_bytes);
+    add_known(text, "writtenBytes", task->usage.written_bytes);
+    add_known(text, "energyInKWh", task->energy_j / 3.6e6);
+    add_known(text, "avgPowerInW", task->energy_j / runtime_s);
+    if (task->node != NO_INDEX) {
+        text_add(text, ", \"machines\": [");
+        json_add_quoted(text, writer->run->nodes[task->node].name);
+        text_add_char(text, ']');
+    }
+}
+
+// The format keeps commands in the execution, which must have a time and a date even before any run.
+static void write_run(Writer *writer)
+{
+    const RunExecution *run = writer->run;
+    Text *text = writer->text;
+    text_add_format(text, "  },\n  \"execution\": {\n   \"makespanInSeconds\": %.15g,\n   ",
+                    run ? fmax(run->summary->makespan_s, 0) : 0);
+    add_date(text, run ? run->summary->began_unix_us : 0);
+    for (uint32_t i = 0; run && i < run->node_count; i++) {
+        text_add(text, i ? ",\n    {\"nodeName\": " : ",\n   \"machines\": [\n    {\"nodeName\": ");
+        json_add_quoted(text, run->nodes[i].name);
+        text_add_format(text, ", \"cpu\": {\"coreCount\": %u}}%s",
+                        run->nodes[i].cores ? run->nodes[i].cores : 1,
+                        i + 1 == run->node_count ? "\n   ]" : "");
+    }
+    text_add(text, ",\n");
+}
+
 static void write_execution(Writer *writer, uint32_t task)
 {
     const Workflow *workflow = writer->workflow;
@@ -93,8 +144,14 @@ static void write_execution(Writer *writer, uint32_t task)
                     needs->cores ? needs->cores : 1U);
     if (needs->gpus)
         text_add_format(writer->text, ", \"gpuCount\": %u", needs->gpus);
-    if (needs->memory_mib)
-        text_add_format(writer->text, ", \"memoryInBytes\": %.0f", ldexp(needs->memory_mib, 20));
+    const TaskExecution *ran =
+        writer->run && writer->run->tasks[task].has_run ? &writer->run->tasks[task] : NULL;
+    if (ran && ran->usage.peak_memory_bytes > 0)
+        add_known(writer->text, "memoryInBytes", ran->usage.peak_memory_bytes);
+    else if (needs->memory_mib)
+        add_known(writer->text, "memoryInBytes", ldexp(needs->memory_mib, 20));
+    if (ran)
+        write_use(writer, ran, runtime_s);
     if (workflow->tasks[task].command)
         write_command(writer, &workflow->tasks[task]);
     extension_write(writer->text, workflow, task);
@@ -171,10 +228,10 @@ static void write_reasons_not_to_run(const Workflow *workflow, Text *text)
     }
 }
 
-void wfformat_write(const Workflow *workflow, FILE *file)
+void wfformat_write_run(const Workflow *workflow, const RunExecution *run, FILE *file)
 {
     Text text = {0};
-    Writer writer = {.workflow = workflow, .file = file, .text = &text};
+    Writer writer = {.workflow = workflow, .run = run, .file = file, .text = &text};
     text_add(writer.text, "{\n \"name\": ");
     json_add_quoted(writer.text, *workflow->name ? workflow->name : "workflow");
     text_add(writer.text,
@@ -183,13 +240,16 @@ void wfformat_write(const Workflow *workflow, FILE *file)
     text_add(writer.text, "]},\n \"workflow\": {\n  \"specification\": {\n");
     write_tasks(&writer, write_specification);
     write_files(&writer);
-    // The format keeps commands in the execution, which must have these two keys even before any run.
-    text_add(writer.text, "  },\n  \"execution\": {\n   \"makespanInSeconds\": 0,\n   \"executedAt\": "
-                          "\"1970-01-01T00:00:00Z\",\n");
+    write_run(&writer);
     write_tasks(&writer, write_execution);
     text_add(writer.text, "\n  }\n }\n}\n");
     text_drain(&text, file);
     vec_free(&text);
     parent_search_free(&writer.parents);
     parent_search_free(&writer.children);
+}
+
+void wfformat_write(const Workflow *workflow, FILE *file)
+{
+    wfformat_write_run(workflow, NULL, file);
 }

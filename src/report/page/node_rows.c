@@ -1,5 +1,4 @@
 // What each node did: as a row of cells for a run of any size, and span by span for a small one.
-#include "report/attempt.h"
 #include "report/page/charts.h"
 
 enum {
@@ -105,8 +104,7 @@ static void add_attempt(Json *list, const RunView *view, const ViewAttempt *atte
     json_append(span, json_new_text(task->name));
     json_append(span, json_new_integer(colour));
     json_append(span, json_new_integer(task->cores));
-    json_append(span, json_new_text(attempt->outcome == OUTCOME_UNFINISHED ? "unfinished"
-                                                                           : outcome_name(attempt->outcome)));
+    json_append(span, json_new_text(attempt_outcome_name(attempt)));
     json_append(span, json_new_number(round(attempt->energy_j * 1e4) / 1e4));
 }
 
