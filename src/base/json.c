@@ -3,6 +3,7 @@
 #include <json.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/utf8.h"
 
@@ -92,4 +93,16 @@ void json_add_quoted(Text *text, const char *string)
             text_add_bytes(text, string, length);
     }
     text_add_char(text, '"');
+}
+
+Json *json_new_lines(const char *text)
+{
+    Json *list = json_new_list();
+    for (size_t length; *text; text += length + (text[length] != '\0')) {
+        length = strcspn(text, "\n");
+        char *line = memory_checked(strndup(text, length));
+        json_append(list, json_new_text(line));
+        free(line);
+    }
+    return list;
 }

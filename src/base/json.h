@@ -11,8 +11,9 @@ typedef struct json_object Json; // NULL is JSON's null
 
 Json *json_new_map(void);
 Json *json_new_list(void);
-Json *json_new_text(const char *text); // null for NULL; bytes that are not UTF-8 become U+FFFD
-Json *json_new_number(double number);  // null for NAN or infinity
+Json *json_new_text(const char *text);  // null for NULL; bytes that are not UTF-8 become U+FFFD
+Json *json_new_lines(const char *text); // a list with a text for each line
+Json *json_new_number(double number);   // null for NAN or infinity
 Json *json_new_integer(int64_t integer);
 Json *json_new_bool(bool truth);
 void json_free(Json *json);

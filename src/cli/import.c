@@ -94,7 +94,7 @@ static Json *nodes_to_json(const ImportResult *result)
     return list;
 }
 
-static Json *to_json(const ImportResult *result, char *notes)
+static Json *to_json(const ImportResult *result, const char *notes)
 {
     Json *json = summary_to_json(&result->summary);
     json_set(json, "format", json_new_text(result->format));
@@ -106,9 +106,7 @@ static Json *to_json(const ImportResult *result, char *notes)
     Json *fields = json_set(json, "would_narrow", json_new_list());
     for (const char *const *field = result->narrowing; *field; field++)
         json_append(fields, json_new_text(*field));
-    Json *lines = json_set(json, "notes", json_new_list());
-    for (const char *line; *(line = strsep(&notes, "\n"));)
-        json_append(lines, json_new_text(line));
+    json_set(json, "notes", json_new_lines(notes));
     json_set(json, "nodes", nodes_to_json(result));
     return json;
 }

@@ -16,6 +16,7 @@ typedef struct {
     const Graph *graph;
     TaskEntry *tasks;
     double *kind_j;
+    const float *loads;
 } WorkflowEntry;
 
 typedef struct {
@@ -37,7 +38,7 @@ typedef struct {
     int64_t settled_us;
     NodeState state;
     uint32_t step, cores, gpus;
-    double other_cores;
+    double load, other_cores;
     double core_j, gpu_j; // what one core and one GPU would have been charged, in use since the start
 } NodeEntry;
 
@@ -82,7 +83,12 @@ void ledger_destroy(Ledger *ledger)
 void ledger_add_workflow(Ledger *ledger, const Graph *graph)
 {
     vec_push(&ledger->workflows,
-             (WorkflowEntry){graph, NEW(TaskEntry, graph->task_count), NEW(double, graph->kind_count)});
+             (WorkflowEntry){graph, NEW(TaskEntry, graph->task_count), NEW(double, graph->kind_count), NULL});
+}
+
+void ledger_set_loads(Ledger *ledger, uint32_t workflow, const float *loads)
+{
+    ledger->workflows.items[workflow].loads = loads;
 }
 
 static void settle_node(Ledger *ledger, uint32_t index, int64_t time_us)
@@ -91,7 +97,7 @@ static void settle_node(Ledger *ledger, uint32_t index, int64_t time_us)
     if (time_us <= entry->settled_us)
         return;
     const Node *node = &ledger->cluster->nodes[index];
-    double seconds = us_to_seconds(time_us - entry->settled_us), busy = entry->cores + entry->other_cores;
+    double seconds = us_to_seconds(time_us - entry->settled_us), busy = entry->load + entry->other_cores;
     entry->settled_us = time_us;
     bool switching = entry->state == NODE_HALTING || entry->state == NODE_BOOTING;
     *(switching ? &entry->account.boots_j : &entry->account.idle_j) +=
@@ -106,7 +112,7 @@ static void settle_node(Ledger *ledger, uint32_t index, int64_t time_us)
     double gpu_j = node->gpu_watts * seconds;
     entry->core_j += core_j;
     entry->gpu_j += gpu_j;
-    entry->account.tasks_j += core_j * entry->cores + gpu_j * entry->gpus;
+    entry->account.tasks_j += core_j * entry->load + gpu_j * entry->gpus;
     entry->account.others_j += core_j * entry->other_cores;
 }
 
@@ -119,9 +125,14 @@ void ledger_settle(Ledger *ledger, uint32_t node, int64_t time_us)
             settle_node(ledger, i, time_us);
 }
 
-static double task_mark(const NodeEntry *entry, const TaskNeeds *needs)
+static double load_of(const WorkflowEntry *workflow, uint32_t task)
 {
-    return entry->core_j * needs->cores + entry->gpu_j * needs->gpus;
+    return workflow->loads ? (double)workflow->loads[task] : workflow->graph->needs[task].cores;
+}
+
+static double task_mark(const NodeEntry *entry, const WorkflowEntry *workflow, uint32_t task)
+{
+    return entry->core_j * load_of(workflow, task) + entry->gpu_j * workflow->graph->needs[task].gpus;
 }
 
 static void end_task(Ledger *ledger, const Observation *seen)
@@ -134,10 +145,11 @@ static void end_task(Ledger *ledger, const Observation *seen)
     const TaskNeeds *needs = &workflow->graph->needs[seen->task];
     NodeEntry *entry = &ledger->nodes[task->node - 1];
     settle_node(ledger, task->node - 1, seen->time_us);
-    double joules = task_mark(entry, needs) - task->mark_j;
+    double joules = task_mark(entry, workflow, seen->task) - task->mark_j;
     task->joules += joules;
     workflow->kind_j[needs->kind] += joules;
     entry->cores -= needs->cores;
+    entry->load = entry->cores ? fmax(entry->load - load_of(workflow, seen->task), 0) : 0;
     entry->gpus -= needs->gpus;
     task->node = 0;
     if (entry->metered)
@@ -151,8 +163,9 @@ static void start_task(Ledger *ledger, const Observation *seen)
     const TaskNeeds *needs = &workflow->graph->needs[seen->task];
     NodeEntry *entry = &ledger->nodes[seen->node];
     workflow->tasks[seen->task].node = seen->node + 1;
-    workflow->tasks[seen->task].mark_j = task_mark(entry, needs);
+    workflow->tasks[seen->task].mark_j = task_mark(entry, workflow, seen->task);
     entry->cores += needs->cores;
+    entry->load += load_of(workflow, seen->task);
     entry->gpus += needs->gpus;
     if (entry->metered)
         shares_start(&entry->metered->shares, seen->workflow, seen->task, needs, seen->time_us);
@@ -266,7 +279,7 @@ double ledger_watts(const Ledger *ledger, uint32_t node)
         const NodeEntry *entry = &ledger->nodes[i];
         const Node *model = &ledger->cluster->nodes[i];
         watts += entry->state == NODE_ON
-                     ? node_on_watts(model, entry->cores + entry->other_cores, entry->gpus, entry->step)
+                     ? node_on_watts(model, entry->load + entry->other_cores, entry->gpus, entry->step)
                      : node_rest_watts(model, entry->state);
     }
     return watts;

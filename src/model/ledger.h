@@ -29,6 +29,8 @@ Ledger *ledger_create(const Cluster *cluster);
 void ledger_destroy(Ledger *ledger);
 // Workflows are numbered in the order that they are added.
 void ledger_add_workflow(Ledger *ledger, const Graph *graph);
+// The cores that each task keeps busy, borrowed. With NULL, the default, it is all that it reserves.
+void ledger_set_loads(Ledger *ledger, uint32_t workflow, const float *loads);
 // Observations come in order of time. Each costs O(1).
 void ledger_observe(Ledger *ledger, const Observation *observation);
 // Brings one node's account, or every node's for NO_INDEX, up to that time.

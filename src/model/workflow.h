@@ -42,12 +42,18 @@ typedef struct {
 typedef struct {
     // With `word_count` words: the program and its arguments, back to back, each ending in a NUL.
     // With none: a script for /bin/sh -c. NULL if the file gives no command.
-    // For ROLE_SUBFLOW, one word: the workflow's file.
+    // For ROLE_SUBFLOW, one word: the workflow's file. With NULL it only takes its runtime, in a simulation.
     const char *command;
     const TaskSetting *setting; // NULL for the defaults
     uint32_t word_count;
     uint32_t source, line; // where it was declared: an index into Workflow.sources, and a line or 0
 } Task;
+
+// In a simulation, a task's time is multiplied by 1 + cost * (min(crowd, most) - seen), where the crowd is
+// the sum of the weights of all running tasks.
+typedef struct {
+    float weight, cost, seen, most;
+} Crowding;
 
 typedef struct {
     const char *name;
@@ -59,6 +65,8 @@ typedef struct {
     Lists inputs, outputs; // indices into `file_names`
     double *file_bytes;    // as declared, NAN where not; NULL if the format has no sizes
     double *runtime_s;     // as recorded, NAN where not; NULL if the format has no runtimes
+    float *loads;          // the cores that each task keeps busy; NULL if that is all that it reserves
+    Crowding *crowding;    // for each task, or NULL
     bool is_abstract;      // its programs and files are logical names, which a planner must place
     Problems problems;
     Arena arena;

@@ -1,6 +1,7 @@
 #include "record/imported.h"
 
 #include "record/rows.h"
+#include "record/stored.h"
 #include "record/workflow_rows.h"
 
 void record_imported_task(Record *record, uint32_t task, const char *name, const TaskNeeds *needs)
@@ -44,4 +45,36 @@ int record_imported_workflow(Record *record, const Workflow *workflow, bool has_
     WorkflowRows source = {
         .workflow = workflow, .goal = &GOAL_UNSTATED, .priors = &(Priors){0}, .without_tasks = !has_tasks};
     return workflow_rows_write(record_journal(record), &source, error);
+}
+
+typedef struct {
+    ImportedVisitor *visit;
+    void *context;
+} Reader;
+
+static int read_attempt(void *context, sqlite3_stmt *row, Error *error)
+{
+    (void)error;
+    const Reader *reader = context;
+    ImportedAttempt attempt = {
+        .ready_us = sqlite3_column_type(row, 0) == SQLITE_NULL ? NO_TIME : sqlite3_column_int64(row, 0),
+        .start_us = sqlite3_column_int64(row, 1),
+        .released_us = sqlite3_column_int64(row, 3),
+        .end = {.time_us = sqlite3_column_int64(row, 2),
+                .task = column_index(row, 4),
+                .node = column_index(row, 5),
+                .code = (uint16_t)column_index(row, 6),
+                .usage = {column_real(row, 7), NAN, NAN, NAN}},
+    };
+    bool is_sound = (attempt.ready_us >= 0 || attempt.ready_us == NO_TIME) &&
+                    attempt.ready_us <= attempt.start_us && attempt.start_us >= 0 &&
+                    attempt.start_us <= attempt.end.time_us && attempt.end.time_us <= attempt.released_us;
+    return is_sound ? reader->visit(reader->context, &attempt) : -1;
+}
+
+int stored_imported_attempts(StoredRun *run, ImportedVisitor *visit, void *context, Error *error)
+{
+    return stored_rows(run, read_attempt, &(Reader){visit, context}, error,
+                       "SELECT ready_us, start_us, end_us, released_us, task, node, outcome, cpu_s "
+                       "FROM attempts ORDER BY start_us, end_us");
 }

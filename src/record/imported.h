@@ -5,6 +5,7 @@
 #include "base/dates.h"
 #include "record/journal.h"
 #include "record/record.h"
+#include "record/store.h"
 
 // Times are from the start of the run.
 typedef struct {
@@ -26,3 +27,8 @@ void record_imported_attempt(Record *record, const ImportedAttempt *attempt);
 void record_imported_node(Record *record, uint32_t node, const Account *account);
 // After the last task. If they were given one by one, the workflow needs only their number and their kinds.
 int record_imported_workflow(Record *record, const Workflow *workflow, bool has_tasks, Error *error);
+
+// Returns 0 to go on, or -1 if the attempt cannot be right.
+typedef int ImportedVisitor(void *context, const ImportedAttempt *attempt);
+// In order of start. It gives their times, task, node, outcome and CPU time.
+int stored_imported_attempts(StoredRun *run, ImportedVisitor *visit, void *context, Error *error);

@@ -69,6 +69,7 @@ Json *simulation_to_json(const Simulation *simulation)
     json_set(json, "baseline", baseline_to_json(simulation));
     json_set(json, "runtime_scale", json_new_number(simulation->scale));
     json_set(json, "assumed_runtimes", json_new_integer(simulation->assumed_runtimes));
+    json_set(json, "notes", json_new_lines(simulation->account ? simulation->account : ""));
     json_set(json, "simulator_s", json_new_number(simulation->wall_s));
     json_set(json, "longest_step_s", json_new_number(simulation->longest_step_s));
     add_decisions(simulation, json);
@@ -83,6 +84,7 @@ static void add_assumptions(const Simulation *simulation, Text *text)
             "Runtimes were missing for %u of %u tasks, and were taken from the history or the task's "
             "kind, or else as %d s.\nFor real figures, run the workflow once and simulate that run.\n",
             simulation->assumed_runtimes, simulation->summary.tasks, ASSUMED_RUNTIME_S);
+    text_add(text, simulation->account ? simulation->account : "");
     if (simulation->scale != 1)
         text_add_format(text, "Every runtime was multiplied by %g.\n", simulation->scale);
 }

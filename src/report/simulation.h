@@ -27,6 +27,7 @@ typedef struct {
     double stock_s, stock_j;   // of the stock schedule in the same world; NAN if that did not succeed
     double scale;              // on the runtimes
     uint32_t assumed_runtimes; // tasks that had none
+    const char *account;       // lines on what was learned from an imported run, or NULL
     double wall_s;             // that the simulation itself took
     double longest_step_s;     // of the controller, if it planned in slices; else NAN
     Tally findings[MOST_DECISION_KINDS];

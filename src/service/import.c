@@ -101,6 +101,9 @@ static void keep_facts(Study *study, Record *record, const char *settings)
     record_text(record, "order", result->has_edges ? "stated" : "unknown");
     record_text(record, "notes", text_string(&notes));
     record_number(record, "shared_nodes", result->is_shared);
+    record_number(record, "shared_queue",
+                  study->log.is_shared ? study->options->sharing != SHARING_DEDICATED
+                                       : study->options->sharing == SHARING_SHARED);
     record_number(record, "energy_low_j", result->low_j);
     record_number(record, "energy_high_j", result->high_j);
     record_number(record, "after_end_j", result->after_end_j);

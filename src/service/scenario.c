@@ -9,29 +9,39 @@
 #include "format/workflow_reader.h"
 #include "record/store.h"
 #include "report/simulation.h"
+#include "service/rerun.h"
 
-static Settings *read_usual_settings(Error *error)
+#define OWN_SETTINGS "the run's settings"
+
+// Every node may be switched, as in a file that is given for a simulation.
+static Settings *read_default_settings(const char *own_text, Error *error)
 {
-    Settings *usual = settings_load(NULL, error);
-    if (!usual)
+    Settings *settings =
+        own_text ? settings_parse(OWN_SETTINGS, own_text, error) : settings_load(NULL, error);
+    if (!settings)
         return NULL;
-    if (usual->cluster.node_count == 0) {
-        settings_destroy(usual);
+    if (settings->cluster.node_count == 0) {
+        settings_destroy(settings);
         error_set(error, ERROR_INPUT, "there are no nodes to simulate; name a file of them with --cluster");
         return NULL;
     }
-    for (uint32_t i = 0; i < usual->cluster.node_count; i++)
-        usual->cluster.nodes[i].may_switch = !usual->cluster.nodes[i].never_off;
-    return usual;
+    for (uint32_t i = 0; i < settings->cluster.node_count; i++)
+        settings->cluster.nodes[i].may_switch = !settings->cluster.nodes[i].never_off;
+    return settings;
 }
 
-static int read_clusters(Scenario *scenario, const ScenarioSources *sources, Error *error)
+static bool uses_own_nodes(const ScenarioSources *sources)
+{
+    return !sources->cluster_path && !sources->world_path;
+}
+
+// `run` is NULL for a workflow's file.
+static int read_clusters(Scenario *scenario, const ScenarioSources *sources, StoredRun *run, Error *error)
 {
     const char *told_path = sources->cluster_path ? sources->cluster_path : sources->world_path;
-    scenario->told = sources->own_settings
-                         ? settings_parse("the run's settings", sources->own_settings, error)
-                     : told_path ? settings_read_simulated(told_path, error)
-                                 : read_usual_settings(error);
+    scenario->told = sources->own_settings ? settings_parse(OWN_SETTINGS, sources->own_settings, error)
+                     : told_path           ? settings_read_simulated(told_path, error)
+                                 : read_default_settings(run ? stored_text(run, "settings") : NULL, error);
     if (!scenario->told)
         return -1;
     bool apart = sources->cluster_path && sources->world_path;
@@ -73,11 +83,8 @@ static void resize(Settings *settings, uint32_t count)
     names_free(&types);
 }
 
-static int learn_from_file(Scenario *scenario, const char *path, Error *error)
+static int learn_from_workflow(Scenario *scenario, const Workflow *earlier, const char *name, Error *error)
 {
-    Workflow *earlier = workflow_read(path, error);
-    if (!earlier)
-        return -1;
     const Graph *graph = &earlier->graph;
     Timings timings = {0};
     for (uint32_t task = 0; earlier->runtime_s && task < graph->task_count; task++)
@@ -87,8 +94,15 @@ static int learn_from_file(Scenario *scenario, const char *path, Error *error)
                                         earlier->runtime_s[task], NAN});
     scenario->priors =
         priors_learn(scenario->workflow, &scenario->told->cluster, timings.items, timings.count);
-    int result = timings.count > 0 ? 0 : error_set(error, ERROR_INPUT, "%s has no runtimes", path);
+    int result = timings.count > 0 ? 0 : error_set(error, ERROR_INPUT, "%s has no runtimes", name);
     vec_free(&timings);
+    return result;
+}
+
+static int learn_from_file(Scenario *scenario, const char *path, Error *error)
+{
+    Workflow *earlier = workflow_read(path, error);
+    int result = earlier ? learn_from_workflow(scenario, earlier, path, error) : -1;
     workflow_destroy(earlier);
     return result;
 }
@@ -134,20 +148,54 @@ static int take_workflow(Scenario *scenario, StoredRun *run, Error *error)
     return result;
 }
 
-static int read_workflow(Scenario *scenario, const char *name, Error *error)
+// The log's own waits take the place of the delays that the settings state.
+static int take_imported(Scenario *scenario, StoredRun *run, bool on_own_nodes, Error *error)
 {
-    if (!names_a_run(name))
-        return (scenario->workflow = workflow_read(name, error)) ? 0 : -1;
-    StoredRun *run = stored_open(name, error);
+    const char *text = stored_text(run, "settings");
+    Settings *own = settings_parse(OWN_SETTINGS, text ? text : "", error);
+    bool shares_nodes = on_own_nodes && stored_number(run, "shared_nodes") > 0;
+    Rerun rerun = {0};
+    int result = own ? rerun_make(&rerun, run, scenario->workflow, &own->cluster, shares_nodes, error) : -1;
+    settings_destroy(own);
+    workflow_destroy(scenario->workflow);
+    scenario->workflow = rerun.workflow;
+    scenario->turns = rerun.turns;
+    if (shares_nodes) {
+        rerun_share_nodes(&scenario->told->cluster);
+        text_add(&rerun.account, "The nodes were shared, so only the share that tasks reserve is counted, "
+                                 "and none is switched off.\n");
+    }
+    text_string(&rerun.account);
+    scenario->account = rerun.account.items;
+    Cluster *clusters[] = {&scenario->told->cluster, &scenario->truth->cluster};
+    for (size_t i = 0; i < COUNT_OF(clusters); i++)
+        clusters[i]->start_delay_s = clusters[i]->starts_per_s = 0;
+    return result;
+}
+
+static int read_workflow(Scenario *scenario, const ScenarioSources *sources, Error *error)
+{
+    if (!names_a_run(sources->workflow))
+        return read_clusters(scenario, sources, NULL, error) == 0 &&
+                       (scenario->workflow = workflow_read(sources->workflow, error))
+                   ? 0
+                   : -1;
+    StoredRun *run = stored_open(sources->workflow, error);
     if (!run)
         return -1;
-    int result = take_workflow(scenario, run, error);
+    int result = read_clusters(scenario, sources, run, error) < 0 ? -1 : take_workflow(scenario, run, error);
+    if (result == 0 && strcmp(stored_summary(run)->verb, "import") == 0)
+        result = take_imported(scenario, run, uses_own_nodes(sources), error);
     stored_close(run);
     return result;
 }
 
-static int read_history(Scenario *scenario, const char *name, Error *error)
+static int read_history(Scenario *scenario, const ScenarioSources *sources, Error *error)
 {
+    const char *name = sources->history;
+    // Its runtimes now include the staging, which its record keeps apart.
+    if (scenario->turns && strcmp(name, sources->workflow) == 0)
+        return learn_from_workflow(scenario, scenario->workflow, name, error);
     if (!names_a_run(name))
         return learn_from_file(scenario, name, error);
     StoredRun *run = stored_open(name, error);
@@ -209,18 +257,19 @@ static void scale_all(double *seconds, uint32_t count, double scale)
 int scenario_load(Scenario *scenario, const ScenarioSources *sources, Error *error)
 {
     *scenario = (Scenario){.scale = sources->scale};
-    if (read_clusters(scenario, sources, error) < 0 || read_workflow(scenario, sources->workflow, error) < 0)
+    if (read_workflow(scenario, sources, error) < 0)
         return -1;
     if (sources->nodes > 0) {
         resize(scenario->told, sources->nodes);
         if (scenario->truth != scenario->told)
             resize(scenario->truth, sources->nodes);
     }
-    if (sources->history && read_history(scenario, sources->history, error) < 0)
+    if (sources->history && read_history(scenario, sources, error) < 0)
         return error_prefix(error, "--history");
     assume_runtimes(scenario);
     const Graph *graph = &scenario->workflow->graph;
-    scale_all(scenario->workflow->runtime_s, graph->task_count, sources->scale);
+    for (uint32_t task = 0; task < graph->task_count; task++)
+        scenario->workflow->runtime_s[task] *= graph->needs[task].role == ROLE_WORK ? sources->scale : 1;
     scale_all(scenario->priors.task_s, graph->task_count, sources->scale);
     scale_all(scenario->priors.kind_s, graph->kind_count, sources->scale);
     return 0;
@@ -234,4 +283,6 @@ void scenario_free(Scenario *scenario)
     settings_destroy(scenario->told);
     priors_free(&scenario->priors);
     free(scenario->energy_note);
+    free(scenario->turns);
+    free(scenario->account);
 }

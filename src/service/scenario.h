@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *workflow;     // a file, or a stored run
-    const char *cluster_path; // NULL for the world, or else the usual settings
+    const char *cluster_path; // NULL for the world, or else the run's own or the usual settings
     const char *world_path;   // NULL if the cluster is also the truth
     const char *history;      // a file or a stored run; may be NULL
     const char *own_settings; // a stored run's, as text, which then stand for the cluster and the world
@@ -21,6 +21,8 @@ typedef struct {
     double scale;
     uint32_t assumed_runtimes; // tasks that had none
     char *energy_note;
+    int32_t *turns; // the priorities with which stock starts an imported run's tasks; else NULL
+    char *account;  // lines on what was learned from such a run; else NULL
 } Scenario;
 
 // Release it with scenario_free(), even after a failure.

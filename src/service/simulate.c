@@ -1,12 +1,14 @@
 #include "service/simulate.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "engine/sim/sim.h"
 #include "report/schedule.h"
 #include "service/loop.h"
 #include "service/recording.h"
+#include "service/rerun.h"
 
 // A record's coarse timeline gets about this many points in the time that stock takes.
 #define TIMELINE_POINTS 100
@@ -18,6 +20,8 @@ typedef struct {
     Loop loop;
     Record *record; // NULL unless it is asked for
     int64_t next_point_us;
+    Workflow workflow; // the scenario's, but for its own copy of the needs if stock takes turns
+    uint32_t pause_kind, pauses, pauses_done;
 } Session;
 
 void simulation_judge(Simulation *simulation)
@@ -35,8 +39,8 @@ static void update_totals(Session *session, int64_t now_us)
 {
     Summary *summary = &session->result->summary;
     ControllerStatus status = controller_status(session->loop.controller);
-    summary->tasks = status.tasks;
-    summary->done = status.done;
+    summary->tasks = status.tasks - session->pauses;
+    summary->done = status.done - session->pauses_done;
     summary->failed = status.failed;
     summary->makespan_s = us_to_seconds(now_us);
     summary->energy = ledger_account(sim_ledger(session->loop.engine), NO_INDEX);
@@ -65,6 +69,11 @@ static int watch_step(void *context, const Step *step, Error *error)
     Session *session = context;
     count_decisions(session->result, step);
     session->result->longest_step_s = fmax(session->result->longest_step_s, step->wall_s);
+    for (size_t i = 0; session->pauses && i < step->seen->count; i++) {
+        const Observation *seen = &step->seen->items[i];
+        session->pauses_done += seen->kind == OBSERVED_TASK_ENDED &&
+                                session->workflow.graph.needs[seen->task].kind == session->pause_kind;
+    }
     if (!session->record)
         return 0;
     if (record_step(session->record, step->now_us, step->seen, step->decisions, error) < 0)
@@ -87,7 +96,7 @@ static int begin_record(Session *session, const ControllerSetup *setup, Error *e
     snprintf(session->result->run_id, sizeof session->result->run_id, "%s", record_id(session->record));
     recording_keep_setup(session->record, setup, scenario->told);
     record_number(session->record, "stock_s", session->result->stock_s);
-    return record_workflow(session->record, scenario->workflow, &setup->goal, &scenario->priors, error);
+    return record_workflow(session->record, &session->workflow, &setup->goal, &scenario->priors, error);
 }
 
 static int close_books(Session *session, Error *error)
@@ -119,14 +128,30 @@ static int drive(Session *session, const ControllerSetup *setup, Error *error)
     Loop *loop = &session->loop;
     int64_t began_us = clock_steady_us();
     if (!(loop->controller = controller_create(setup, error)) ||
-        loop->engine->ops->add_workflow(loop->engine, scenario->workflow, error) < 0 ||
+        loop->engine->ops->add_workflow(loop->engine, &session->workflow, error) < 0 ||
         (session->options->record && begin_record(session, setup, error) < 0))
         return -1;
-    controller_add_workflow(loop->controller, &scenario->workflow->graph, &setup->goal, &scenario->priors);
+    controller_add_workflow(loop->controller, &session->workflow.graph, &setup->goal, &scenario->priors);
     if (loop_run(loop, error) < 0)
         return -1;
     session->result->wall_s = us_to_seconds(clock_steady_us() - began_us);
     return close_books(session, error);
+}
+
+// Stock stands for the batch system that made the log, so it prefers the tasks that that one did.
+static void adopt_workflow(Session *session)
+{
+    const Scenario *scenario = session->scenario;
+    session->workflow = *scenario->workflow;
+    Graph *graph = &session->workflow.graph;
+    if (scenario->turns && strcmp(session->result->policy, "stock") == 0) {
+        graph->needs = memory_copy(graph->needs, graph->task_count, sizeof *graph->needs);
+        for (uint32_t task = 0; task < graph->task_count; task++)
+            graph->needs[task].priority = scenario->turns[task];
+    }
+    session->pause_kind = names_find(&scenario->workflow->kind_names, PAUSE_KIND);
+    for (uint32_t task = 0; session->pause_kind != NO_INDEX && task < graph->task_count; task++)
+        session->pauses += graph->needs[task].kind == session->pause_kind;
 }
 
 int simulate_once(const Scenario *scenario, const SimulateOptions *options, const Simulation *stock,
@@ -156,13 +181,17 @@ int simulate_once(const Scenario *scenario, const SimulateOptions *options, cons
         .scale = scenario->scale,
         .longest_step_s = NAN,
         .assumed_runtimes = scenario->assumed_runtimes,
+        .account = scenario->account,
     };
-    Session session = {scenario, options, result, {NULL, engine, watch_step, &session}, NULL, 0};
+    Session session = {scenario, options, result, .loop = {NULL, engine, watch_step, &session}};
+    adopt_workflow(&session);
     int status = drive(&session, &setup, error);
     if (session.record)
         record_destroy(session.record);
     if (session.loop.controller)
         controller_destroy(session.loop.controller);
     engine->ops->destroy(engine);
+    if (session.workflow.graph.needs != scenario->workflow->graph.needs)
+        free(session.workflow.graph.needs);
     return status;
 }

@@ -14,8 +14,28 @@ static int64_t later_by(int64_t time_us, double seconds)
 static void plan_end(World *world, uint32_t index, double pace)
 {
     Attempt *attempt = &world->attempts.items[index];
+    attempt->pace = pace;
     attempt->end_us = later_by(attempt->working_from_us, attempt->work_s / pace);
     world_plan(world, attempt->end_us, EVENT_TASK_ENDS, index);
+}
+
+static double pace_of(const World *world, const Attempt *attempt)
+{
+    return world->hosts[attempt->node].pace / crowd_stretch(world, attempt);
+}
+
+void attempt_retime(World *world, uint32_t index)
+{
+    Attempt *attempt = &world->attempts.items[index];
+    double pace = pace_of(world, attempt);
+    if (attempt->end_us == world->now_us || pace == attempt->pace)
+        return;
+    if (attempt->working_from_us < world->now_us) {
+        double done_s = us_to_seconds(world->now_us - attempt->working_from_us) * attempt->pace;
+        attempt->work_s = fmax(attempt->work_s - done_s, 0);
+        attempt->working_from_us = world->now_us;
+    }
+    plan_end(world, index, pace);
 }
 
 void attempts_retime(World *world, uint32_t node)
@@ -27,18 +47,9 @@ void attempts_retime(World *world, uint32_t node)
         pace /= node_slowdown(model, (double)(host->used.cores + host->other_cores));
     if (pace == host->pace)
         return;
-    for (size_t i = 0; i < host->running.count; i++) {
-        Attempt *attempt = &world->attempts.items[host->running.items[i]];
-        if (attempt->end_us == world->now_us)
-            continue;
-        if (attempt->working_from_us < world->now_us) {
-            double done_s = us_to_seconds(world->now_us - attempt->working_from_us) * host->pace;
-            attempt->work_s = fmax(attempt->work_s - done_s, 0);
-            attempt->working_from_us = world->now_us;
-        }
-        plan_end(world, host->running.items[i], pace);
-    }
     host->pace = pace;
+    for (size_t i = 0; i < host->running.count; i++)
+        attempt_retime(world, host->running.items[i]);
 }
 
 static Fate draw_fate(const World *world, const Attempt *attempt, const Node *node, const char *kind)
@@ -80,12 +91,22 @@ static void reveal_truth(const World *world, Attempt *attempt, const Node *node)
     attempt->working_from_us = later_by(world->now_us, fixed_s);
 }
 
+static void observe_start(World *world, const Attempt *attempt)
+{
+    world_observe(world, (Observation){.kind = OBSERVED_TASK_STARTED,
+                                       .workflow = attempt->workflow,
+                                       .task = attempt->task,
+                                       .node = attempt->node,
+                                       .usage = {NAN, NAN, NAN, NAN}});
+}
+
 void attempt_start(World *world, uint32_t index, uint32_t node)
 {
     Attempt *attempt = &world->attempts.items[index];
     Host *host = &world->hosts[node];
     room_add(&host->used, attempt->room, 1);
     attempts_retime(world, node);
+    crowd_change(world, attempt, 1);
     attempt->node = node;
     attempt->position = (uint32_t)host->running.count;
     vec_push(&host->running, index);
@@ -93,15 +114,21 @@ void attempt_start(World *world, uint32_t index, uint32_t node)
     world->busy_nodes += host->running.count == 1;
 
     reveal_truth(world, attempt, &world->cluster.nodes[node]);
-    plan_end(world, index, host->pace);
+    plan_end(world, index, pace_of(world, attempt));
     attempt->span = world_open_span(
         world,
         (Span){.kind = SPAN_ATTEMPT, .node = node, .workflow = attempt->workflow, .task = attempt->task});
-    world_observe(world, (Observation){.kind = OBSERVED_TASK_STARTED,
-                                       .workflow = attempt->workflow,
-                                       .task = attempt->task,
-                                       .node = node,
-                                       .usage = {NAN, NAN, NAN, NAN}});
+    observe_start(world, attempt);
+}
+
+void attempt_start_aside(World *world, uint32_t index)
+{
+    Attempt *attempt = &world->attempts.items[index];
+    attempt->work_s = fmax(world->flows.items[attempt->workflow].workflow->runtime_s[attempt->task], 0);
+    attempt->working_from_us = world->now_us;
+    world->timeless_waits = 0;
+    plan_end(world, index, 1);
+    observe_start(world, attempt);
 }
 
 static void leave_host(World *world, const Attempt *attempt)
@@ -126,6 +153,8 @@ void attempt_end(World *world, uint32_t index, Outcome outcome)
         world->schedule.items[attempt->span].code = (uint16_t)outcome;
     world_close_span(world, &attempt->span);
     attempt->end_us = NEVER_US;
+    if (attempt->node != NO_INDEX)
+        crowd_change(world, attempt, -1);
     vec_push(&world->unused_attempts, index);
 
     bool killed = outcome == OUTCOME_OUT_OF_MEMORY || outcome == OUTCOME_LOST;

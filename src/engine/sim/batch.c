@@ -18,7 +18,7 @@ static bool has_room(const World *world, uint32_t node, const Attempt *attempt)
 static const char *objection(const World *world, const Flow *flow, const Action *action, Room room)
 {
     const TaskNeeds *needs = &flow->workflow->graph.needs[action->task];
-    if (needs->role != ROLE_WORK || flow->stages[action->task] != STAGE_WAITING)
+    if (needs->role == ROLE_JOIN || flow->stages[action->task] != STAGE_WAITING)
         return "it is under way or done";
     if (flow->parents_left[action->task] > 0 && !needs->is_final)
         return "a parent has not succeeded";
@@ -88,6 +88,10 @@ int batch_submit(World *world, const Action *action, Error *error)
     if (action->node != NO_INDEX)
         room_add(&world->hosts[action->node].promised, room, 1);
     uint32_t attempt = new_attempt(world, action, room);
+    if (needs->role == ROLE_SUBFLOW) {
+        attempt_start_aside(world, attempt);
+        return 0;
+    }
     int64_t admission_us = take_admission_time(world);
     if (admission_us == world->now_us)
         batch_admit(world, attempt);

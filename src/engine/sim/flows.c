@@ -54,7 +54,7 @@ static int check_task(const World *world, const Workflow *workflow, uint32_t tas
     if (needs->role == ROLE_JOIN)
         return 0;
     const char *name = names_at(&workflow->task_names, task);
-    if (needs->role == ROLE_SUBFLOW)
+    if (needs->role == ROLE_SUBFLOW && workflow->tasks[task].command)
         return error_set(error, ERROR_INPUT, "task '%s' is a workflow of its own, which cannot be simulated",
                          name);
     if (workflow->runtime_s[task] > LONGEST_RUNTIME_S)
@@ -83,6 +83,7 @@ int flows_add(World *world, const Workflow *workflow, Error *error)
     }
     vec_push(&world->flows, flow);
     ledger_add_workflow(world->ledger, graph);
+    ledger_set_loads(world->ledger, (uint32_t)world->flows.count - 1, workflow->loads);
     announce_ready(world, (uint32_t)world->flows.count - 1);
     return 0;
 }

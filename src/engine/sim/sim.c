@@ -55,7 +55,8 @@ static void handle(World *world, HeapItem event)
         if (world->attempts.items[index].end_us == event.key) {
             uint32_t node = world->attempts.items[index].node;
             attempt_end(world, index, world->attempts.items[index].outcome);
-            host_review(world, node);
+            if (node != NO_INDEX)
+                host_review(world, node);
         }
         break;
     case EVENT_FAULT_BEGINS:

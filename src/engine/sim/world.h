@@ -41,6 +41,7 @@ typedef struct {
     int64_t end_us;          // NEVER_US unless it runs
     int64_t working_from_us; // overhead and staging come first, and take the same time at any pace
     double work_s;           // left at `working_from_us`, at a pace of 1
+    double pace;             // at which its end was planned
     Usage usage;
     size_t span;
 } Attempt;
@@ -86,6 +87,7 @@ typedef struct {
     uint32_t queued_ever;
     uint32_t busy_nodes, booting_nodes, peak_nodes;
     double watts, peak_w;
+    double crowd, noticed_crowd; // as it is, and as the running tasks were last timed for
     bool has_meters;
     uint32_t idle_waits;      // in a row, with nothing under way
     uint32_t timeless_waits;  // since time last passed or a task started
@@ -116,8 +118,17 @@ void batch_lose_queue(World *world, uint32_t node);
 // attempts.c: tasks as they run
 void attempt_start(World *world, uint32_t index, uint32_t node);
 void attempt_end(World *world, uint32_t index, Outcome outcome);
+// For a task that takes time but needs no node.
+void attempt_start_aside(World *world, uint32_t index);
+// Moves its end, if its pace has changed.
+void attempt_retime(World *world, uint32_t index);
 // Moves the ends of a node's tasks, after a change in its load or frequency.
 void attempts_retime(World *world, uint32_t node);
+
+// crowd.c
+// How many times longer the attempt takes than its runtime.
+double crowd_stretch(const World *world, const Attempt *attempt);
+void crowd_change(World *world, const Attempt *attempt, int sign);
 
 // hosts.c: power states, frequencies, meters and the faults of nodes
 void hosts_begin(World *world);

@@ -4,6 +4,7 @@
 #include "base/json_stream.h"
 #include "format/log/readers.h"
 #include "format/workflow_reader.h"
+#include "model/slots.h"
 
 typedef struct {
     int64_t start_us;
@@ -123,19 +124,6 @@ static int64_t span_of(const Workflow *workflow, uint32_t task)
     return us_from_seconds(fmax(runtime_of(workflow, task), 0));
 }
 
-// Takes the cores that come free first. A machine of unknown size has room for everything.
-static int64_t take_cores(Heap *busy, uint32_t size, uint32_t cores, int64_t ready_us, int64_t span_us)
-{
-    cores = cores < size ? cores : size;
-    while (busy->count + cores > size) {
-        int64_t free_us = heap_pop(busy).key;
-        ready_us = free_us > ready_us ? free_us : ready_us;
-    }
-    for (uint32_t i = 0; i < cores; i++)
-        heap_push(busy, ready_us + span_us, 0);
-    return ready_us;
-}
-
 // Starts each task as soon as its parents and its machine allow. Returns the end of the last.
 static int64_t lay_out(Reader *reader)
 {
@@ -153,9 +141,11 @@ static int64_t lay_out(Reader *reader)
         uint32_t task = (uint32_t)heap_pop(&ready).value;
         Execution *own = &reader->executions[task];
         int64_t span_us = span_of(log->workflow, task);
-        if (own->site != NO_INDEX)
-            own->start_us = take_cores(&busy[own->site], log->sites.items[own->site].cores,
-                                       graph->needs[task].cores, own->start_us, span_us);
+        if (own->site != NO_INDEX) {
+            uint32_t size = log->sites.items[own->site].cores, cores = graph->needs[task].cores;
+            own->start_us = slots_take(&busy[own->site], size, cores, own->start_us);
+            slots_hold(&busy[own->site], size, cores, own->start_us + span_us);
+        }
         int64_t end_us = own->start_us + span_us < NEVER_US / 4 ? own->start_us + span_us : NEVER_US / 4;
         last_us = end_us > last_us ? end_us : last_us;
         for (uint32_t i = graph->children.start[task]; i < graph->children.start[task + 1]; i++) {

@@ -60,9 +60,6 @@ void accounts_charge(Accounts *accounts, uint32_t index, const Occupancy *held, 
     const Meter *meter =
         study->node_meters[index] == NO_INDEX ? NULL : &study->meters.items[study->node_meters[index]];
     Split model = modelled(study, node, held->cores, held->load, held->gpus);
-    accounts->by_load_j += model.load * us_to_seconds(to_us - held->settled_us);
-    accounts->by_cores_j +=
-        modelled(study, node, 0, held->cores, 0).load * us_to_seconds(to_us - held->settled_us);
     for (int64_t from_us = held->settled_us, until_us; from_us < to_us; from_us = until_us) {
         const PowerReading *reading = NULL;
         if (meter && (books->reading = reading_after(meter->channel, books->reading, from_us)) <

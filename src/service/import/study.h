@@ -97,8 +97,6 @@ typedef struct {
 typedef struct {
     Study *study;
     NodeBooks *nodes;
-    double by_load_j,
-        by_cores_j; // the model's energy above idle, and the same if reserved cores were all busy
 } Accounts;
 
 void accounts_charge(Accounts *accounts, uint32_t node, const Occupancy *held, int64_t to_us);

@@ -252,8 +252,6 @@ static void close_books(Transcript *transcript)
     Account energy = study->result->summary.energy = accounts_close(accounts);
     for (uint32_t node = 0; node < study->cluster->node_count; node++)
         record_imported_node(transcript->record, node, &study->result->accounts[node]);
-    if (accounts->by_cores_j > 0)
-        record_number(transcript->record, "busy_share", accounts->by_load_j / accounts->by_cores_j);
     if (!study->model && energy.basis == BASIS_MODELLED)
         range_close(&transcript->range, study);
 }
