@@ -19,13 +19,34 @@ typedef struct {
     size_t count;
 } Index;
 
-static char *index_path(const Workflow *workflow, bool by_folder)
+static uint64_t workflow_key(const Workflow *workflow, bool by_folder)
 {
     uint64_t key = hash_bytes(by_folder, workflow->name, strlen(workflow->name));
     if (by_folder)
         key = hash_bytes(key, workflow->folder, strlen(workflow->folder));
     for (uint32_t task = 0; !by_folder && task < workflow->graph.task_count; task++)
         key = hash_bytes(key, workflow->tasks[task].command, task_command_size(&workflow->tasks[task]));
+    return key;
+}
+
+static uint64_t cluster_key(const Cluster *cluster)
+{
+    uint64_t key = 0;
+    for (uint32_t type = 0; type < cluster->type_count; type++)
+        key += hash_bytes(2, cluster->type_names[type], strlen(cluster->type_names[type]));
+    return key;
+}
+
+static bool has_speeds_to_learn(const Cluster *cluster)
+{
+    for (uint32_t i = 0; cluster->type_count > 1 && i < cluster->node_count; i++)
+        if (isnan(cluster->nodes[i].speed))
+            return true;
+    return false;
+}
+
+static char *index_path(uint64_t key)
+{
     Error ignored;
     char *folder = place_in_state("learned", &ignored), *path = NULL;
     if (folder && place_make_folder(folder, &ignored) == 0)
@@ -34,42 +55,60 @@ static char *index_path(const Workflow *workflow, bool by_folder)
     return path;
 }
 
-static Index read_index(const char *path)
+static Index read_index(uint64_t key)
 {
     Index index = {0};
+    char *path = index_path(key);
     FILE *file = path ? fopen(path, "re") : NULL;
     while (file && index.count < RUNS_KEPT && fscanf(file, "%31s", index.ids[index.count]) == 1)
         index.count++;
     if (file)
         fclose(file);
+    free(path);
     return index;
 }
 
-void learned_note(const Workflow *workflow, const char *run_id)
+static void add_to_index(uint64_t key, const char *run_id)
 {
-    for (int by_folder = 0; by_folder < 2; by_folder++) {
-        char *path = index_path(workflow, by_folder);
-        Index index = read_index(path);
-        int fd = path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
-        for (size_t i = 0; fd >= 0 && i <= index.count && i < RUNS_KEPT; i++)
-            dprintf(fd, "%s\n", i ? index.ids[i - 1] : run_id);
-        if (fd >= 0)
-            close(fd);
-        free(path);
-    }
+    Index index = read_index(key);
+    if (index.count && strcmp(index.ids[0], run_id) == 0)
+        return;
+    char *path = index_path(key);
+    int fd = path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
+    for (size_t i = 0; fd >= 0 && i <= index.count && i < RUNS_KEPT; i++)
+        dprintf(fd, "%s\n", i ? index.ids[i - 1] : run_id);
+    if (fd >= 0)
+        close(fd);
+    free(path);
 }
 
-static void gather(const Workflow *workflow, bool by_folder, Arena *arena, Timings *timings)
+void learned_note(const Workflow *workflow, const Cluster *cluster, const char *run_id)
 {
-    char *path = index_path(workflow, by_folder);
-    Index index = read_index(path);
-    free(path);
-    for (size_t i = 0; i < index.count && timings->count < ENOUGH_TIMINGS; i++) {
+    add_to_index(workflow_key(workflow, true), run_id);
+    add_to_index(workflow_key(workflow, false), run_id);
+    if (has_speeds_to_learn(cluster))
+        add_to_index(cluster_key(cluster), run_id);
+}
+
+// With `nodes_only`, the runs' tasks and kinds are kept apart from any namesakes, so they only compare nodes.
+static void gather(uint64_t key, bool nodes_only, Arena *arena, Timings *timings)
+{
+    Index index = read_index(key);
+    for (size_t i = 0, before = timings->count; i < index.count && timings->count - before < ENOUGH_TIMINGS;
+         i++) {
         Error ignored;
+        size_t first = timings->count;
         StoredRun *run = stored_open(index.ids[i], &ignored);
         if (run)
             stored_timings(run, arena, timings, &ignored);
         stored_close(run);
+        for (Timing *timing = timings->items + first; nodes_only && timing < timings->items + timings->count;
+             timing++) {
+            timing->task = NULL;
+            char *kind = text_format("%s\n%s", index.ids[i], timing->kind);
+            timing->kind = arena_copy_text(arena, kind);
+            free(kind);
+        }
     }
 }
 
@@ -77,9 +116,11 @@ Priors learned_priors(const Workflow *workflow, const Cluster *cluster)
 {
     Arena arena = {0};
     Timings timings = {0};
-    gather(workflow, true, &arena, &timings);
+    gather(workflow_key(workflow, true), false, &arena, &timings);
     if (timings.count == 0)
-        gather(workflow, false, &arena, &timings);
+        gather(workflow_key(workflow, false), false, &arena, &timings);
+    if (has_speeds_to_learn(cluster))
+        gather(cluster_key(cluster), true, &arena, &timings);
     for (size_t i = 0; i < timings.count / 2; i++) {
         Timing newer = timings.items[i];
         timings.items[i] = timings.items[timings.count - 1 - i];

@@ -100,7 +100,7 @@ void steer_conclude(Live *live, const Observation *end)
         return;
     LiveFlow *owner = &live->flows.items[end->workflow];
     if (end->code == OUTCOME_SUCCEEDED && !owner->has_timings)
-        learned_note(owner->workflow, record_id(live->record));
+        learned_note(owner->workflow, &live->settings->cluster, record_id(live->record));
     owner->has_timings |= end->code == OUTCOME_SUCCEEDED;
     if (end->code == OUTCOME_FAILED || end->code == OUTCOME_REFUSED)
         aside_notify(&live->aside, "node %s failed with status %d",
