@@ -28,8 +28,6 @@ bool words_equal_list(const Words *words, const char *const *list);
 bool command_split_plain(const char *script, Words *words);
 // Puts in `program` the first program that a script names; false if that cannot be told, or it is built in.
 bool command_first_program(const char *script, Text *program);
-// Adds a word as /bin/sh would need it written.
-void command_add_quoted(Text *script, const char *word);
 // The command as a shell would take it, to release with free(). It is empty if the task has none.
 char *command_text(const Task *task);
 // Puts in `kind` the base name of the task's program, looking through shells and wrappers; false if the
