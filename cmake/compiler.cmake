@@ -21,3 +21,8 @@ if(WATTFLOW_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 endif()
+
+option(WATTFLOW_FUZZ "Instrument for libFuzzer, which needs clang" OFF)
+if(WATTFLOW_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -w)
+endif()

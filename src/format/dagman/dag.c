@@ -368,15 +368,15 @@ static int read_pass(Dag *dag, Input *input, Pass pass)
 static int read_rescue(Dag *dag)
 {
     enum {
-        LAST_RESCUE = 999
+        USUAL_LAST_RESCUE = 100
     };
     char *name = NULL;
-    for (unsigned number = LAST_RESCUE; number > 0 && !name; number--) {
-        name = text_format("%s.rescue%03u", basename(dag->reading->input.path), number);
-        if (access(dag_path(dag, name), F_OK) != 0) {
-            free(name);
-            name = NULL;
-        }
+    for (unsigned number = 1, last = USUAL_LAST_RESCUE; number <= last; number++) {
+        char *candidate = text_format("%s.rescue%03u", basename(dag->reading->input.path), number);
+        bool exists = access(dag_path(dag, candidate), F_OK) == 0;
+        last += exists && number == last;
+        free(exists ? name : candidate);
+        name = exists ? candidate : name;
     }
     if (!name)
         return 0;

@@ -1,0 +1,15 @@
+# With WATTFLOW_FUZZ these are libFuzzer programs. In any other build, replay.c makes each a short, seeded test.
+add_library(fuzz_harness STATIC harness.c harness_workflow.c $<$<NOT:$<BOOL:${WATTFLOW_FUZZ}>>:replay.c>)
+target_link_libraries(fuzz_harness PUBLIC wattflow_format)
+target_link_options(fuzz_harness PUBLIC $<$<BOOL:${WATTFLOW_FUZZ}>:-fsanitize=fuzzer>)
+
+file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${targets})
+  get_filename_component(name ${source} NAME_WE)
+  string(REPLACE "fuzz_" "" family ${name})
+  file(GLOB seeds CONFIGURE_DEPENDS seeds/${family}/*)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE fuzz_harness)
+  add_dependencies(everything ${name})
+  add_test(NAME ${name} COMMAND ${name} ${seeds})
+endforeach()
