@@ -91,7 +91,7 @@ static int make_points(Table *table, uint32_t cores, Calibration *calibration, E
     return 0;
 }
 
-int power_table_read(const char *path, uint32_t cores, Calibration *calibration, Error *error)
+int calibration_table_read(const char *path, uint32_t cores, Calibration *calibration, Error *error)
 {
     Table table = {.in_cores = false};
     int result = table_open(&table.reader, path, error) < 0 ? -1 : find_columns(&table, error);

@@ -4,4 +4,4 @@
 #include "model/calibration.h"
 
 // Gives points in order of load, idle and full load among them. Rows of one load are averaged.
-int power_table_read(const char *path, uint32_t cores, Calibration *calibration, Error *error);
+int calibration_table_read(const char *path, uint32_t cores, Calibration *calibration, Error *error);

@@ -190,7 +190,7 @@ int calibrate(const CalibrateRequest *request, Calibrated *result, Error *error)
         Calibration *calibration = &result->calibrations.items[i];
         const Node *node = &settings->cluster.nodes[calibration->node];
         int status = request->table_path
-                         ? power_table_read(request->table_path, node->cores, calibration, error)
+                         ? calibration_table_read(request->table_path, node->cores, calibration, error)
                          : measure_here(request, settings, calibration, error);
         result->signal = signals_first();
         if (request->table_path)

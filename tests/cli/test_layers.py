@@ -1,7 +1,9 @@
 """The includes of src/ go one way, and the controller stays pure."""
 import re
+import subprocess
+from collections import Counter
 
-from conftest import ROOT
+from conftest import PROGRAM, ROOT
 
 BELOW = {"base", "model"}
 PARTS = {"control", "engine", "meter", "lever", "device", "switch", "format", "record", "report"}
@@ -40,3 +42,11 @@ def test_includes_go_one_way():
 
 def test_the_controller_has_no_io_or_clock():
     assert {name for _, name in includes(r"^#include <(.+)>", "src/control")} <= PURE_HEADERS
+
+
+def test_no_two_files_define_the_same_name():
+    """The linker would take either from the archives, and say nothing."""
+    archives = sorted(PROGRAM.parent.glob("src/*/libwattflow_*.a"))
+    listing = subprocess.run(["nm", "-g", "--defined-only", *archives], capture_output=True, text=True, check=True)
+    counts = Counter(re.findall(r" [TDBR] ([a-z]\w+)$", listing.stdout, re.MULTILINE))
+    assert counts and [name for name, count in counts.items() if count > 1] == []
