@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     rate_read(size % 2 ? &site.carbon : &site.price, size % 2 ? RATE_CARBON : RATE_PRICE, path, NULL, &error);
     site_free(&site);
     Calibration calibration = {0};
-    power_table_read(path, 8, &calibration, &error);
+    calibration_table_read(path, 8, &calibration, &error);
     vec_free(&calibration.points);
     return 0;
 }
