@@ -21,9 +21,10 @@ static int read_table(JobLog *log, TableReader *table, Error *error)
     if (snakemake_is_benchmark(table))
         return 1;
     table->may_be_cut = true;
-    int result = nextflow_recognise(table) ? nextflow_read(log, table, error)
-                 : sacct_recognise(table)  ? sacct_read(log, table, error)
-                                           : job_table_read(log, table, error);
+    int result = nextflow_recognise(table)               ? nextflow_read(log, table, error)
+                 : sacct_recognise(table)                ? sacct_read(log, table, error)
+                 : condor_history_recognise_table(table) ? condor_history_read(log, NULL, table, error)
+                                                         : job_table_read(log, table, error);
     if (table->cut_line)
         notes_add(&log->notes, (Place){table->path, table->cut_line},
                   "the last row is cut short, and left out");
@@ -43,6 +44,11 @@ static int read_file(JobLog *log, const char *path, Error *error)
     const char *start = result == 0 ? input.at + strspn(input.at, " \t\r\n") : "";
     if (condor_log_begins_event(start)) {
         result = condor_jobs_read(log, &input, error);
+    } else if (condor_history_recognise(start)) {
+        result = condor_history_read(log, &input, NULL, error);
+    } else if (strncmp(start, "ID ", 3) == 0 && strstr(start, " RUN_TIME ")) {
+        result =
+            error_set(error, ERROR_INPUT, "%s names no hosts or starts; run condor_history with -long", path);
     } else if (*start == '{') {
         result = instance_read(log, &input, error);
     } else if (result == 0) {

@@ -27,6 +27,10 @@ int job_log_set_format(JobLog *log, const char *format, const char *path, Error 
 
 int condor_jobs_read(JobLog *log, Input *input, Error *error);
 int instance_read(JobLog *log, Input *input, Error *error);
+// By a file's first block, or by a table's header. Either `input` or `table` is NULL.
+bool condor_history_recognise(const char *start);
+bool condor_history_recognise_table(const TableReader *table);
+int condor_history_read(JobLog *log, Input *input, TableReader *table, Error *error);
 // Benchmark files, and folders that hold them or Snakemake's metadata.
 int snakemake_read(JobLog *log, const char *const *paths, size_t count, Error *error);
 bool snakemake_is_benchmark(const TableReader *table);
