@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "engine/sim/sim.h"
+#include "format/flatten.h"
 #include "format/settings.h"
 #include "format/workflow_reader.h"
 #include "record/store.h"
@@ -126,6 +127,16 @@ static bool names_a_run(const char *name)
     return access(name, F_OK) != 0 && (strcmp(name, "last") == 0 || store_has(name));
 }
 
+static int take_flat(Scenario *scenario, Workflow *workflow, Error *error)
+{
+    Text account = {0};
+    scenario->workflow = workflow ? workflow_flatten(workflow, &account, error) : NULL;
+    if (account.count)
+        text_string(&account);
+    scenario->account = account.items;
+    return scenario->workflow ? 0 : -1;
+}
+
 // A run's times become work, without the overhead and speed of any type of node that the world has too.
 static int take_workflow(Scenario *scenario, StoredRun *run, Error *error)
 {
@@ -133,7 +144,13 @@ static int take_workflow(Scenario *scenario, StoredRun *run, Error *error)
     if (stored_workflow(run, 0, &stored, error) < 0)
         return -1;
     priors_free(&stored.priors);
-    Workflow *workflow = scenario->workflow = stored.workflow;
+    Workflow *recorded = stored.workflow;
+    bool is_nested = false;
+    for (uint32_t task = 0; task < recorded->graph.task_count; task++)
+        is_nested |= recorded->graph.needs[task].role == ROLE_SUBFLOW;
+    if (take_flat(scenario, recorded, error) < 0)
+        return -1;
+    Workflow *workflow = scenario->workflow;
     Cluster world = scenario->truth->cluster;
     world.nodes = memory_copy(world.nodes, world.node_count, sizeof *world.nodes);
     for (uint32_t i = 0; i < world.node_count; i++)
@@ -143,6 +160,10 @@ static int take_workflow(Scenario *scenario, StoredRun *run, Error *error)
     for (uint32_t task = 0; work.task_s && workflow->runtime_s && task < workflow->graph.task_count; task++)
         if (!isnan(work.task_s[task]))
             workflow->runtime_s[task] = work.task_s[task];
+    // The record knows an inner task by its own short name, so here it goes by its kind.
+    for (uint32_t task = 0; is_nested && work.kind_s && task < workflow->graph.task_count; task++)
+        if (isnan(workflow->runtime_s[task]))
+            workflow->runtime_s[task] = work.kind_s[workflow->graph.needs[task].kind];
     priors_free(&work);
     free(world.nodes);
     return result;
@@ -176,10 +197,9 @@ static int take_imported(Scenario *scenario, StoredRun *run, bool on_own_nodes, 
 static int read_workflow(Scenario *scenario, const ScenarioSources *sources, Error *error)
 {
     if (!names_a_run(sources->workflow))
-        return read_clusters(scenario, sources, NULL, error) == 0 &&
-                       (scenario->workflow = workflow_read(sources->workflow, error))
-                   ? 0
-                   : -1;
+        return read_clusters(scenario, sources, NULL, error) < 0
+                   ? -1
+                   : take_flat(scenario, workflow_read(sources->workflow, error), error);
     StoredRun *run = stored_open(sources->workflow, error);
     if (!run)
         return -1;

@@ -22,7 +22,7 @@ typedef struct {
     uint32_t assumed_runtimes; // tasks that had none
     char *energy_note;
     int32_t *turns; // the priorities with which stock starts an imported run's tasks; else NULL
-    char *account;  // lines on what was learned from such a run; else NULL
+    char *account;  // lines on what was learned from such a run, or left out of a workflow; may be NULL
 } Scenario;
 
 // Release it with scenario_free(), even after a failure.

@@ -315,12 +315,14 @@ static void make_task(Maker *maker, uint32_t task)
         check_script(maker, extras->post);
     }
     const Description *description = NULL;
-    if (node->is_noop)
+    if (node->is_noop) {
         builder_set_command(&dag->reading->builder, task, "/bin/true", sizeof "/bin/true", 1);
-    else if (node->source == NO_INDEX)
+        builder_set_runtime(&dag->reading->builder, task, 0);
+    } else if (node->source == NO_INDEX) {
         maker->workflow->graph.needs[task].role = ROLE_SUBFLOW;
-    else
+    } else {
         description = open_source(maker, task, extras->pre || node->is_done);
+    }
     if (description)
         make_job(maker, task, description, &setting);
     else
