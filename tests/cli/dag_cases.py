@@ -84,7 +84,7 @@ CASES = {
         JOB A s.sub
         VARS A status="4,kill"
         SCRIPT PRE A step 1,0,0 pre $JOB $RETRY $MAX_RETRIES 'x y' a$JOB
-        SCRIPT POST A step 1,0 post $RETURN $PRE_SCRIPT_RETURN $SUCCESS
+        SCRIPT POST A step 1,0 post $RETURN $PRE_SCRIPT_RETURN
         RETRY A 4
         JOB B missing.sub NOOP
         SCRIPT DEFER 9 1 POST B step 9,0 deferred $RETURN $PRE_SCRIPT_RETURN
@@ -93,10 +93,10 @@ CASES = {
         pre A 0 4 'x y' a$JOB
         pre A 1 4 'x y' a$JOB
         A
-        post 4 0 False
+        post 4 0
         pre A 2 4 'x y' a$JOB
         A
-        post -15 0 False
+        post -15 0
         deferred 0 -1
         deferred 0 -1"""),
     "pre-skip-and-done": Case("""
@@ -124,7 +124,7 @@ CASES = {
         }
         VARS A status="6"
         RETRY A 3
-        ABORT-DAG-ON A 6
+        ABORT-DAG-ON A 6 RETURN 1
         PARENT A CHILD B
         """, "A", succeeds=False),
     "abort-as-success": Case("""
@@ -160,8 +160,8 @@ CASES = {
         """, "C\nB\nA"),
     "splices": Case("""
         JOB A s.sub
-        SPLICE S inner.dag DIR in
         INCLUDE more.dag
+        SPLICE S inner.dag DIR in
         PARENT A CHILD S
         PARENT S CHILD Z
         """, "A\nS+X x\nS+T+Y|S+U+Y\nZ", files={
@@ -204,15 +204,17 @@ CASES = {
     "arguments": Case(r'''
         SUBMIT-DESCRIPTION shared {
             executable = show
-            arguments = "$(words)"
+            arguments = $(words)
             output = $(JOB).out
         }
-        JOB new shared
+        JOB named shared
+        VARS named words="a b"
+        JOB new new.sub
         VARS new words="one 'two  words' 'it''s' \"\"q\"\" '' back\\slash $(DOLLAR)x"
         JOB old old.sub
         VARS old a="prepended" b = "prepended"
         VARS old APPEND c="appended"
-        ''', files={"old.sub": r'''
+        ''', files={"new.sub": 'executable = show\narguments = "$(words)"\noutput = $(JOB).out\nqueue\n', "old.sub": r'''
         Executable = show
         b = file
         c = file
@@ -230,6 +232,7 @@ CASES = {
         output = old.out
         Queue
         '''}, outputs={
+        "named.out": "[a]\n[b]\n",
         "new.out": "[one]\n[two  words]\n[it's]\n[\"q\"]\n[]\n[back\\slash]\n[$x]\n",
         "old.out": "".join(f"[{word}]\n" for word in
                            "prepended file appended \"q\" 'r s' x y else has c.tar .gz /a/b/ 0021 a/b q".split())}),
@@ -254,6 +257,59 @@ CASES = {
         "items.sub": "executable = step\narguments = 0 $(ProcId) $(Step) $(x) $(y)\nqueue 2 x,y from (\n a b c\n d,e\n)\n",
         "files.sub": "executable = step\narguments = 0 f $(name)\nqueue name matching files *.in\n",
         "x.in": "", "y.in": ""}),
+    "failed-job-of-many": Case("""
+        JOB A q.sub
+        JOB B s.sub
+        SCRIPT POST A step 1 post $RETURN
+        PARENT A CHILD B
+        """, "post 3", succeeds=False, files={
+        "q.sub": "executable = fail\narguments = $(Process)\nqueue 2\n", "fail": "#!/bin/sh\nexit $(($1 * 3))\n"}),
+    "last-line-wins": Case("""
+        JOB A s.sub
+        JOB B s.sub
+        VARS A more="first"
+        VARS ALL_NODES more="second"
+        VARS B more="third" status="1,1,1"
+        RETRY B 2
+        RETRY ALL_NODES 1
+        SCRIPT PRE A step 0 early
+        SCRIPT PRE A step 0 late
+        PARENT A CHILD B
+        """, "late\nA second\nB third\nB third", succeeds=False),
+    "post-mends-a-failure": Case("""
+        NODE A s.sub DIR .
+        JOB B s.sub
+        VARS A status="6"
+        SCRIPT POST A step 0 post $NODE $RETURN $DAG_STATUS
+        ABORT-DAG-ON A 6 RETURN 1
+        PARENT A CHILD B
+        """, "A\npost A 6 0\nB"),
+    "abort-in-pre": Case("""
+        JOB A s.sub
+        SCRIPT PRE A step 6 pre
+        SCRIPT POST A step 0 post
+        RETRY A 2
+        ABORT-DAG-ON A 6 RETURN 1
+        """, "pre", succeeds=False),
+    "shared-category": Case("""
+        SPLICE L part.dag
+        JOB B s.sub
+        CATEGORY B +one
+        PRIORITY B 5
+        MAXJOBS +one 1
+        """, "L+A\nB\nL+C", files={
+        "part.dag": "JOB A s.sub\nJOB C s.sub\nPRIORITY A 9\nCATEGORY ALL_NODES +one\nMAXJOBS +one 5\n"}),
+    "dag-environment": Case("""
+        ENV SET COLOUR=red;SIZE=large
+        JOB A e.sub
+        SCRIPT PRE A e
+        """, "red large\nred", files={
+        "e.sub": "executable = e\ngetenv = COLOUR\nqueue\n", "e": '#!/bin/sh\n./step 0 $COLOUR $SIZE\n'}),
+    "rescued-retries": Case("""
+        JOB A s.sub
+        VARS A status="1,1,1,1"
+        RETRY A 3
+        """, "A\nA", succeeds=False, files={"main.dag.rescue001": "RETRY A 1\n"}),
     "job-retries": Case("""
         JOB A {
             executable = step
