@@ -3,7 +3,7 @@
 #include "control/numbers.h"
 
 #define OVERDRAW 1.25     // measured over modelled power
-#define STRAGGLING 1.6    // a node's recent tasks, over their believed times
+#define STRAGGLING 1.6    // a node's recent tasks, over their believed times and its peers'
 #define OVERDUE 2.5       // one running task, over its believed time
 #define SILENT_GAPS 4     // readings missed in a row
 #define FAILURES_IN_ROW 3 // on one node, with no success between them
@@ -49,10 +49,12 @@ static void check_draw(Knowledge *knowledge, uint32_t node, Host *host, NodeReco
 
 static void check_lateness(Knowledge *knowledge, uint32_t node, Host *host, NodeRecord *record)
 {
-    // One slow task is the task's doing as likely as the node's, so the mean is drawn towards none.
-    double lag = exp(record->lateness_sum / (record->lateness_count + 0.7));
-    if (knowledge->pool.count == 1)
+    // Slow tasks are their own doing, unless there are several and the other nodes' are not slow.
+    Lateness own = record->lateness,
+             peers = {knowledge->lateness.sum - own.sum, knowledge->lateness.count - own.count};
+    if (own.count < 2 || peers.count < 0.5)
         return;
+    double lag = exp(own.sum / (own.count + 0.7) - most(peers.sum / peers.count, 0));
     bool straggles = lag > (record->straggles ? 1.2 : STRAGGLING);
     if (straggles && !record->straggles)
         report_node(knowledge, FOUND_NODE_SLOW, node, lag, 1);
@@ -84,8 +86,7 @@ static void check_node(Knowledge *knowledge, uint32_t node)
     knowledge_settle(knowledge, node);
     check_presence(knowledge, node, host, record);
     check_draw(knowledge, node, host, record);
-    if (record->lateness_count > 0)
-        check_lateness(knowledge, node, host, record);
+    check_lateness(knowledge, node, host, record);
     check_failures(knowledge, node, record);
     pool_refresh(&knowledge->pool, host);
 }
@@ -129,8 +130,7 @@ static void review_attempt(Knowledge *knowledge, Attempt *attempt)
     uint32_t kind = kind_of(knowledge, attempt->ref);
     const KindModel *model = &knowledge->runtimes.kinds.items[kind];
     const Host *host = &knowledge->pool.hosts[attempt->node];
-    double believed =
-        work_of(knowledge, attempt->ref) * runtimes_paces(&knowledge->runtimes, kind)[host->group];
+    double believed = believed_seconds(knowledge, attempt);
     double seconds = attempt_seconds(knowledge, attempt),
            doubt = hypot(model->spread, model->spread_of_level);
     if (!knowledge->runtimes.groups.items[host->group].compared ||
@@ -138,8 +138,7 @@ static void review_attempt(Knowledge *knowledge, Attempt *attempt)
         return;
     attempt->overdue = true;
     report_finding(knowledge, FOUND_STRAGGLER, attempt->ref, attempt->node, seconds, believed);
-    knowledge->nodes[attempt->node].lateness_sum += log((seconds + 1) / (believed + 1));
-    knowledge->nodes[attempt->node].lateness_count++;
+    knowledge_note_lateness(knowledge, attempt, seconds);
     if (reacts_to(knowledge, FOUND_STRAGGLER))
         knowledge->news |= NEWS_SURPRISE;
 }

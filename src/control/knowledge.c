@@ -2,6 +2,9 @@
 
 #include "control/numbers.h"
 
+#define LATENESS_MEMORY 0.8 // the weight that a node's earlier tasks keep when another is counted
+#define TELLING_SECONDS 5.0 // a shorter task says little about its node
+
 void knowledge_init(Knowledge *knowledge, const ControllerSetup *setup)
 {
     const Cluster *cluster = setup->cluster;
@@ -96,6 +99,25 @@ double attempt_seconds(Knowledge *knowledge, const Attempt *attempt)
     knowledge_settle(knowledge, attempt->node);
     double overhead_s = knowledge->pool.hosts[attempt->node].node->task_overhead_s;
     return most(knowledge->nodes[attempt->node].clock_s - attempt->start_clock_s - overhead_s, 0);
+}
+
+double believed_seconds(const Knowledge *knowledge, const Attempt *attempt)
+{
+    const float *paces = runtimes_paces(&knowledge->runtimes, kind_of(knowledge, attempt->ref));
+    return work_of(knowledge, attempt->ref) * paces[knowledge->pool.hosts[attempt->node].group];
+}
+
+void knowledge_note_lateness(Knowledge *knowledge, const Attempt *attempt, double seconds)
+{
+    const KindModel *kind = &knowledge->runtimes.kinds.items[kind_of(knowledge, attempt->ref)];
+    double believed = believed_seconds(knowledge, attempt);
+    if (kind->spread > 0.3 || kind->spread_of_level > 0.2 || believed < TELLING_SECONDS)
+        return;
+    Lateness *own = &knowledge->nodes[attempt->node].lateness, before = *own;
+    *own = (Lateness){LATENESS_MEMORY * before.sum + log((seconds + 1) / (believed + 1)),
+                      LATENESS_MEMORY * before.count + 1};
+    knowledge->lateness.sum += own->sum - before.sum;
+    knowledge->lateness.count += own->count - before.count;
 }
 
 void knowledge_fit(Knowledge *knowledge)

@@ -70,6 +70,11 @@ typedef struct {
     double peak_memory_bytes;
 } Failure;
 
+// Of the log of tasks' times over the believed ones. A node's recent tasks weigh the most.
+typedef struct {
+    double sum, count;
+} Lateness;
+
 typedef struct {
     // Runs slower than time while the node is crowded or at a lower frequency, so that a task's work can be
     // told.
@@ -78,8 +83,7 @@ typedef struct {
     int64_t settled_us, sampled_us, sample_gap_us;
     int64_t changed_us; // when it entered its state, or last fell idle
     double boot_s;      // as learned
-    // Of the log of its tasks' times over the believed ones. Recent tasks weigh the most.
-    double lateness_sum, lateness_count;
+    Lateness lateness;
     double measured_draw;
     uint32_t failures_in_a_row;
     bool late, silent, shared, overdraws, straggles; // what Analyse has already reported
@@ -114,6 +118,7 @@ typedef struct {
 
     Pool pool;
     NodeRecord *nodes;
+    Lateness lateness; // of all nodes together
     Runtimes runtimes;
     double overhead_s; // the least that any node adds to a task
 
@@ -144,6 +149,9 @@ void flow_release(Flow *flow);
 void knowledge_settle(Knowledge *knowledge, uint32_t node);
 // The seconds that an attempt has spent on its work so far.
 double attempt_seconds(Knowledge *knowledge, const Attempt *attempt);
+double believed_seconds(const Knowledge *knowledge, const Attempt *attempt);
+// Counts an attempt that has taken that long for or against its node.
+void knowledge_note_lateness(Knowledge *knowledge, const Attempt *attempt, double seconds);
 // Fits the runtimes to all that has finished or is running.
 void knowledge_fit(Knowledge *knowledge);
 

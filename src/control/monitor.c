@@ -3,8 +3,6 @@
 #include "control/numbers.h"
 #include "control/tasks.h"
 
-#define LATENESS_MEMORY 0.8 // the weight that a node's earlier tasks keep when another ends
-
 static void admit_flows(Knowledge *knowledge, int64_t now_us)
 {
     for (; knowledge->admitted < knowledge->flows.count; knowledge->admitted++) {
@@ -45,11 +43,8 @@ static void learn_from_success(Knowledge *knowledge, const Attempt *attempt)
     double seconds = attempt_seconds(knowledge, attempt);
     if (runtimes_cell(runtimes, kind, host->group)->count == 0 && model->family != FAMILY_REPEATED)
         knowledge->news |= NEWS_FIRST_TIMING;
-    if (knowledge->order == ORDER_LONGEST_PATH && model->spread < 0.3 && model->spread_of_level < 0.2) {
-        double believed = work_of(knowledge, attempt->ref) * runtimes_paces(runtimes, kind)[host->group];
-        record->lateness_sum = LATENESS_MEMORY * record->lateness_sum + log((seconds + 1) / (believed + 1));
-        record->lateness_count = LATENESS_MEMORY * record->lateness_count + 1;
-    }
+    if (knowledge->order == ORDER_LONGEST_PATH)
+        knowledge_note_lateness(knowledge, attempt, seconds);
     record->failures_in_a_row = 0;
     bool was_exact = runtimes_exact(runtimes);
     state_of(knowledge, attempt->ref)->seconds = (float)(seconds / host->lag);

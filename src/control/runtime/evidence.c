@@ -60,7 +60,7 @@ static uint32_t kind_number(Runtimes *runtimes, const char *name, const Priors *
     uint32_t number = names_intern(&runtimes->kind_names, name);
     if (number < runtimes->kinds.count)
         return number;
-    vec_push(&runtimes->kinds, (KindModel){.family = FAMILY_NEW, .size_origin = NAN});
+    vec_push(&runtimes->kinds, (KindModel){.family = FAMILY_NEW, .size_origin = NAN, .unsized_doubt = 1});
     for (size_t i = 0; i < runtimes->groups.count; i++) {
         GroupModel *group = &runtimes->groups.items[i];
         double speed = node_speed(group->example, name);
@@ -123,7 +123,9 @@ void runtimes_add_graph(Runtimes *runtimes, const Graph *graph, const Priors *pr
             continue;
         const KindModel *kind = &runtimes->kinds.items[kinds[graph->needs[task].kind]];
         bool known = kind->family == FAMILY_REPEATED && !isnan(features[task]);
-        features[task] = known ? (float)(features[task] - kind->base) : 0;
+        features[task] = known                             ? (float)(features[task] - kind->base)
+                         : kind->family == FAMILY_REPEATED ? 0
+                                                           : NAN;
         if (known && kind->earlier)
             earlier_add(kind->earlier, features[task]);
     }
@@ -137,7 +139,10 @@ double runtimes_size_feature(Runtimes *runtimes, uint32_t kind, double feature, 
         return feature;
     if (isnan(model->size_origin))
         model->size_origin = log(bytes);
-    return clamp(log(bytes) - model->size_origin, -4, 4);
+    double size = clamp(log(bytes) - model->size_origin, -4, 4), difference = size - model->mean_size;
+    model->mean_size += difference / ++model->sizes;
+    model->size_squares += difference * (size - model->mean_size);
+    return size;
 }
 
 void runtimes_observe(Runtimes *runtimes, uint32_t kind, uint32_t group, double feature, double seconds)
@@ -146,6 +151,7 @@ void runtimes_observe(Runtimes *runtimes, uint32_t kind, uint32_t group, double 
     Cell *cell = runtimes_cell(runtimes, kind, group);
     double work = seconds / cell->stated_pace, y = log(work + WORK_FLOOR_S) - model->base;
     model->finished++;
+    feature = kind_feature(model, feature);
     double residual = y - kind_offset(model, feature);
     cell->top = cell->count > 0 ? most(cell->top, residual) : residual;
     cell->r += residual;

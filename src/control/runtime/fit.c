@@ -213,7 +213,9 @@ static void fit_kinds(Runtimes *runtimes, const Floor *floor, const Floor *end)
             floors[g].end = floor;
         }
         fit_spread(runtimes, k, floors);
-        const KindModel *kind = &runtimes->kinds.items[k];
+        KindModel *kind = &runtimes->kinds.items[k];
+        kind->unsized_doubt =
+            sqrt(1 + square(kind->slope / kind->spread) * kind->size_squares / most(kind->sizes - 1, 1));
         for (uint32_t g = 0; g < groups; g++) {
             Cell *cell = runtimes_cell(runtimes, k, g);
             cell->bound = cell->count > 0 ? -INFINITY : fit_bound(floors[g], kind->spread);

@@ -46,10 +46,13 @@ typedef struct {
     uint32_t task_count, finished;
     uint32_t samples; // tasks that were let past the queue to time it
     double base;
-    double feature_variance; // of earlier times
-    Earlier *earlier;        // NULL unless its tasks ran before, and are enough to learn from each other
-    bool as_earlier;         // the earlier times are exact
-    double size_origin;      // the log of the first input size seen, or NAN
+    double feature_variance;    // of earlier times
+    Earlier *earlier;           // NULL unless its tasks ran before, and are enough to learn from each other
+    bool as_earlier;            // the earlier times are exact
+    double size_origin;         // the log of the first input size seen, or NAN
+    double sizes, size_squares; // how many sizes have been seen, and their squared differences from the mean
+    double mean_size;           // as a feature
+    double unsized_doubt;       // see kind_doubt()
     double slope, spread;
     Normal reach; // the log of the spread above the level, over that below
     double spreads[SPREAD_POINTS], spread_weights[SPREAD_POINTS];
@@ -142,16 +145,24 @@ static inline bool kind_is_timed(const KindModel *kind)
     return kind->family == FAMILY_REPEATED || kind->finished > 0;
 }
 
+// A task whose inputs do not exist yet has NAN for a feature, and is taken to be like those seen so far.
+static inline double kind_feature(const KindModel *kind, double feature)
+{
+    return isnan(feature) ? kind->mean_size : feature;
+}
+
 // How much longer than its kind's level a task should be, in logs.
 static inline double kind_offset(const KindModel *kind, double feature)
 {
     return kind->earlier && !kind->as_earlier ? earlier_offset(kind->earlier, feature)
-                                              : kind->slope * feature;
+                                              : kind->slope * kind_feature(kind, feature);
 }
 
 // A task's spread, as a multiple of its kind's.
 static inline double kind_doubt(const KindModel *kind, double feature)
 {
+    if (isnan(feature))
+        return kind->unsized_doubt;
     return kind->earlier && !kind->as_earlier ? earlier_doubt(kind->earlier, feature) : 1;
 }
 
