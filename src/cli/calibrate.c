@@ -1,6 +1,7 @@
 #include "service/calibrate.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/printable.h"
 #include "cli/choices.h"
@@ -11,7 +12,9 @@
 static const Option options[] = {
     {"seconds", 0, "TIME", "how long each workload runs (default: 10s)"},
     {"from", 0, "FILE", "take a CSV table of load and watts that was measured elsewhere"},
-    {"node", 0, "NAME", "the node or type that the figures are for (default: this machine)"},
+    {"node", 0, "NAME",
+     "the node or type that the figures are for (default: this machine, or all of a pool)"},
+    {"engine", 0, "NAME", "measure a pool's nodes, all at once, through its batch system"},
     {"even-if-busy", 0, NULL, "go on although other work uses the node"},
     {"dry-run", 0, NULL, "show the figures, and write nothing"},
     {"cluster", 0, "FILE", "the settings to write to (default: ./wattflow.yml)"},
@@ -24,6 +27,14 @@ static void tell_point(void *context, const LoadPoint *point)
     load_point_describe(point, &text);
     fprintf(stderr, "measuring %s for %s\n", text_string(&text),
             units_show(((CalibrateRequest *)context)->seconds, QUANTITY_SECONDS).text);
+    vec_free(&text);
+}
+
+static void tell_notice(const char *sentence)
+{
+    Text text = {0};
+    text_add_printable(&text, sentence);
+    fprintf(stderr, "wattflow: %s\n", text_string(&text));
     vec_free(&text);
 }
 
@@ -52,13 +63,16 @@ static void print_as_text(const Calibrated *result, FILE *file)
 
 static int run(const Arguments *arguments, Error *error)
 {
+    const char *engine = arguments_get(arguments, "engine");
     CalibrateRequest request = {.cluster_path = arguments_get(arguments, "cluster"),
                                 .node = arguments_get(arguments, "node"),
+                                .engine = engine && strcasecmp(engine, "local") != 0 ? engine : NULL,
                                 .table_path = arguments_get(arguments, "from"),
                                 .seconds = USUAL_SECONDS,
                                 .even_if_busy = arguments_get(arguments, "even-if-busy"),
                                 .dry_run = arguments_get(arguments, "dry-run"),
                                 .on_point = tell_point,
+                                .on_notice = tell_notice,
                                 .context = &request};
     if (arguments_positive(arguments, "seconds", QUANTITY_SECONDS, &request.seconds, error) < 0)
         return -1;

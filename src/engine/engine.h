@@ -8,7 +8,11 @@
 
 typedef struct Engine Engine;
 
-// Gets what tasks print, before their end is observed. `stream` is 1 or 2.
+enum {
+    STREAM_WRAPPER = 3 // the task wrapper's report
+};
+
+// Gets what tasks print, before their end is observed. `stream` is 1, 2 or STREAM_WRAPPER.
 typedef int OutputKeeper(void *context, uint32_t workflow, uint32_t task, int stream, const char *bytes,
                          size_t length, Error *error);
 

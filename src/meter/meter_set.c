@@ -63,6 +63,11 @@ bool meter_is_on_node(const Node *node)
     return !device_kind(node) || (is_kind(node, "ipmi") && !yaml_get(node->meter, "host"));
 }
 
+bool meter_needs_wrapper(const Node *node)
+{
+    return node->meter && !is_kind(node, "none") && meter_is_on_node(node);
+}
+
 static int check_interval(const Yaml *member, Error *error)
 {
     double seconds = SHORTEST_INTERVAL_S;

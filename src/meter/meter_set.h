@@ -12,3 +12,5 @@ bool meter_is_asked_for(const Node *node);
 // Whether the node's meter is on the node itself, so that only wattflow there, or the task wrapper, can read
 // it.
 bool meter_is_on_node(const Node *node);
+// Whether the settings ask for a meter that is on the node, and so for the task wrapper on another machine.
+bool meter_needs_wrapper(const Node *node);

@@ -94,6 +94,8 @@ Monitor *monitor_start(MeterSet *set, const Cluster *cluster, Error *error)
     Monitor *monitor = NEW(Monitor, 1);
     *monitor =
         (Monitor){.cluster = cluster, .choices = set->choices, .watches = NEW(Watch, cluster->node_count)};
+    for (uint32_t node = 0; node < cluster->node_count; node++)
+        monitor->watches[node].off = set->nodes_may_be_off;
     monitor->sampler = sampler_start(&set->meters, add_track, monitor, error);
     if (monitor->sampler)
         return monitor;
@@ -265,6 +267,7 @@ static Measurement measure(Watch *watch, const Node *node, const Window *window)
         result.gpu_tasks_j += component == COMPONENT_GPU_TASKS ? joules : 0;
         result.gpu_others_j += component == COMPONENT_GPU_OTHERS ? joules : 0;
     }
+    result.is_partial = watch->coverage != COVERAGE_WHOLE;
     if (result.modelled_j == 0)
         watch->model_watts = model_watts;
     if (watch->coverage <= COVERAGE_GPUS) {
@@ -331,10 +334,10 @@ void monitor_totals(Monitor *monitor, uint32_t node, Arena *arena, ComponentTota
                                   .outage_s = watch->seconds,
                                   .fault = arena_copy_text(arena, *fault ? fault : "no reading came")});
     }
-    if (watch->unseen_j > 0)
-        vec_push(totals,
-                 (ComponentTotal){node, "model", "model", watch->coverage == COVERAGE_GPUS ? "host" : "node",
-                                  true, watch->unseen_j, watch->unseen_j, .peak_watts = NAN});
+    if (watch->unseen_j > 0) {
+        vec_push(totals, component_of_model(node, watch->unseen_j));
+        totals->items[totals->count - 1].covers = watch->coverage == COVERAGE_GPUS ? "host" : "node";
+    }
     sampler_unlock(monitor->sampler);
 }
 

@@ -18,8 +18,9 @@ typedef struct {
 
 typedef struct {
     Meters meters;
-    MeterChoice *choices; // for each node
-    Error hint;           // what the user could fix to get a meter on this machine, if its kind is set
+    MeterChoice *choices;  // for each node
+    Error hint;            // what the user could fix to get a meter on this machine, if its kind is set
+    bool nodes_may_be_off; // so 0 W is believed until monitor_set_on() says otherwise
     Arena arena;
 } MeterSet;
 

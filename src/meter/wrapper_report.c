@@ -5,6 +5,8 @@
 
 #include "base/yaml.h"
 
+#define LONGEST_S 1e9
+
 static double number_in(const Yaml *value)
 {
     return value && value->text ? strtod(value->text, NULL) : NAN;
@@ -38,15 +40,22 @@ static void read_lists(const Yaml *root, Trial *trial)
     }
 }
 
-int wrapper_report_read(const char *path, Arena *arena, Trial *trial, Error *error)
+// Whatever ran on the node could have written the file, so its times are checked before they are used.
+static bool has_sound_times(const Trial *trial)
+{
+    double last_s = 0;
+    for (size_t i = 0; i < trial->moments.count; last_s = trial->moments.items[i++].time_s)
+        if (!(trial->moments.items[i].time_s >= last_s))
+            return false;
+    return last_s < LONGEST_S && trial->seconds >= 0 && trial->seconds < LONGEST_S;
+}
+
+int wrapper_report_parse(const char *bytes, size_t length, Arena *arena, Trial *trial, Error *error)
 {
     *trial = (Trial){0};
-    const Yaml *root = yaml_read(arena, path, error);
+    const Yaml *root = yaml_parse(arena, "the task wrapper's report", length ? bytes : "", length, error);
     if (!root)
         return -1;
-    if (number_in(yaml_get(root, "version")) != 1 || !yaml_get(root, "complete"))
-        return error_set(error, ERROR_FAILED,
-                         "the task wrapper's report %s is cut short, or from another version", path);
     for (EnergyBasis basis = BASIS_UNKNOWN; basis <= BASIS_MIXED; basis++)
         if (strcmp(text_at(root, "energy_basis"), energy_basis_name(basis)) == 0)
             trial->energy.basis = basis;
@@ -58,5 +67,7 @@ int wrapper_report_read(const char *path, Arena *arena, Trial *trial, Error *err
     trial->read_bytes = number_in(yaml_get(root, "read_bytes"));
     trial->written_bytes = number_in(yaml_get(root, "written_bytes"));
     read_lists(root, trial);
-    return 0;
+    if (number_in(yaml_get(root, "version")) == 1 && yaml_get(root, "complete") && has_sound_times(trial))
+        return 0;
+    return error_set(error, ERROR_FAILED, "the task wrapper's report is cut short, or from another version");
 }

@@ -6,4 +6,4 @@
 #include "model/trial.h"
 
 // The wrapper does not split the energy, so the trial has only its total. Release it with trial_free().
-int wrapper_report_read(const char *path, Arena *arena, Trial *trial, Error *error);
+int wrapper_report_parse(const char *bytes, size_t length, Arena *arena, Trial *trial, Error *error);

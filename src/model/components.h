@@ -1,6 +1,7 @@
 // What each channel of a node's meters saw over a run.
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -22,3 +23,9 @@ typedef struct {
 } ComponentTotal;
 
 typedef VEC(ComponentTotal) ComponentTotals;
+
+// The part of a node's energy that no meter saw.
+static inline ComponentTotal component_of_model(uint32_t node, double joules)
+{
+    return (ComponentTotal){node, "model", "model", "node", true, joules, joules, .peak_watts = NAN};
+}

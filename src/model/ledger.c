@@ -28,7 +28,7 @@ typedef struct {
     Account measured;
     VEC(Window) windows; // cut, and not yet measured
     bool was_down;       // in the open window, as is this:
-    double core_s;
+    CpuUse held;
     Shares shares;
 } Metered;
 
@@ -104,7 +104,8 @@ static void settle_node(Ledger *ledger, uint32_t index, int64_t time_us)
         node_rest_watts(node, entry->state) * seconds;
     if (entry->metered) {
         entry->metered->was_down |= entry->state != NODE_ON;
-        entry->metered->core_s += entry->cores * seconds;
+        entry->metered->held.tasks_s += entry->cores * seconds;
+        entry->metered->held.others_s += entry->other_cores * seconds;
     }
     if (entry->state != NODE_ON || busy <= 0)
         return;
@@ -204,18 +205,23 @@ void ledger_meter_node(Ledger *ledger, uint32_t node)
     ledger->nodes[node].metered = NEW(Metered, 1);
 }
 
-Account ledger_cut(Ledger *ledger, uint32_t node, int64_t time_us, double *core_s)
+double ledger_cut(Ledger *ledger, uint32_t node, int64_t time_us, CpuUse *held)
 {
     NodeEntry *entry = &ledger->nodes[node];
     Metered *metered = entry->metered;
     settle_node(ledger, node, time_us);
     Account window = open_window(entry);
     vec_push(&metered->windows, (Window){window, metered->was_down});
-    *core_s = metered->core_s;
+    *held = metered->held;
     entry->account = (Account){0};
-    metered->core_s = 0;
+    metered->held = (CpuUse){0};
     metered->was_down = false;
-    return window;
+    return window.total_j;
+}
+
+void ledger_abandon_running(Ledger *ledger, uint32_t node, int64_t time_us)
+{
+    shares_abandon_running(&ledger->nodes[node].metered->shares, time_us);
 }
 
 // Where a node booted, halted or was off, the measurement is split in the model's proportions.

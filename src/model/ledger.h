@@ -45,6 +45,7 @@ double ledger_kind_joules(const Ledger *ledger, uint32_t workflow, uint32_t kind
 
 // A metered node's account is cut into windows. Each stands as modelled until its measurement comes.
 struct Measurement;
+struct CpuUse;
 
 // An attempt on a metered node, once every window that it ran in is measured and shared out.
 typedef struct {
@@ -58,8 +59,10 @@ typedef VEC(SettledAttempt) SettledAttempts;
 
 // Call it before the node's first observation.
 void ledger_meter_node(Ledger *ledger, uint32_t node);
-// Ends the node's window, and returns it as modelled. `core_s` is the time that tasks held cores in it.
-Account ledger_cut(Ledger *ledger, uint32_t node, int64_t time_us, double *core_s);
+// Ends the node's window, and returns its modelled joules. `held` gets the time that cores were held in it.
+double ledger_cut(Ledger *ledger, uint32_t node, int64_t time_us, struct CpuUse *held);
+// Once the last window is cut: attempts that still run hold back the others' joules no longer.
+void ledger_abandon_running(Ledger *ledger, uint32_t node, int64_t time_us);
 // For the node's oldest window that has none. It appends the attempts whose joules this makes final.
 void ledger_measure(Ledger *ledger, uint32_t node, const struct Measurement *measurement,
                     SettledAttempts *settled);

@@ -1,10 +1,10 @@
-// What a node drew over a short time, and the rule that shares it out. docs/ledger.md states the rule.
+// What a node drew over a short time, and the rule that shares it out. docs/measuring.md states the rule.
 #pragma once
 
 #include "model/ledger.h"
 
 // Seconds of CPU time, or of cores held where CPU time is not known.
-typedef struct {
+typedef struct CpuUse {
     double tasks_s, others_s, own_s;
 } CpuUse;
 
@@ -15,6 +15,7 @@ typedef struct Measurement {
     double modelled_j; // the part of `joules` that no meter saw
     double gpu_j;      // the part that GPUs' own meters add; 0 if one meter covers the whole node
     double gpu_tasks_j, gpu_others_j;
+    bool is_partial; // the meters see parts of the node, such as its processors, and not its plug
 } Measurement;
 
 // What the model expects for that much CPU time.

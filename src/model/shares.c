@@ -26,6 +26,15 @@ void shares_end(Shares *shares, const SettledAttempt *attempt, int64_t time_us, 
     }
 }
 
+void shares_abandon_running(Shares *shares, int64_t time_us)
+{
+    for (size_t i = 0; i < shares->running.count; i++) {
+        shares->running.items[i].end_us = time_us + 1;
+        vec_push(&shares->ended, shares->running.items[i]);
+    }
+    shares->running.count = 0;
+}
+
 // The first of `count` pots that ends after that time.
 static size_t first_after(const Shares *shares, size_t count, int64_t time_us)
 {

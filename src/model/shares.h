@@ -27,6 +27,8 @@ typedef struct {
 void shares_start(Shares *shares, uint32_t workflow, uint32_t task, const TaskNeeds *needs, int64_t time_us);
 // `cpu_s` may be NAN, and then its cores count as busy.
 void shares_end(Shares *shares, const SettledAttempt *attempt, int64_t time_us, double cpu_s);
+// They take their shares up to that time, and are never settled.
+void shares_abandon_running(Shares *shares, int64_t time_us);
 // Appends the attempts whose joules are now final. Returns the joules of windows in which no attempt ran.
 double shares_add_window(Shares *shares, Pot pot, SettledAttempts *settled);
 void shares_free(Shares *shares);

@@ -39,6 +39,9 @@ static const struct {
     [TABLE_OUTPUTS] = {.name = "outputs", .columns = "workflow, task, attempt, stream, start, length"},
     [TABLE_SAMPLES] = {.name = "samples",
                        .columns = "node, channel, unit, first_us, last_us, count, encoded"},
+    [TABLE_COMPONENTS] = {.name = "components",
+                          .columns = "node, name, meter, covers, counted, energy_j, modelled_j, peak_w, "
+                                     "readings, outages, outage_s, fault"},
 };
 
 const char *database_table_name(size_t table)
@@ -114,6 +117,9 @@ static int make_tables(sqlite3 *database)
 
 static int prepare_insert(sqlite3 *database, size_t table, sqlite3_stmt **insert)
 {
+    if (table == TABLE_COUNT)
+        return sqlite3_prepare_v2(database, "UPDATE attempts SET energy_j = ?2 WHERE rowid = ?1", -1, insert,
+                                  NULL);
     Text sql = {0};
     text_add_format(&sql, "INSERT OR REPLACE INTO %s VALUES(?", tables[table].name);
     for (const char *comma = tables[table].columns; (comma = strchr(comma + 1, ','));)
@@ -147,7 +153,9 @@ static int insert_frame(sqlite3 *database, sqlite3_stmt **inserts, Decoder *fram
     int status = SQLITE_OK;
     while (status == SQLITE_OK && frame->at < frame->end) {
         uint64_t table = get_unsigned(frame);
-        if (table >= TABLE_COUNT)
+        if (table == TABLE_ATTEMPT_JOULES)
+            table = TABLE_COUNT; // its statement comes after the tables' own
+        else if (table >= TABLE_COUNT)
             return SQLITE_CORRUPT;
         if (!inserts[table])
             status = prepare_insert(database, table, &inserts[table]);
@@ -180,7 +188,7 @@ static int fill(sqlite3 *database, Journal *journal, sqlite3_stmt **inserts, Err
 
 int database_fill(sqlite3 *database, Journal *journal, Error *error)
 {
-    sqlite3_stmt *inserts[TABLE_COUNT] = {0};
+    sqlite3_stmt *inserts[TABLE_COUNT + 1] = {0};
     uint64_t offset = journal->offset;
     Error cause = {0};
     int status = fill(database, journal, inserts, &cause);
@@ -189,7 +197,7 @@ int database_fill(sqlite3 *database, Journal *journal, Error *error)
     else if (status != SQLITE_OK)
         error_set(error, ERROR_FAILED, "cannot write the record %s: %s",
                   sqlite3_db_filename(database, "main"), sqlite3_errstr(status));
-    for (size_t i = 0; i < TABLE_COUNT; i++)
+    for (size_t i = 0; i < COUNT_OF(inserts); i++)
         sqlite3_finalize(inserts[i]);
     if (status == SQLITE_OK)
         return 0;

@@ -339,6 +339,23 @@ void record_forecast(Record *record, double left_s)
     record->left_s = left_s;
 }
 
+void record_settled(Record *record, const SettledAttempt *attempt)
+{
+    record->workflows.items[attempt->workflow][attempt->task].earlier_j +=
+        attempt->joules - attempt->modelled_j;
+    Bytes *rows = &record->journal.pending;
+    row_begin(rows, TABLE_ATTEMPT_JOULES);
+    row_integer(rows, (int64_t)attempt->number + 1);
+    row_real(rows, attempt->joules);
+    row_end(rows);
+}
+
+void record_components(Record *record, const ComponentTotals *components)
+{
+    for (size_t i = 0; i < components->count; i++)
+        row_of_component(&record->journal.pending, &components->items[i]);
+}
+
 int record_progress(Record *record, const Summary *summary, Error *error)
 {
     Summary totals = *summary;

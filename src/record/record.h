@@ -2,6 +2,7 @@
 // thread fills the SQLite file from the journal. docs/record.md describes both.
 #pragma once
 
+#include "model/components.h"
 #include "model/decision.h"
 #include "model/priors.h"
 #include "model/summary.h"
@@ -54,6 +55,9 @@ int record_output(Record *record, const TaskOutput *output, Error *error);
 int record_samples(Record *record, const SampleBlock *block, Error *error);
 // How long the run will still take, or NAN. `status` shows it from the next record_progress() on.
 void record_forecast(Record *record, double left_s);
+// These two are written with whatever comes next. The first replaces the joules of an attempt that has ended.
+void record_settled(Record *record, const SettledAttempt *attempt);
+void record_components(Record *record, const ComponentTotals *components);
 // The totals so far, about once a second: listings show them, and they make the run's coarse timeline.
 int record_progress(Record *record, const Summary *summary, Error *error);
 // The final totals. It fills in `run` and `began_unix_us`, and waits for the SQLite file.

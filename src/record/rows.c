@@ -98,6 +98,24 @@ void row_of_node_energy(Bytes *rows, uint32_t node, const Account *account)
     row_end(rows);
 }
 
+void row_of_component(Bytes *rows, const ComponentTotal *total)
+{
+    row_begin(rows, TABLE_COMPONENTS);
+    row_integer(rows, total->node);
+    row_text(rows, total->name);
+    row_text(rows, total->meter);
+    row_text(rows, total->covers);
+    row_integer(rows, total->counted);
+    row_real(rows, total->joules);
+    row_real(rows, total->modelled_j);
+    row_real(rows, total->peak_watts);
+    row_integer(rows, (int64_t)total->readings);
+    row_integer(rows, total->outages);
+    row_real(rows, total->outage_s);
+    row_text(rows, total->fault);
+    row_end(rows);
+}
+
 void row_of_summary(Bytes *rows, const Summary *summary)
 {
     row_begin(rows, TABLE_TOTALS);

@@ -1,6 +1,7 @@
 // What a run's journal holds: rows, each bound for one table of the SQLite file.
 #pragma once
 
+#include "model/components.h"
 #include "model/summary.h"
 #include "record/codec.h"
 
@@ -18,7 +19,10 @@ typedef enum {
     TABLE_ATTEMPTS,
     TABLE_OUTPUTS,
     TABLE_SAMPLES,
+    TABLE_COMPONENTS,
     TABLE_COUNT,
+    // No table, but a change to a row of TABLE_ATTEMPTS: its number from 1, and its joules as measured.
+    TABLE_ATTEMPT_JOULES = 127,
 } Table;
 
 typedef enum {
@@ -55,6 +59,7 @@ Value row_next_value(Decoder *from);
 void row_of_attempt(Bytes *rows, const Observation *end, uint32_t attempt, int64_t start_us,
                     double input_bytes, double energy_j);
 void row_of_node_energy(Bytes *rows, uint32_t node, const Account *account);
+void row_of_component(Bytes *rows, const ComponentTotal *total);
 // A row of TABLE_TOTALS, and its reverse. The texts that are read live in `arena`.
 void row_of_summary(Bytes *rows, const Summary *summary);
 void row_to_summary(Decoder *from, Arena *arena, Summary *summary);

@@ -8,6 +8,8 @@
 
 #include "base/places.h"
 #include "base/text.h"
+#include "base/wrappers.h"
+#include "engine/batch/engines.h"
 #include "engine/local/local.h"
 #include "engine/local/machine.h"
 #include "format/power_table.h"
@@ -15,97 +17,136 @@
 #include "lever/lever.h"
 #include "service/metering/loads.h"
 #include "service/metering/rig.h"
+#include "service/pool/census.h"
 #include "service/run/signals.h"
 
 typedef struct {
+    Loads loads; // first, so that the engine's one context is both
     const CalibrateRequest *request;
     Settings *settings;
-    Cluster machine; // this machine alone, as the local engine has it
+    Calibration *calibrations;
+    size_t count;
+    const BatchEngine *batch; // NULL on this machine
+    BatchSurvey survey;
+    Cluster cluster; // as the engine has it
     Rig rig;
-    Loads loads;
-    Calibration calibration;
     Changes *changes;
 } Session;
 
-static int run_point(Session *session, const char *kind, double cores, double mhz, Error *error)
+static void add_point(Calibration *calibration, const char *kind, double cores, double mhz)
 {
-    LoadPoint point = {kind, cores, mhz, NAN, NAN};
-    vec_push(&session->calibration.points, point);
-    session->request->on_point(session->request->context, &point);
-    return loads_run(&session->loads, &session->calibration, 1, error);
+    vec_push(&calibration->points, (LoadPoint){kind, cores, mhz, NAN, NAN});
 }
 
 // Power jumps between idle and the first core, so that is a point of its own.
-static int run_curve(Session *session, Error *error)
+static void plan_curve(Calibration *calibration, double cores)
 {
-    double cores = session->machine.nodes->cores, last = 0,
-           loads[] = {cores / 4, cores / 2, cores * 3 / 4, cores};
-    int result = run_point(session, "idle", 0, 0, error);
-    for (size_t i = 0; i < COUNT_OF(loads) && result == 0; last = loads[i++]) {
+    double last = 0, loads[] = {cores / 4, cores / 2, cores * 3 / 4, cores};
+    add_point(calibration, "idle", 0, 0);
+    for (size_t i = 0; i < COUNT_OF(loads); last = loads[i++]) {
         if (last < 1 && loads[i] > 1)
-            result = run_point(session, "cpu", 1, 0, error);
-        result = result < 0 ? -1 : run_point(session, "cpu", loads[i], 0, error);
+            add_point(calibration, "cpu", 1, 0);
+        add_point(calibration, "cpu", loads[i], 0);
     }
-    return result < 0 || run_point(session, "memory", cores, 0, error) < 0
-               ? -1
-               : run_point(session, "disk", 1, 0, error);
+    add_point(calibration, "memory", cores, 0);
+    add_point(calibration, "disk", 1, 0);
+}
+
+// Returns 1 if any node has that point, 0 if none has, or -1.
+static int run_point(Session *session, size_t point, Error *error)
+{
+    for (size_t i = 0; i < session->count; i++)
+        if (point < session->calibrations[i].points.count) {
+            session->request->on_point(session->request->context,
+                                       &session->calibrations[i].points.items[point]);
+            return loads_run(&session->loads, session->calibrations, session->count, point, error) < 0 ? -1
+                                                                                                       : 1;
+        }
+    return 0;
+}
+
+static int run_curves(Session *session, Error *error)
+{
+    for (size_t i = 0; i < session->count; i++)
+        plan_curve(&session->calibrations[i], session->cluster.nodes[session->calibrations[i].node].cores);
+    int result = 1;
+    for (size_t point = 0; result > 0; point++)
+        result = run_point(session, point, error);
+    return result;
 }
 
 static int run_steps(Session *session, const Positions *steps, Error *error)
 {
-    for (size_t i = 0; i < steps->count; i++)
+    Calibration *calibration = session->calibrations;
+    for (size_t i = 0; i < steps->count; i++) {
+        add_point(calibration, "cpu", session->cluster.nodes->cores, steps->items[i].number / 1e3);
         if (frequency_lever.set(session->changes, &steps->items[i], error) < 0 ||
-            run_point(session, "cpu", session->machine.nodes->cores, steps->items[i].number / 1e3, error) <
-                0 ||
+            run_point(session, calibration->points.count - 1, error) < 0 ||
             changes_undo(session->changes, error) < 0)
             return -1;
+    }
     return 0;
 }
 
+// Levers reach only this machine.
 static int run_workloads(Session *session, Error *error)
 {
     Positions steps = {0};
-    int result = lever_is_allowed(&frequency_lever, session->settings->levers, error);
+    int result = session->batch ? 0 : lever_is_allowed(&frequency_lever, session->settings->levers, error);
     if (result > 0) {
         session->changes = changes_open(LEVER_JOURNAL, lever_undo, error);
         result = session->changes ? frequency_lever.list(&session->settings->arena, &steps, error) : -1;
     }
     if (result == 0)
-        result = run_curve(session, error) < 0 ? -1 : run_steps(session, &steps, error);
+        result = run_curves(session, error) < 0 ? -1 : run_steps(session, &steps, error);
     vec_free(&steps);
     return changes_close(session->changes, error) < 0 ? -1 : result;
 }
 
-static int drop_output(void *context, uint32_t workflow, uint32_t task, int stream, const char *bytes,
-                       size_t length, Error *error)
+static void notify(void *context, const char *sentence)
 {
-    (void)context, (void)workflow, (void)task, (void)stream, (void)bytes, (void)length, (void)error;
-    return 0;
+    ((Session *)context)->request->on_notice(sentence);
+}
+
+static Engine *pool_engine(Session *session, const char *folder, int wake_fd, Error *error)
+{
+    bool shares_files = true;
+    for (size_t i = 0; i < session->survey.nodes.count; i++)
+        shares_files &= session->survey.nodes.items[i].shares_files;
+    return session->batch->create(
+        &(JobsSetup){.desk = {&session->cluster, true, wake_fd, notify, session},
+                     .folder = folder,
+                     .workflow_path = "calibrate",
+                     .transfers_files = !shares_files && session->batch->check_transfers,
+                     .on_output = loads_keep_output},
+        error);
 }
 
 static int run_in_folder(Session *session, const char *folder, Error *error)
 {
+    Loads *loads = &session->loads;
+    *loads = (Loads){.cluster = &session->cluster,
+                     .survey = session->batch ? &session->survey : NULL,
+                     .monitor = session->rig.monitor,
+                     .folder = folder,
+                     .seconds = session->request->seconds,
+                     .even_if_busy = session->request->even_if_busy,
+                     .arena = &session->settings->arena};
     char *roster = text_format("%s/roster", folder);
-    LocalSetup setup = {session->machine.nodes,
+    LocalSetup setup = {session->cluster.nodes,
                         open(folder, O_RDONLY | O_CLOEXEC),
                         roster,
                         "calibrate",
                         signals_catch(error),
-                        drop_output,
-                        NULL};
-    Engine *engine = setup.wake_fd < 0 ? NULL : local_create(&setup, error);
-    const CalibrateRequest *request = session->request;
-    session->loads = (Loads){engine,
-                             &session->machine,
-                             session->rig.monitor,
-                             folder,
-                             request->seconds,
-                             request->even_if_busy,
-                             .arena = &session->settings->arena};
-    int result = engine ? run_workloads(session, error) : -1;
-    if (engine)
-        engine->ops->destroy(engine);
-    loads_free(&session->loads);
+                        loads_keep_output,
+                        loads};
+    if (setup.wake_fd >= 0 && wrappers_copy(folder, &loads->wrappers, error) == 0)
+        loads->engine =
+            session->batch ? pool_engine(session, folder, setup.wake_fd, error) : local_create(&setup, error);
+    int result = loads->engine ? run_workloads(session, error) : -1;
+    if (loads->engine)
+        loads->engine->ops->destroy(loads->engine);
+    loads_free(loads);
     close(setup.lock_fd);
     free(roster);
     return result;
@@ -117,11 +158,12 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return remove(path);
 }
 
+// A pool's nodes are likelier to see the working folder than the state folder.
 static int run_in_scratch(Session *session, Error *error)
 {
-    char *parent = place_in_state("calibrations", error);
+    char *parent = session->batch ? text_format(".") : place_in_state("calibrations", error);
     int result = parent ? place_make_folder(parent, error) : -1;
-    char *pattern = result == 0 ? text_format("%s/XXXXXX", parent) : NULL;
+    char *pattern = result == 0 ? text_format("%s/.wattflow-XXXXXX", parent) : NULL;
     char *folder = pattern && mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
     if (folder) {
         result = run_in_folder(session, folder, error);
@@ -135,47 +177,115 @@ static int run_in_scratch(Session *session, Error *error)
     return result;
 }
 
-static int measure_here(const CalibrateRequest *request, Settings *settings, Calibration *calibration,
-                        Error *error)
+static int measure_here(Session *session, Error *error)
 {
-    Session session = {request, settings, .machine = settings->cluster};
-    const Node *node = session.machine.nodes += calibration->node;
-    session.machine.node_count = 1;
-    if (calibration->node != cluster_local_node(&settings->cluster))
-        return error_set(error, ERROR_INPUT,
-                         "%s is not this machine; run calibrate there, or give a table with --from",
-                         node->name);
-    if (machine_probe().cores < node->cores && !request->even_if_busy)
+    const Cluster *cluster = &session->settings->cluster;
+    uint32_t local = cluster_local_node(cluster);
+    for (size_t i = 0; i < session->count; i++)
+        if (session->calibrations[i].node != local)
+            return error_set(
+                error, ERROR_INPUT,
+                "%s is not this machine; add --engine, run calibrate there, or give a table with --from",
+                cluster->nodes[session->calibrations[i].node].name);
+    session->cluster = *cluster;
+    session->cluster.node_count = 1;
+    const Node *node = session->cluster.nodes += local;
+    if (machine_probe().cores < node->cores && !session->request->even_if_busy)
         return error_set(error, ERROR_INPUT,
                          "%s has %u cores, but this process may use only %u, so it cannot load them all",
                          node->name, node->cores, machine_probe().cores);
-    signals_harden();
-    int result = rig_open(&session.rig, &session.machine, 0, error);
-    if (result == 0 && !monitor_watches(session.rig.monitor, 0))
-        result = error_set(error, ERROR_FAILED,
-                           "this machine has no meter to calibrate with; see 'wattflow doctor', or give a "
-                           "table with --from");
-    if (result == 0)
-        result = run_in_scratch(&session, error);
-    rig_close(&session.rig);
-    session.calibration.node = calibration->node;
-    *calibration = session.calibration;
+    if (rig_open(&session->rig, &session->cluster, 0, error) < 0)
+        return -1;
+    if (!monitor_watches(session->rig.monitor, 0))
+        return error_set(error, ERROR_FAILED,
+                         "this machine has no meter to calibrate with; see 'wattflow doctor', or give a "
+                         "table with --from");
+    session->calibrations->node = 0;
+    int result = run_in_scratch(session, error);
+    session->calibrations->node = local;
     return result;
 }
 
-static int choose_nodes(const char *name, Calibrated *result, Error *error)
+static int measure_pool(Session *session, Error *error)
+{
+    session->cluster = session->settings->cluster;
+    for (size_t i = 0; i < session->count; i++) {
+        const char *name = session->cluster.nodes[session->calibrations[i].node].name;
+        const BatchNode *seen = batch_survey_find(&session->survey, name);
+        if (!seen || seen->admission != ADMISSION_OPEN)
+            return error_set(error, ERROR_FAILED,
+                             "%s takes no jobs now; switch it on, or choose others with --node", name);
+        if (seen->busy_cores > 0 && !session->request->even_if_busy)
+            return error_set(
+                error, ERROR_FAILED,
+                "%s is busy: jobs hold %u of its cores; try when it is quiet, or add --even-if-busy", name,
+                seen->busy_cores);
+    }
+    return rig_open(&session->rig, &session->cluster, NO_INDEX, error) < 0 ? -1
+                                                                           : run_in_scratch(session, error);
+}
+
+// The pool's nodes join those of the settings, whose figures are about whole nodes and so stay as stated.
+static int survey_pool(Session *session, Error *error)
+{
+    session->batch = batch_engine_find(session->request->engine, error);
+    if (!session->batch)
+        return -1;
+    if (session->batch->system->survey(NULL, &session->survey, error) < 0)
+        return error_prefix(error, "cannot reach the pool");
+    Cluster stated = session->settings->cluster;
+    census_merge(session->settings, &session->survey);
+    for (uint32_t node = 0; node < stated.node_count; node++)
+        session->settings->cluster.nodes[node] = stated.nodes[node];
+    return 0;
+}
+
+static int choose_nodes(const CalibrateRequest *request, Calibrated *result, Error *error)
 {
     const Cluster *cluster = &result->settings->cluster;
-    if (!name || (settings_names_this_machine(name) && cluster_local_node(cluster) == NO_INDEX))
+    const char *name = request->node;
+    if (!request->engine &&
+        (!name || (settings_names_this_machine(name) && cluster_local_node(cluster) == NO_INDEX))) {
         vec_push(&result->calibrations, (Calibration){.node = settings_add_local_node(result->settings)});
-    for (uint32_t i = 0, chosen = (uint32_t)result->calibrations.count;
-         name && !chosen && i < cluster->node_count; i++)
-        if (strcmp(cluster->nodes[i].name, name) == 0 ||
+        return 0;
+    }
+    for (uint32_t i = 0; i < cluster->node_count; i++)
+        if (!name || strcmp(cluster->nodes[i].name, name) == 0 ||
             strcmp(cluster->type_names[cluster->nodes[i].type], name) == 0)
             vec_push(&result->calibrations, (Calibration){.node = i});
-    return result->calibrations.count
-               ? 0
-               : error_set(error, ERROR_INPUT, "the settings have no node or type '%s'", name);
+    if (result->calibrations.count > 0)
+        return 0;
+    return name ? error_set(error, ERROR_INPUT, "the settings have no node or type '%s'", name)
+                : error_set(error, ERROR_FAILED, "the pool has no node that is up");
+}
+
+static int read_tables(const Session *session, Error *error)
+{
+    for (Calibration *one = session->calibrations; one < session->calibrations + session->count; one++) {
+        one->source = "elsewhere";
+        if (calibration_table_read(session->request->table_path,
+                                   session->settings->cluster.nodes[one->node].cores, one, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int find_figures(const CalibrateRequest *request, Calibrated *result, Error *error)
+{
+    Session session = {.request = request, .settings = result->settings};
+    signals_harden();
+    int status =
+        request->engine && survey_pool(&session, error) < 0 ? -1 : choose_nodes(request, result, error);
+    session.calibrations = result->calibrations.items;
+    session.count = result->calibrations.count;
+    if (status == 0 && request->table_path)
+        status = read_tables(&session, error);
+    else if (status == 0)
+        status = (session.batch ? measure_pool : measure_here)(&session, error);
+    result->signal = signals_first();
+    rig_close(&session.rig);
+    batch_survey_free(&session.survey);
+    return status;
 }
 
 int calibrate(const CalibrateRequest *request, Calibrated *result, Error *error)
@@ -184,22 +294,12 @@ int calibrate(const CalibrateRequest *request, Calibrated *result, Error *error)
     bool is_new = path && access(path, F_OK) < 0;
     *result = (Calibrated){.settings = is_new ? settings_parse(path, "", error) : settings_load(path, error)};
     Settings *settings = result->settings;
-    if (!settings || choose_nodes(request->node, result, error) < 0)
+    if (!settings || find_figures(request, result, error) < 0)
         return -1;
     for (size_t i = 0; i < result->calibrations.count; i++) {
-        Calibration *calibration = &result->calibrations.items[i];
-        const Node *node = &settings->cluster.nodes[calibration->node];
-        int status = request->table_path
-                         ? calibration_table_read(request->table_path, node->cores, calibration, error)
-                         : measure_here(request, settings, calibration, error);
-        result->signal = signals_first();
-        if (request->table_path)
-            calibration->source = "elsewhere";
-        if (status < 0) {
-            result->nodes.count = 0;
-            return -1;
-        }
-        vec_push(&result->nodes, calibration_apply(calibration, node, &settings->arena));
+        const Calibration *calibration = &result->calibrations.items[i];
+        vec_push(&result->nodes, calibration_apply(calibration, &settings->cluster.nodes[calibration->node],
+                                                   &settings->arena));
     }
     // The nodes of one file replace those of all others, so the figures go where the nodes are.
     path = settings->nodes_file ? settings->nodes_file : (path ? path : "wattflow.yml");

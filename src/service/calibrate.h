@@ -6,11 +6,13 @@
 
 typedef struct {
     const char *cluster_path; // NULL for the usual files; it need not exist
-    const char *node;         // or type; NULL for this machine
+    const char *node;         // or type; NULL for this machine, or for every node of a pool
+    const char *engine;       // a batch system's name; NULL for this machine
     const char *table_path;   // figures from elsewhere; or NULL
     double seconds;           // of each workload
     bool even_if_busy, dry_run;
     void (*on_point)(void *context, const LoadPoint *point); // before each workload
+    void (*on_notice)(const char *sentence);
     void *context;
 } CalibrateRequest;
 

@@ -186,6 +186,7 @@ static void close_record(Session *session)
     save_samples(session);
     if (!session->record)
         return;
+    record_components(session->record, &measured->components);
     if (record_finish(session->record, summary, &measured->mishap) == 0)
         summary->run = arena_copy_text(&measured->arena, summary->run);
     else

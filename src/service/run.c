@@ -51,7 +51,10 @@ static int fit_to_nodes(Live *live, Workflow *workflow, Error *error)
         (live->request->engine ? fit_to_pool : fit_to_this_machine)(live, workflow, error) < 0)
         return -1;
     tell_warnings(live, &workflow->problems);
-    live->controller = controller_create(&live->setup, error);
+    live->metering =
+        metering_start(&live->settings->cluster, live->batch ? TASKS_IN_OUR_JOBS : TASKS_BELOW_LAUNCHER,
+                       &live->aside, error);
+    live->controller = live->metering ? controller_create(&live->setup, error) : NULL;
     return live->controller ? 0 : -1;
 }
 
@@ -90,6 +93,7 @@ int live_open_books(Live *live, const Workflow *workflow, Error *error)
     live->record = record_create(&(RecordStart){verb, workflow->name, cluster, live->ledger}, error);
     if (!live->record)
         return -1;
+    metering_attach(live->metering, live->ledger, live->record, live->energy_note);
     live->aside.run_id = record_id(live->record);
     live->aside.run_folder = record_folder(live->record);
     recording_keep_setup(live->record, &live->setup, live->settings);
@@ -205,6 +209,7 @@ int run_workflow(const RunRequest *request, RunResult *result, Error *error)
                      : run_to_end(&live, result, error);
     stop_engine(&live);
     site_close(&live.site);
+    metering_stop(live.metering);
     arena_free(&live.dagman.arena);
     attempts_free(&live);
     vec_free(&live.unreported);

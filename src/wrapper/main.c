@@ -1,5 +1,5 @@
 // The task wrapper: runs one command under the meters of the node that it is on, and writes what they saw to
-// a file. docs/meters.md describes the report.
+// a file, or for - to standard output. docs/measuring.md describes the report.
 //
 //     task-ARCH REPORT COMMAND...
 //     task-ARCH --load KIND CORES SECONDS     does a workload, and prints its amount
@@ -108,7 +108,7 @@ static int wrap(const char *report_path, char **argv)
         return trial.exit_status;
     }
     signal(SIGXFSZ, SIG_IGN);
-    FILE *file = fopen(report_path, "w");
+    FILE *file = strcmp(report_path, "-") == 0 ? stdout : fopen(report_path, "w");
     if (file) {
         write_report(file, &trial);
         fclose(file);

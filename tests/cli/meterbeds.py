@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import socket
+import sqlite3
 import ssl
 import subprocess
 import threading
@@ -77,6 +78,13 @@ def measure(wattflow, *arguments, **options):
 def watch(wattflow, seconds=0.3):
     """Each node's figures over a short watch, by name."""
     return {node["name"]: node for node in wattflow.json("nodes", "--watch", seconds)["nodes"]}
+
+
+def table(wattflow, name):
+    """That table of the latest run's record."""
+    with contextlib.closing(sqlite3.connect(max(wattflow.state.glob("runs/*/record.db")))) as database:
+        database.row_factory = sqlite3.Row
+        return [dict(row) for row in database.execute(f"SELECT * FROM {name}")]
 
 
 def counted(report):

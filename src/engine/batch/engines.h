@@ -10,6 +10,7 @@ typedef struct {
     bool transfers_files;               // else the nodes see the working folder
     bool any_file_domain;               // they do, whatever the batch system believes
     uint32_t memory_mib_a_core;         // to ask for a task that states none
+    bool uses_wrapper;                  // see scripts_use_wrapper()
     OutputKeeper *on_output;            // gets `desk.context`
 } JobsSetup;
 

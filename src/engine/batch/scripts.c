@@ -12,6 +12,7 @@
 #include "base/hash.h"
 #include "base/paths.h"
 #include "base/quoting.h"
+#include "base/wrappers.h"
 
 char *scripts_path(const Scripts *scripts, const char *name)
 {
@@ -94,11 +95,19 @@ int scripts_refuse_leftovers(const char *root, const char *workflow_path, Error 
 
 int scripts_open(Scripts *scripts, const char *root, const char *workflow_path, bool in_sandbox, Error *error)
 {
-    *scripts = (Scripts){text_format("%s", root), folder_for(workflow_path), in_sandbox};
+    *scripts = (Scripts){text_format("%s", root), folder_for(workflow_path), .in_sandbox = in_sandbox};
     char *path = scripts_path(scripts, "");
     int result = mkdir(path, 0700) == 0 || errno == EEXIST
                      ? write_environment(scripts, error)
                      : error_from_errno(error, ERROR_FAILED, "cannot make the jobs' folder %s", path);
+    free(path);
+    return result;
+}
+
+int scripts_use_wrapper(Scripts *scripts, Error *error)
+{
+    char *path = scripts_path(scripts, "");
+    int result = wrappers_copy(path, &scripts->wrappers, error);
     free(path);
     return result;
 }
@@ -116,6 +125,7 @@ void scripts_close(Scripts *scripts, bool remove)
     free(path);
     free(scripts->root);
     free(scripts->folder);
+    names_free(&scripts->wrappers);
     *scripts = (Scripts){0};
 }
 
@@ -164,10 +174,19 @@ static void add_variables(Text *script, const char *const *variables)
     }
 }
 
-static void add_command(Text *script, const Task *task)
+// Leaves in "$@" the wrapper and its report, or nothing. A transfer fails if there is no report at all.
+static void add_wrapper(Text *script, const char *folder, uint64_t serial)
+{
+    text_add_format(script,
+                    "set -- \"$PWD/%s/task-$(uname -m)\" \"$PWD/%s/%" PRIu64 ".report\"\n"
+                    "{ true >\"$2\" && \"$1\" --check; } 2>/dev/null </dev/null || set --\n",
+                    folder, folder, serial);
+}
+
+static void add_command(Text *script, const Task *task, bool is_wrapped)
 {
     const TaskSetting *setting = task->setting ? task->setting : &(TaskSetting){0};
-    text_add(script, "exec");
+    text_add(script, is_wrapped ? "exec \"$@\"" : "exec");
     if (setting->environment) {
         add_variables(script, setting->environment);
         // env would take such a program for one more variable.
@@ -207,8 +226,10 @@ int scripts_write(const Scripts *scripts, uint64_t serial, const Workflow *workf
         text_add_format(&script, ". ./%s/environment\n", folder);
     if (scripts->in_sandbox)
         add_output_folders(&script, workflow, task);
+    if (scripts->wrappers.list.count)
+        add_wrapper(&script, folder, serial);
     add_place(&script, scripts, workflow, setting);
-    add_command(&script, started);
+    add_command(&script, started, scripts->wrappers.list.count);
     return write_file(job_path(scripts, serial, "sh"), &script, error);
 }
 
@@ -223,7 +244,7 @@ bool scripts_has(const Scripts *scripts, uint64_t serial)
 int scripts_collect(const Scripts *scripts, uint64_t serial, uint32_t workflow, uint32_t task,
                     OutputKeeper *keep, void *context, Error *error)
 {
-    static const char *const endings[] = {"sh", "out", "err"}; // by stream
+    static const char *const endings[] = {"sh", "out", "err", "report"}; // by stream
     int result = 0;
     for (int stream = 0; stream < (int)COUNT_OF(endings); stream++) {
         char *path = job_path(scripts, serial, endings[stream]), block[1 << 16];

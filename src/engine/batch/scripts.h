@@ -3,6 +3,7 @@
 // hidden folder of the working folder, which is the one place that the nodes are sure to see.
 #pragma once
 
+#include "base/names.h"
 #include "base/text.h"
 #include "engine/engine.h"
 
@@ -10,11 +11,14 @@ typedef struct {
     char *root;      // the working folder
     char *folder;    // from there; only letters, digits and . -
     bool in_sandbox; // a job runs in a copy of its files, and the batch system captures its output
+    Names wrappers;  // the task wrapper's programs in the folder, if jobs run under it
 } Scripts;
 
 // `workflow_path` keeps workflows of one working folder apart. Close it even if this fails.
 int scripts_open(Scripts *scripts, const char *root, const char *workflow_path, bool in_sandbox,
                  Error *error);
+// From now on a job runs under the task wrapper, where that starts, and leaves SERIAL.report.
+int scripts_use_wrapper(Scripts *scripts, Error *error);
 // For a run that cannot take over such jobs.
 int scripts_refuse_leftovers(const char *root, const char *workflow_path, Error *error);
 // With `remove`, the folder goes too.

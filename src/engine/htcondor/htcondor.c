@@ -183,7 +183,8 @@ static Engine *create(const JobsSetup *setup, Error *error)
         .setup = *setup, .next_serial = (uint64_t)clock_unix_us(), .next_listing_us = FIRST_LISTING_US};
     desk_open(&jobs->desk, &ops, &setup->desk, work);
     if (scripts_open(&jobs->scripts, setup->folder, setup->workflow_path, setup->transfers_files, error) <
-        0) {
+            0 ||
+        (setup->uses_wrapper && scripts_use_wrapper(&jobs->scripts, error) < 0)) {
         jobs->has_abandoned_jobs = true;
         destroy(&jobs->desk.engine);
         return NULL;

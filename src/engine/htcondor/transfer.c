@@ -78,10 +78,15 @@ void transfer_add_lists(Text *description, const Jobs *jobs, const Job *job)
     free(program);
     for (uint32_t i = inputs->start[job->task]; i < inputs->start[job->task + 1]; i++)
         add_name(description, names_at(&workflow->file_names, inputs->items[i]));
+    const Names *wrappers = &jobs->scripts.wrappers;
+    for (uint32_t i = 0; i < wrappers->list.count; i++)
+        text_add_format(description, "%s/%s, ", folder, names_at(wrappers, i));
     text_add_format(description, "%s/environment, %s/%" PRIu64 ".sh\noutputs_%" PRIu64 " = ", folder, folder,
                     job->serial, job->serial);
     for (uint32_t i = outputs->start[job->task]; i < outputs->start[job->task + 1]; i++)
         add_name(description, names_at(&workflow->file_names, outputs->items[i]));
+    if (wrappers->list.count)
+        text_add_format(description, "%s/%" PRIu64 ".report, ", folder, job->serial);
     // An empty list would bring back every new file.
     text_add_format(description, "%s/%" PRIu64 ".sh\n", folder, job->serial);
 }

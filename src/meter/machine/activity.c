@@ -107,9 +107,10 @@ static CpuUse cpu_so_far(Activity *activity)
     double children_s = (double)(children.ru_utime.tv_sec + children.ru_stime.tv_sec) +
                         us_to_seconds(children.ru_utime.tv_usec + children.ru_stime.tv_usec);
     activity->tree = processes_below();
-    CpuUse use = {.tasks_s = activity->reaped_s + activity->tree.cpu_s,
+    double launcher_s = activity->has_launcher ? activity->tree.top_cpu_s : 0;
+    CpuUse use = {.tasks_s = activity->reaped_s + activity->tree.cpu_s - launcher_s,
                   .own_s = us_to_seconds(clock_read_us(CLOCK_PROCESS_CPUTIME_ID)) + children_s -
-                           activity->reaped_s};
+                           activity->reaped_s + launcher_s};
     use.others_s = machine_busy_s(activity) - use.tasks_s - use.own_s;
     return use;
 }

@@ -16,7 +16,8 @@ typedef struct {
     Arena arena;
     const char *governor_name;
 
-    double reaped_s; // the caller adds the CPU time of each child that it reaps
+    bool has_launcher; // the caller's child is part of wattflow, and the tasks are below it
+    double reaped_s;   // the caller adds the CPU time of each child that it reaps
     CpuUse told;
     TreeUse tree;
     double network_bytes;

@@ -12,6 +12,7 @@
 enum {
     STAT_PARENT = 4,
     STAT_USER = 14,
+    STAT_SYSTEM = 15,
     STAT_CHILDREN_SYSTEM = 17,
     STAT_THREADS = 20,
     STAT_RESIDENT = 24,
@@ -80,13 +81,15 @@ TreeUse processes_below(void)
     TreeUse use = {0};
     Pids pids = {0};
     add_children(&pids, getpid(), getpid());
-    for (size_t i = 0; i < pids.count; i++) {
+    for (size_t i = 0, tops = pids.count; i < pids.count; i++) {
         pid_t pid = pids.items[i];
         long long fields[STAT_FIELDS];
         if (!read_stat(pid, fields))
             continue;
         for (int field = STAT_USER; field <= STAT_CHILDREN_SYSTEM; field++)
             use.cpu_s += (double)fields[field] / (double)sysconf(_SC_CLK_TCK);
+        if (i < tops)
+            use.top_cpu_s += (double)(fields[STAT_USER] + fields[STAT_SYSTEM]) / (double)sysconf(_SC_CLK_TCK);
         use.memory_bytes += (double)fields[STAT_RESIDENT] * (double)sysconf(_SC_PAGESIZE);
         add_io(&use, pid);
         if (fields[STAT_THREADS] > 1)

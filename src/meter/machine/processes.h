@@ -4,7 +4,8 @@
 #include <sys/types.h>
 
 typedef struct {
-    double cpu_s; // with that of the children that they have reaped, however short-lived
+    double cpu_s;     // with that of the children that they have reaped, however short-lived
+    double top_cpu_s; // the part of that which this process's children used themselves
     double memory_bytes, read_bytes, written_bytes;
 } TreeUse;
 

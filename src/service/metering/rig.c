@@ -36,8 +36,10 @@ uint32_t settings_add_local_node(Settings *settings)
 int rig_open(Rig *rig, const Cluster *cluster, uint32_t local, Error *error)
 {
     signal(SIGCHLD, SIG_DFL); // if it came ignored, no helper could be waited for
-    if (meter_set_open(&rig->set, cluster, local, error) < 0 ||
-        !(rig->monitor = monitor_start(&rig->set, cluster, error)))
+    if (meter_set_open(&rig->set, cluster, local, error) < 0)
+        return -1;
+    rig->set.nodes_may_be_off = rig->nodes_may_be_off;
+    if (!(rig->monitor = monitor_start(&rig->set, cluster, error)))
         return -1;
     monitor_await(rig->monitor);
     return 0;
@@ -55,14 +57,19 @@ typedef struct {
     int64_t origin_us;
 } Destination;
 
+int rig_record_series(void *record, const Series *series, Error *error)
+{
+    SampleBlock block = {series->node,           series->channel,     "W",
+                         series->times_us.items, series->watts.items, series->watts.count};
+    return record_samples(record, &block, error);
+}
+
 static int record_series(void *context, const Series *series, Error *error)
 {
     const Destination *to = context;
     for (size_t i = 0; i < series->times_us.count; i++)
         series->times_us.items[i] -= to->origin_us;
-    SampleBlock block = {series->node,           series->channel,     "W",
-                         series->times_us.items, series->watts.items, series->watts.count};
-    return record_samples(to->record, &block, error);
+    return rig_record_series(to->record, series, error);
 }
 
 int rig_record_samples(Rig *rig, Record *record, int64_t origin_us, Error *error)

@@ -7,6 +7,7 @@
 
 // A zeroed Rig may be closed.
 typedef struct {
+    bool nodes_may_be_off; // set it before opening; see MeterSet
     MeterSet set;
     Monitor *monitor;
 } Rig;
@@ -21,5 +22,7 @@ uint32_t settings_add_local_node(Settings *settings);
 // It returns once each meter has given a first reading, has failed, or has been waited for long enough.
 int rig_open(Rig *rig, const Cluster *cluster, uint32_t local, Error *error);
 void rig_close(Rig *rig);
+// A SeriesTaker, for series whose time 0 is the record's.
+int rig_record_series(void *record, const Series *series, Error *error);
 // Moves the readings so far into the record, whose time 0 is `origin_us`. With no record they are dropped.
 int rig_record_samples(Rig *rig, Record *record, int64_t origin_us, Error *error);

@@ -9,7 +9,6 @@ static void narrow(Node *node, const BatchNode *seen)
         node->full_slowdown = node_slowdown(node, seen->cores);
         node->cores = seen->cores;
         node->curve_count = node->step_count = 0;
-        node->watts_assumed = false; // they no longer follow from the number of cores
     }
     node->gpus = seen->gpus;
     if (!node->memory_mib || seen->memory_mib < node->memory_mib)

@@ -127,6 +127,10 @@ int attempt_keep_output(void *context, uint32_t workflow, uint32_t task, int str
                         size_t length, Error *error)
 {
     Live *live = context;
+    if (stream == STREAM_WRAPPER) {
+        metering_keep_report(live->metering, workflow, task, bytes, length);
+        return 0;
+    }
     if (stream == STDERR_FILENO)
         keep_tail(&underway_of(live, workflow, task)->error_tail, bytes, length);
     return record_output(live->record, &(TaskOutput){workflow, task, stream, bytes, length}, error);

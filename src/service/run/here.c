@@ -32,7 +32,6 @@ static void resize(Node *node, uint32_t cores, Arena *arena)
     node->curve = curve;
     node->curve_count = count;
     node->busy_watts = curve[real].watts;
-    node->watts_assumed = false; // they no longer follow from the number of cores
     node->step_count = 0;
 }
 

@@ -6,6 +6,7 @@
 #include "format/command.h"
 #include "record/record.h"
 #include "service/loop.h"
+#include "service/metering/metering.h"
 #include "service/pool/site.h"
 #include "service/resume/aside.h"
 #include "service/resume/workplace.h"
@@ -63,6 +64,7 @@ typedef struct {
     ControllerSetup setup;
     Controller *controller;
     Ledger *ledger;
+    Metering *metering;
     Record *record;
     Workplace workplace;
     Checkpoints *checkpoints;

@@ -60,6 +60,7 @@ Engine *pooled_engine(Live *live, const Workflow *workflow, Error *error)
                                             .transfers_files = transfers_files(live),
                                             .any_file_domain = live->request->files == FILES_SHARED,
                                             .memory_mib_a_core = site_memory_mib_a_core(&live->site),
+                                            .uses_wrapper = metering_needs_wrapper(live->metering),
                                             .on_output = attempt_keep_output},
                                error);
 }

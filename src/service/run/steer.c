@@ -56,7 +56,8 @@ static int prepare(Live *live, const Workflow *workflow, Error *error)
     live->settings->retries = 0; // DAGMan knows nothing of them
     if (pooled_open(live, &batch_htcondor, dagman->owner, error) < 0)
         return -1;
-    live->controller = controller_create(&live->setup, error);
+    live->metering = metering_start(&live->settings->cluster, TASKS_IN_USERS_JOBS, &live->aside, error);
+    live->controller = live->metering ? controller_create(&live->setup, error) : NULL;
     return live->controller ? 0 : -1;
 }
 

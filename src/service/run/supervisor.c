@@ -20,7 +20,7 @@ Summary live_summary(const Live *live, RunState state)
                                    : 0,
                      .makespan_s = us_to_seconds(live->now_us),
                      .energy = ledger_account(live->ledger, NO_INDEX),
-                     .energy_note = live->energy_note};
+                     .energy_note = metering_note(live->metering)};
 }
 
 // Without the controller's forecast, the tasks that are left are taken to be like those done.
@@ -39,6 +39,7 @@ static int tick(Live *live, Error *error)
     if (live->now_us < live->next_tick_us)
         return 0;
     ledger_settle(live->ledger, NO_INDEX, live->now_us);
+    metering_tick(live->metering, live->now_us);
     ControllerStatus status = controller_status(live->controller);
     Summary summary = live_summary(live, RUN_GOING);
     // The mean since the last tick, because a tick tends to fall in the gap between two tasks.
@@ -47,7 +48,9 @@ static int tick(Live *live, Error *error)
                                       : ledger_watts(live->ledger, NO_INDEX);
     live->next_tick_us = live->now_us + TICK_US;
     live->last_tick_j = summary.energy.total_j;
-    Progress progress = {&summary, status.running, watts, seconds_left(&summary, &status)};
+    double metered_watts = metering_watts(live->metering);
+    Progress progress = {&summary, status.running, isnan(metered_watts) ? watts : metered_watts,
+                         seconds_left(&summary, &status)};
     live->request->listener.progress(live->request->listener.context, &progress);
     if (live->now_us < live->next_totals_us)
         return 0;
@@ -119,6 +122,8 @@ static int wait_for_news(Engine *supervisor, int64_t until_us, Observations *see
         conclude_attempts(live, seen, own);
         if (live_is_pooled(live))
             site_observe(&live->site, live->engine, seen, own, live->now_us);
+        if (metering_collect(live->metering, seen, live->now_us, error) < 0)
+            return -1;
         heed_signals(live, seen);
         *now_us = live->now_us;
         if (seen->count > own || live->is_urgent || live->now_us >= until_us)
@@ -155,8 +160,10 @@ static int keep_step(void *context, const Step *step, Error *error)
 {
     Live *live = context;
     const Decisions *decisions = step->decisions;
-    for (size_t i = 0; i < step->seen->count; i++)
+    for (size_t i = 0; i < step->seen->count; i++) {
         ledger_observe(live->ledger, &step->seen->items[i]);
+        metering_observe(live->metering, &step->seen->items[i]);
+    }
     for (size_t i = 0; i < decisions->findings.count; i++)
         tell_finding(live, &decisions->findings.items[i]);
     for (size_t i = 0; i < decisions->actions.count && !live_is_steering(live); i++) {
@@ -181,5 +188,5 @@ int live_supervise(Live *live, Error *error)
                      ? -1
                      : loop_run(&(Loop){live->controller, &live->supervisor, keep_step, live}, error);
     ledger_settle(live->ledger, NO_INDEX, live->now_us);
-    return result;
+    return metering_finish(live->metering, live->now_us, result < 0 ? &(Error){0} : error) < 0 ? -1 : result;
 }
