@@ -40,12 +40,13 @@ static uint32_t add_category(Reader *reader, const char *name)
     return category;
 }
 
+// A rule's own category gives its resources and exports, but not the variables in its command.
 static void enter_category(Reader *reader, const char *name)
 {
     reader->rule_category = add_category(reader, name);
     if (!reader->in_rule)
         reader->category = reader->rule_category;
-    reader->lexer.scopes.category = reader->categories.items[reader->rule_category];
+    reader->lexer.scopes.category = reader->categories.items[reader->category];
 }
 
 // As makeflow does, this takes the leading number and no unit.
@@ -162,7 +163,6 @@ static void end_rule(Reader *reader)
     variables_free(&scopes->rule);
     reader->in_rule = false;
     reader->rule_category = reader->category;
-    scopes->category = reader->categories.items[reader->category];
 }
 
 static void end_rule_without_command(Reader *reader)
@@ -238,7 +238,9 @@ static const TaskSetting *current_setting(Reader *reader)
     if (!reader->variables_changed)
         return reader->setting;
     reader->variables_changed = false;
-    const Scopes *scopes = &reader->lexer.scopes;
+    const Scopes *around = &reader->lexer.scopes;
+    const Scopes *scopes =
+        &(Scopes){around->rule, reader->categories.items[reader->rule_category], around->defaults};
     const char *cores = makeflow_lookup(scopes, "CORES"),
                *threads = makeflow_lookup(scopes, "OMP_NUM_THREADS");
     Words *environment = &reader->words;
