@@ -45,7 +45,7 @@ typedef struct {
     int64_t arrived_us;
     TaskState *tasks;
     uint32_t *kinds; // for each of the graph's kinds, its number in Runtimes
-    float *features;
+    float *features; // by task; for a subflow, the seconds that it took in an earlier run, or 0
     Throttle *throttles;
     uint32_t task_count, done, failed; // joins are left out
     uint32_t active;                   // ready or placed
@@ -188,6 +188,12 @@ static inline float feature_of(const Knowledge *knowledge, TaskRef ref)
 static inline double work_of(const Knowledge *knowledge, TaskRef ref)
 {
     return runtimes_work(&knowledge->runtimes, kind_of(knowledge, ref), feature_of(knowledge, ref));
+}
+
+// What a task that needs no node holds its children up by.
+static inline double wait_of(const Knowledge *knowledge, TaskRef ref)
+{
+    return needs_of(knowledge, ref)->role == ROLE_SUBFLOW ? feature_of(knowledge, ref) : 0;
 }
 
 static inline Resources resources_of(const Knowledge *knowledge, TaskRef ref)

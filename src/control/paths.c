@@ -77,7 +77,8 @@ static void visit(Paths *paths, Knowledge *knowledge, TaskRef ref)
     for (uint32_t i = children->start[ref.task]; i < children->start[ref.task + 1]; i++)
         if (flow->tasks[children->items[i]].path_s > tail_s)
             tail_s = flow->tasks[children->items[i]].path_s;
-    task->path_s = task->tail_s = tail_s;
+    task->tail_s = tail_s;
+    task->path_s = (float)(tail_s + wait_of(knowledge, ref));
     paths->next.task_count++;
     paths->next.edge_count += lists_length(children, ref.task);
     if (needs_of(knowledge, ref)->role != ROLE_WORK || (task->phase == TASK_DONE && isnan(task->seconds)))

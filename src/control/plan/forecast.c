@@ -94,7 +94,7 @@ static inline void schedule(Forecaster *f, double time_s, uint64_t event)
 static inline void make_ready(Forecaster *f, uint32_t job)
 {
     if (f->outlook->jobs[job].is_join) {
-        schedule(f, f->now_s, job);
+        schedule(f, f->now_s + f->outlook->jobs[job].wait_s, job);
         return;
     }
     uint32_t place = f->places[job];

@@ -106,8 +106,13 @@ static Job job_for(const Outlook *outlook, const Knowledge *knowledge, TaskRef r
 {
     const TaskNeeds *needs = needs_of(knowledge, ref);
     const TaskState *task = state_of(knowledge, ref);
-    if (needs->role != ROLE_WORK)
-        return (Job){.node = NO_INDEX, .throttle = NO_INDEX, .is_join = true};
+    if (needs->role != ROLE_WORK) {
+        int64_t spent_us = task->phase == TASK_PLACED
+                               ? knowledge->now_us - knowledge->attempts.items[task->attempt_at].start_us
+                               : 0;
+        float wait_s = (float)most(wait_of(knowledge, ref) - us_to_seconds(spent_us), 0);
+        return (Job){.node = NO_INDEX, .throttle = NO_INDEX, .wait_s = wait_s, .is_join = true};
+    }
     Job job = {.demand = demand_of(knowledge, ref),
                .kind = kind_of(knowledge, ref),
                .node = task->phase == TASK_PLACED ? task->node : NO_INDEX,

@@ -24,6 +24,7 @@ typedef struct {
     TaskRef ref;
     int64_t key; // its place in line, without a lead
     float path_s;
+    float wait_s; // that is left of a join which stands for a subflow
     bool gathers; // it has several parents
     bool is_join;
     bool is_news; // its kind has not been timed, so its end will tell us something

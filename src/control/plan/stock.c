@@ -7,7 +7,7 @@ typedef struct {
     uint32_t task, base; // `base` is the number of its workflow's task 0
     uint32_t kind, node, unmet;
     Resources needs;
-    int64_t arrived_us;
+    int64_t arrived_us, wait_us;
 } StockTask;
 
 struct Stock {
@@ -37,7 +37,8 @@ Stock *stock_create(const Knowledge *knowledge, uint32_t task_count)
                                                             0,
                                                             0,
                                                             resources_of(knowledge, ref),
-                                                            flow->arrived_us};
+                                                            flow->arrived_us,
+                                                            us_from_seconds(wait_of(knowledge, ref))};
         }
     }
     pool_init(&stock->pool, stock->cluster);
@@ -73,7 +74,7 @@ static void start_what_fits(Stock *stock, const float *work, const Future *futur
         uint32_t number = (uint32_t)stock->ready.items[0].value;
         StockTask *task = &stock->tasks[number];
         Host *host = isnan(work[number]) ? NULL : pool_first_fit(pool, from, task->needs);
-        int64_t end_us = now_us;
+        int64_t end_us = now_us + task->wait_us;
         if (host) {
             from = host->position;
             pool_take(pool, host, task->needs);

@@ -119,8 +119,10 @@ void runtimes_add_graph(Runtimes *runtimes, const Graph *graph, const Priors *pr
         kind->task_count += (uint32_t)earlier[i].tasks;
     }
     for (uint32_t task = 0; task < graph->task_count; task++) {
-        if (graph->needs[task].role != ROLE_WORK)
+        if (graph->needs[task].role != ROLE_WORK) {
+            features[task] = (float)fmax(prior_at(priors->task_s, task), 0);
             continue;
+        }
         const KindModel *kind = &runtimes->kinds.items[kinds[graph->needs[task].kind]];
         bool known = kind->family == FAMILY_REPEATED && !isnan(features[task]);
         features[task] = known                             ? (float)(features[task] - kind->base)
