@@ -37,6 +37,7 @@ typedef struct {
 typedef struct {
     VEC(BatchNode) nodes;       // those that the pool knows to be up, in order of name; may be seconds old
     VEC(const char *) managers; // the hosts that the pool cannot do without
+    bool is_unreachable;        // after a look() that failed: its address is known, and nothing is there
     Arena arena;
 } BatchSurvey;
 

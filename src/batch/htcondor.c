@@ -163,8 +163,11 @@ static int look(const char *node, const char *user, BatchSurvey *survey, Error *
     if (check_name(node, error) < 0)
         return -1;
     tool_add(&tool, "condor_status", "-direct", node);
-    if (ask(&tool, NODE_TIMEOUT_S, user, "", survey, error) < 0)
+    if (ask(&tool, NODE_TIMEOUT_S, user, "", survey, error) < 0) {
+        // Through a broker, it is the node that must connect to this host, which a firewall may forbid.
+        survey->is_unreachable = strstr(error->message, "CEDAR:6001") && !strstr(error->message, "CCB");
         return -1;
+    }
     // Its port may have passed to another node's daemon.
     if (survey->nodes.count != 1 || !batch_same_host(survey->nodes.items[0].name, node))
         return error_set(error, ERROR_FAILED, "%s reports no slots", node);

@@ -74,7 +74,7 @@ static bool exits_soon(pid_t pid)
 
 static int quote_errors(int fd, int status, Error *error)
 {
-    char tail[200] = "";
+    char tail[700] = "";
     off_t size = lseek(fd, 0, SEEK_END), most = sizeof tail - 1;
     ssize_t length = pread(fd, tail, (size_t)most, size > most ? size - most : 0);
     while (length > 0 && tail[length - 1] == '\n')

@@ -30,7 +30,7 @@ static void keep(char *field, size_t size, const char *text, const char *stops)
 static uint32_t take_number(const char **at)
 {
     uint32_t number = 0;
-    for (int i = 0; i < 9 && isdigit((unsigned char)**at); i++)
+    for (int i = 0; i < 10 && isdigit((unsigned char)**at); i++)
         number = number * 10 + (uint32_t)(*(*at)++ - '0');
     *at += **at != '\0';
     return number;

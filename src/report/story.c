@@ -96,10 +96,10 @@ void story_tell_step(const Story *story, int64_t now_us, const Observations *see
         if (!action_name(action->kind) || !reason_name(action->reason) || !is_wanted(story, subject))
             continue;
         action_describe(&sentence, action, subject);
-        tell(
-            story,
-            (StoryLine){now_us, "did", action_name(action->kind), reason_name(action->reason), subject, NULL},
-            &sentence);
+        tell(story,
+             (StoryLine){now_us, story->is_advice ? "would" : "did", action_name(action->kind),
+                         reason_name(action->reason), subject, NULL},
+             &sentence);
     }
     vec_free(&sentence);
 }

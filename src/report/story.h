@@ -9,7 +9,7 @@
 
 typedef struct {
     int64_t time_us;
-    const char *stage;  // "seen", "found" or "did"
+    const char *stage;  // "seen", "found", and "did" or "would"
     const char *kind;   // such as "task-ended", "bottleneck" or "switch-off"
     const char *reason; // of an action; else NULL
     Subject subject;
@@ -20,7 +20,8 @@ typedef struct {
     const Cluster *cluster;
     const Workflow *const *workflows;
     size_t workflow_count;
-    Subject only; // where a name is given, only what concerns it is told
+    Subject only;   // where a name is given, only what concerns it is told
+    bool is_advice; // no action was carried out
     void (*tell)(void *context, const StoryLine *line);
     void *context;
 } Story;

@@ -68,6 +68,7 @@ int explain_steps(const Replay *replay, Story story, Error *error)
         workflows[i] = replay->workflows.items[i].workflow;
     story.cluster = replay->setup.cluster;
     story.workflows = workflows;
+    story.is_advice = stored_number(replay->run, "advises") > 0;
     story.workflow_count = replay->workflows.count;
     int result = stored_steps(replay->run, tell_step, &story, error);
     free(workflows);

@@ -44,6 +44,15 @@ static int fit_to_pool(Live *live, Workflow *workflow, Error *error)
     return problems_refuse(&workflow->problems, PROBLEM_UNSUPPORTED, error);
 }
 
+int live_create_controller(Live *live, Error *error)
+{
+    ControllerSetup setup = live->setup;
+    if (live->request->advises && adviser_open(&live->adviser, &setup, error) < 0)
+        return -1;
+    live->controller = controller_create(&setup, error);
+    return live->controller ? 0 : -1;
+}
+
 static int fit_to_nodes(Live *live, Workflow *workflow, Error *error)
 {
     live->settings = settings_load(live->request->choices.cluster_path, error);
@@ -54,8 +63,7 @@ static int fit_to_nodes(Live *live, Workflow *workflow, Error *error)
     live->metering =
         metering_start(&live->settings->cluster, live->batch ? TASKS_IN_OUR_JOBS : TASKS_BELOW_LAUNCHER,
                        &live->aside, error);
-    live->controller = live->metering ? controller_create(&live->setup, error) : NULL;
-    return live->controller ? 0 : -1;
+    return live->metering ? live_create_controller(live, error) : -1;
 }
 
 // Nothing of an earlier run is alive on this machine afterwards.
@@ -100,6 +108,7 @@ int live_open_books(Live *live, const Workflow *workflow, Error *error)
     char *process = process_identity(getpid());
     record_text(live->record, "process", process);
     free(process);
+    record_number(live->record, "advises", live->request->advises);
     record_text(live->record, "engine",
                 live_is_steering(live) ? "dagman"
                 : live->batch          ? live->batch->system->name
@@ -218,6 +227,7 @@ int run_workflow(const RunRequest *request, RunResult *result, Error *error)
     workplace_close(&live.workplace);
     ledger_destroy(live.ledger);
     controller_destroy(live.controller);
+    adviser_close(&live.adviser);
     live_free_flows(&live);
     settings_destroy(live.settings);
     return status;

@@ -1,12 +1,14 @@
 """Fixtures for tests that drive the real command."""
+import functools
 import json
 import os
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("schedule_rules", "worlds")
+pytest.register_assert_rewrite("pool_work", "schedule_rules", "worlds")
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("WATTFLOW", ROOT / "build/wattflow")).absolute()
@@ -61,3 +63,10 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the sample data in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def pools():
+    """Gives the one pool of a system, of three nodes with two slots, and starts it on first use."""
+    with ExitStack() as stack:
+        yield functools.cache(lambda system: stack.enter_context(system(3, 2)))

@@ -45,11 +45,11 @@ def read(wattflow, name):
     return path.read_text() if path.exists() else ""
 
 
-def wait_for(condition, seconds=30):
+def wait_for(condition, seconds=30, gap_s=0.005):
     until = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < until, "it never happened"
-        time.sleep(0.005)
+        time.sleep(gap_s)
     return result
 
 

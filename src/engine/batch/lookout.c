@@ -20,6 +20,7 @@ enum {
 typedef struct {
     bool is_switched, is_absent;
     bool is_used;      // our work has gone to it
+    bool has_run_jobs; // so this host can reach it
     bool has_answered; // else silence may only mean a firewall
     bool is_listed;    // by the last survey
     uint32_t misses, other_cores;
@@ -72,7 +73,7 @@ static void take_survey(Lookout *lookout, const BatchSurvey *survey)
             continue;
         if (seen)
             note_load(lookout, node, seen);
-        if (seen && !watched->has_answered)
+        if (seen && !watched->has_answered && !watched->has_run_jobs)
             set_absent(lookout, node, false);
     }
 }
@@ -106,22 +107,23 @@ static bool is_in_touch(const Lookout *lookout)
 static void look_at(Lookout *lookout, uint32_t node)
 {
     Watched *watched = &lookout->nodes[node];
-    uint32_t era = watched->era;
-    bool may_be_dead = !watched->is_absent && (watched->has_answered || !watched->is_listed);
+    Watched before = *watched;
     BatchSurvey survey;
     Error ignored;
     pthread_mutex_unlock(&lookout->lock);
     bool answers = lookout->setup.system->look(lookout->setup.cluster->nodes[node].name, lookout->setup.user,
                                                &survey, &ignored) == 0;
-    bool is_miss = !answers && may_be_dead && is_in_touch(lookout);
+    bool may_be_dead =
+        before.has_answered || !before.is_listed || (before.has_run_jobs && survey.is_unreachable);
+    bool is_miss = !answers && !before.is_absent && may_be_dead && is_in_touch(lookout);
     pthread_mutex_lock(&lookout->lock);
     watched->due_us = clock_steady_us() + (is_miss ? DOUBT_GAP_US : answers ? LOOK_GAP_US : 4 * LOOK_GAP_US);
-    if (era == watched->era && answers) {
+    if (before.era == watched->era && answers) {
         watched->has_answered = true;
         watched->misses = 0;
         set_absent(lookout, node, false);
         note_load(lookout, node, survey.nodes.items);
-    } else if (era == watched->era && is_miss && ++watched->misses >= MISSES_OF_THE_DEAD) {
+    } else if (before.era == watched->era && is_miss && ++watched->misses >= MISSES_OF_THE_DEAD) {
         set_absent(lookout, node, true);
     }
     batch_survey_free(&survey);
@@ -254,7 +256,10 @@ void lookout_hear(Lookout *lookout, const Observation *observation)
     Watched *watched = &lookout->nodes[observation->node];
     if (observation->kind == OBSERVED_NODE_STATE)
         set_state(watched, observation->code);
-    watched->is_used |= observation->kind == OBSERVED_TASK_STARTED;
+    if (observation->kind == OBSERVED_TASK_STARTED && !watched->has_run_jobs) {
+        watched->is_used = watched->has_run_jobs = true;
+        watched->due_us = 0;
+    }
     // A job that ends shows its node to be alive.
     if (observation->kind == OBSERVED_TASK_ENDED && observation->code == OUTCOME_SUCCEEDED &&
         watched->has_answered)

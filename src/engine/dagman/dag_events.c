@@ -218,8 +218,9 @@ static int see_event(void *context, const CondorEvent *event, Error *error)
     const Reading *reading = context;
     // An earlier DAGMan's log is there until this one starts. An event with no job is as old as the one
     // before.
-    if (event->cluster || event->line == 1)
-        reading->dag->is_stale = event->cluster && event->cluster <= reading->dag->cluster;
+    bool has_job = event->cluster && event->cluster != NO_INDEX;
+    if (has_job || event->line == 1)
+        reading->dag->is_stale = has_job && event->cluster <= reading->dag->cluster;
     if (reading->dag->is_stale)
         return 0;
     DagJob *job = find_job(reading, event);

@@ -10,7 +10,7 @@ typedef struct {
     const BatchSystem *system;
     Settings *settings; // gets the pool's nodes; borrowed
     const char *user;   // whose jobs are ours; NULL for this account
-    bool advises;       // nothing is switched
+    bool advises;       // the controller may plan with the switches, but no action about one will come
     int wake_fd;        // an eventfd, written to when there is news
     const Aside *aside; // to tell the user; borrowed
 } SiteSetup;

@@ -91,7 +91,10 @@ static LiveFlow *add_flow(Live *live, Workflow *workflow, const FlowOrigin *orig
 
 int live_announce(Live *live, const Workflow *workflow, Priors *priors, Error *error)
 {
-    controller_add_workflow(live->controller, &workflow->graph, &live->setup.goal, priors);
+    if (live->adviser.controller)
+        controller_add_workflow(live->adviser.controller, &workflow->graph, &live->setup.goal, priors);
+    controller_add_workflow(live->controller, &workflow->graph,
+                            live->adviser.controller ? &adviser_plain_goal : &live->setup.goal, priors);
     ledger_add_workflow(live->ledger, &workflow->graph);
     int result = record_workflow(live->record, workflow, &live->setup.goal, priors, error);
     priors_free(priors);

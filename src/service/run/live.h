@@ -11,6 +11,7 @@
 #include "service/resume/aside.h"
 #include "service/resume/workplace.h"
 #include "service/run.h"
+#include "service/run/adviser.h"
 
 typedef enum {
     SUBFLOW_NONE, // the attempt is not a subflow's, or is over
@@ -63,6 +64,7 @@ typedef struct {
     Settings *settings;
     ControllerSetup setup;
     Controller *controller;
+    Adviser adviser; // whose `setup` it is, if there is one
     Ledger *ledger;
     Metering *metering;
     Record *record;
@@ -107,6 +109,8 @@ static inline bool live_is_steering(const Live *live)
 }
 
 // run.c
+// From `setup`.
+int live_create_controller(Live *live, Error *error);
 int live_open_books(Live *live, const Workflow *workflow, Error *error);
 
 // pooled.c

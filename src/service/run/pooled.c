@@ -45,7 +45,7 @@ DeskSetup pooled_desk(Live *live)
 {
     const Goal *goal = &live->setup.goal;
     bool is_limited = !isnan(goal->power_cap_w) || !isnan(goal->max_nodes);
-    bool would_pin = controller_pins_tasks(live->controller) && !live->request->advises;
+    bool would_pin = controller_pins_tasks(live->controller);
     bool pins = live->pins = would_pin && (is_limited || !site_is_crowded(&live->site));
     if (would_pin && !pins)
         aside_notify(&live->aside, "other users hold most of the pool, so no job is kept to a node");

@@ -57,8 +57,7 @@ static int prepare(Live *live, const Workflow *workflow, Error *error)
     if (pooled_open(live, &batch_htcondor, dagman->owner, error) < 0)
         return -1;
     live->metering = metering_start(&live->settings->cluster, TASKS_IN_USERS_JOBS, &live->aside, error);
-    live->controller = live->metering ? controller_create(&live->setup, error) : NULL;
-    return live->controller ? 0 : -1;
+    return live->metering ? live_create_controller(live, error) : -1;
 }
 
 // The record comes last: a DAG that HTCondor refuses is no run.

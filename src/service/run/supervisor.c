@@ -104,6 +104,8 @@ static int wait_for_news(Engine *supervisor, int64_t until_us, Observations *see
                          Error *error)
 {
     Live *live = (Live *)supervisor;
+    if (live->adviser.controller && live->adviser.next_step_us < until_us)
+        until_us = live->adviser.next_step_us;
     if (live->is_urgent) {
         if (subflows_advance(live, error) < 0)
             return -1;
@@ -164,8 +166,12 @@ static int keep_step(void *context, const Step *step, Error *error)
         ledger_observe(live->ledger, &step->seen->items[i]);
         metering_observe(live->metering, &step->seen->items[i]);
     }
-    for (size_t i = 0; i < decisions->findings.count; i++)
-        tell_finding(live, &decisions->findings.items[i]);
+    const Observations *seen = live->adviser.controller ? &live->adviser.seen : step->seen;
+    const Decisions *recorded = live->adviser.controller
+                                    ? adviser_step(&live->adviser, step->now_us, step->seen, &live->aside)
+                                    : decisions;
+    for (size_t i = 0; i < recorded->findings.count; i++)
+        tell_finding(live, &recorded->findings.items[i]);
     for (size_t i = 0; i < decisions->actions.count && !live_is_steering(live); i++) {
         const Action *action = &decisions->actions.items[i];
         if (action->kind == ACTION_FINISH)
@@ -175,7 +181,7 @@ static int keep_step(void *context, const Step *step, Error *error)
     }
     if (live->checkpoints && checkpoints_flush(live->checkpoints, error) < 0)
         return -1;
-    return record_step(live->record, step->now_us, step->seen, decisions, error) < 0 ? -1 : tick(live, error);
+    return record_step(live->record, step->now_us, seen, recorded, error) < 0 ? -1 : tick(live, error);
 }
 
 int live_supervise(Live *live, Error *error)

@@ -1,0 +1,99 @@
+"""What every engine on a batch system must do. Each runs against its real daemons."""
+import json
+import shutil
+
+import pool_work
+import pytest
+from live import digests, generate_montage, read, script, task, time_make, wait_for, workflow
+from pool_work import PATIENCE_S, Work
+from pools import EVERY_SYSTEM
+
+ODD_WORDS = ["two words", "it's", '"quoted"', "$(x)", "$$(Name)", "`id`", "a\nb", "é Ω 山", "", " ", "\\", "%j", "-n", "a,b;c"]
+
+
+@pytest.fixture(params=EVERY_SYSTEM)
+def user(request, pools):
+    pool = pools(request.param)
+    yield pool.user()
+    wait_for(lambda: not pool.jobs(), PATIENCE_S, 0.2)
+
+
+def run(user, *arguments, **options):
+    return user.json("run", "--engine", user.pool.engine, *arguments, **options)
+
+
+def test_montage_gives_the_bytes_of_make(user, tmp_path):
+    generate_montage(user.folder, "--grid", 2, "--pixels", 40, "--bands", 1)
+    shutil.copytree(user.folder, tmp_path / "made")
+    time_make(tmp_path / "made")
+    summary = run(user, "montage.json")
+    assert digests(user.folder) == digests(tmp_path / "made")
+    assert summary["done"] == summary["tasks"] > 15 and summary["energy_basis"] == "modelled"
+
+
+def test_names_and_arguments_reach_the_program_unchanged(user):
+    script(user, "show all", 'file=$1; shift; printf "%s\\0" "$@" > "$file"')
+    name = "".join(ODD_WORDS)
+    workflow(user, task(name, ["./show all", name, *ODD_WORDS], outputs=[name]))
+    run(user, "w.json")
+    assert read(user, name).split("\0")[:-1] == ODD_WORDS
+    assert name in [event["task"] for event in user.json("explain", "last")["events"]]
+
+
+def test_a_failure_is_shown_and_a_resume_runs_only_what_is_left(user):
+    workflow(user, task("good", "echo $GREETING >> good; echo said", outputs=["good"]),
+             task("bad", "test -e mended || { echo it broke >&2; exit 3; }", parents=["good"]))
+    user.env["GREETING"] = "it's here"
+    summary = run(user, "w.json", status=1)
+    assert [(failure["task"], failure["exit_status"]) for failure in summary["failures"]] == [("bad", 3)]
+    assert "it broke" in json.dumps(summary["failures"])
+    assert user("explain", "last", "--task", "good", "--output").stdout == "said\n"
+    user.write("mended", "")
+    assert run(user, "w.json", "--resume")["skipped"] == 1
+    assert read(user, "good") == "it's here\n"
+
+
+def test_a_task_that_fits_no_node_is_refused_at_once(user):
+    workflow(user, task("wide", "true", coreCount=64))
+    assert "fits no node" in run(user, "w.json", status=2)["error"]
+
+
+def test_a_limit_on_nodes_holds(user):
+    work = Work(user, width=4, waiting=["middle0", "middle1"]).start("run", "--max-nodes", 1)
+    wait_for(lambda: len(work.starts()) >= 3, PATIENCE_S, 0.1)
+    work.finish()
+    assert len(set(work.starts()[1:3])) == 1
+
+
+def test_a_restart_takes_over_the_jobs_that_run_or_have_ended(user):
+    work = Work(user, waiting=["middle0", "middle1"]).start("run")
+    work.await_start("middle0"), work.await_start("middle1")
+    work.process.kill()
+    work.process.wait()
+    work.let_go("middle1")
+    wait_for(lambda: len(user.pool.jobs()) == 1, PATIENCE_S, 0.2)
+    assert "queue" in user("run", "w.dag", "--resume", status=2).stderr
+    work.start("run", "--resume").await_words("took over 2 jobs")
+    work.finish()
+    assert len(work.starts()) == 4
+
+
+def test_stop_ends_a_detached_run_and_its_jobs(user):
+    work = Work(user, width=1)
+    receipt = run(user, "w.dag", "--detach")
+    work.await_start("middle0")
+    summary = user.json("stop")
+    assert (summary["run"], summary["state"], summary["done"]) == (receipt["run"], "stopped", 1)
+    assert user.pool.jobs() == [] and work.starts("last") == []
+
+
+def test_a_node_dies_under_a_job(user):
+    pool_work.a_node_dies_under_a_job(user, "run")
+
+
+def test_the_scheduler_is_away(user):
+    pool_work.the_scheduler_is_away(user, "run", seconds=2)
+
+
+def test_a_job_is_held(user):
+    pool_work.a_job_is_held(user, "run")
