@@ -18,6 +18,7 @@ demo:
 test:
 	@scripts/install-packages build demo test
 	@$(MAKE) all TARGET=everything
+	@tests/testbeds/htcondor-pool install
 	@ctest --test-dir $(BUILD) --output-on-failure
 
 sanitize:

@@ -60,6 +60,8 @@ typedef struct {
     // Undoes our own close_if_empty() and retire(), also across a boot, and nobody else's closure. Succeeds
     // once the node is alive and none of ours is left, so call it until then after switching a node on.
     int (*reopen)(const char *node, Error *error);
+    // A survey of only the nodes that surely meet a job's own requirements. NULL if its jobs have none.
+    int (*select)(const char *requirements, BatchSurvey *survey, Error *error);
 } BatchSystem;
 
 extern const BatchSystem batch_htcondor;

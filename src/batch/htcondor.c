@@ -1,4 +1,5 @@
 // HTCondor's nodes, through its own tools.
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -150,6 +151,28 @@ static int survey_pool(const char *user, BatchSurvey *survey, Error *error)
     return result;
 }
 
+// A job's requirements are about TARGET, the node. A query is about MY, and has no job to ask.
+static int select_nodes(const char *requirements, BatchSurvey *survey, Error *error)
+{
+    Text query = {0};
+    text_add_char(&query, '(');
+    for (const char *at = requirements; *at;) {
+        bool is_word = at == requirements || (!isalnum((unsigned char)at[-1]) && at[-1] != '_');
+        bool is_node = is_word && strncasecmp(at, "TARGET.", strlen("TARGET.")) == 0;
+        if (is_node || (is_word && strncasecmp(at, "MY.", strlen("MY.")) == 0)) {
+            text_add(&query, is_node ? "MY" : "TARGET");
+            at = strchr(at, '.');
+        }
+        text_add_char(&query, *at++);
+    }
+    text_add_char(&query, ')');
+    Tool tool = {0};
+    *survey = (BatchSurvey){0};
+    tool_add(&tool, "condor_status", "-constraint", text_string(&query));
+    vec_free(&query);
+    return ask(&tool, SURVEY_TIMEOUT_S, NULL, "", survey, error);
+}
+
 // A name must not pass for an option.
 static int check_name(const char *node, Error *error)
 {
@@ -264,4 +287,5 @@ const BatchSystem batch_htcondor = {
     .close_if_empty = close_if_empty,
     .retire = retire,
     .reopen = reopen,
+    .select = select_nodes,
 };

@@ -104,8 +104,10 @@ static int check(const Arguments *arguments, Error *error)
     double jobs = 0;
     if (arguments_positive(arguments, "jobs", QUANTITY_COUNT, &jobs, error) < 0)
         return -1;
-    CheckRequest request = {arguments->operands[0], arguments_get(arguments, "cluster"),
-                            (uint32_t)fmin(jobs, UINT16_MAX)};
+    CheckRequest request = {
+        arguments->operands[0], arguments_get(arguments, "cluster"), (uint32_t)fmin(jobs, UINT16_MAX), {0}};
+    if (engine_from_arguments(&request.engine, arguments, error) < 0)
+        return -1;
     Workflow *workflow = check_file(&request, error);
     if (!workflow && arguments->json)
         print_unreadable(request.path, error);
@@ -131,6 +133,6 @@ const Verb verb_check = {
         "Reports cycles, unknown tasks, files with two writers, missing programs and inputs, and tasks\n"
         "that fit no node, and then exits with 2. It also says what 'run' cannot honour. It runs nothing.",
     .example = "wattflow check montage.dag",
-    .options = {options},
+    .options = {options, engine_options},
     .run = check,
 };

@@ -1,5 +1,7 @@
 #include "cli/choices.h"
 
+#include <strings.h>
+
 #define DEFAULT_IDLE_TIMEOUT_S 300
 
 const Option goal_options[] = {
@@ -20,6 +22,28 @@ const Option controller_options[] = {
     {"seed", 0, "N", "the seed of every random choice (default 0)"},
     {0},
 };
+
+const Option engine_options[] = {
+    {"engine", 0, "NAME", "where tasks run: local (default) or htcondor"},
+    {"files", 0, "HOW", "shared with a pool's nodes, or transfer them (default: as the pool says)"},
+    {0},
+};
+
+int engine_from_arguments(EngineChoice *engine, const Arguments *arguments, Error *error)
+{
+    const char *name = arguments_get(arguments, "engine"), *files = arguments_get(arguments, "files");
+    *engine = (EngineChoice){0};
+    if (name && strcasecmp(name, "local") != 0 && !(engine->batch = batch_engine_find(name, error)))
+        return -1;
+    if (!files)
+        return 0;
+    if (!engine->batch)
+        return error_set(error, ERROR_INPUT, "--files is for a pool, which --engine names");
+    engine->files = strcasecmp(files, "shared") == 0 ? FILES_SHARED : FILES_TRANSFERRED;
+    if (engine->files == FILES_TRANSFERRED && strcasecmp(files, "transfer") != 0)
+        return error_set(error, ERROR_INPUT, "--files is 'shared' or 'transfer', not '%s'", files);
+    return 0;
+}
 
 int arguments_quantity(const Arguments *arguments, const char *name, Quantity quantity, double *value,
                        Error *error)

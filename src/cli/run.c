@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "cli/live.h"
 
 enum {
@@ -7,29 +5,11 @@ enum {
 };
 
 static const Option options[] = {
-    {"engine", 0, "NAME", "where tasks run: local (default) or htcondor"},
     {"jobs", 'j', "N", "use N cores of this machine (default: all that this process may use)"},
-    {"files", 0, "HOW", "shared with the nodes, or transfer them (default: as the pool says)"},
     {"resume", 0, NULL, "run only what earlier runs here left undone or out of date"},
     {"fresh", 0, NULL, "run everything, even over an unfinished run"},
     {0},
 };
-
-static int read_engine(const Arguments *arguments, RunRequest *request, Error *error)
-{
-    const char *engine = arguments_get(arguments, "engine"), *files = arguments_get(arguments, "files");
-    request->engine = engine && strcasecmp(engine, "local") != 0 ? engine : NULL;
-    if (request->engine && request->jobs)
-        return error_set(error, ERROR_INPUT, "--jobs is for this machine; on a pool, use --max-nodes");
-    if (!files)
-        return 0;
-    if (!request->engine)
-        return error_set(error, ERROR_INPUT, "--files is for a pool, which --engine names");
-    request->files = strcasecmp(files, "shared") == 0 ? FILES_SHARED : FILES_TRANSFERRED;
-    if (request->files == FILES_TRANSFERRED && strcasecmp(files, "transfer") != 0)
-        return error_set(error, ERROR_INPUT, "--files is 'shared' or 'transfer', not '%s'", files);
-    return 0;
-}
 
 static int run(const Arguments *arguments, Error *error)
 {
@@ -45,7 +25,11 @@ static int run(const Arguments *arguments, Error *error)
                           .mode = resume  ? START_RESUMING
                                   : fresh ? START_AFRESH
                                           : START_IF_FINISHED};
-    return read_engine(arguments, &request, error) < 0 ? -1 : live_perform(arguments, &request, error);
+    if (engine_from_arguments(&request.engine, arguments, error) < 0)
+        return -1;
+    if (request.engine.batch && request.jobs)
+        return error_set(error, ERROR_INPUT, "--jobs is for this machine; on a pool, use --max-nodes");
+    return live_perform(arguments, &request, error);
 }
 
 const Verb verb_run = {
@@ -58,6 +42,6 @@ const Verb verb_run = {
         "Checks the workflow, then runs it in the folder of its file and keeps a record. It goes on\n"
         "with what does not depend on a failure. After a failure, Ctrl-C or a crash, --resume continues.",
     .example = "wattflow run montage.dag -j 8",
-    .options = {options, live_options, goal_options, controller_options},
+    .options = {options, engine_options, live_options, goal_options, controller_options},
     .run = run,
 };

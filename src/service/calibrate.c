@@ -114,7 +114,7 @@ static Engine *pool_engine(Session *session, const char *folder, int wake_fd, Er
     for (size_t i = 0; i < session->survey.nodes.count; i++)
         shares_files &= session->survey.nodes.items[i].shares_files;
     return session->batch->create(
-        &(JobsSetup){.desk = {&session->cluster, true, wake_fd, notify, session},
+        &(JobsSetup){.desk = {&session->cluster, true, wake_fd, .notify = notify, .context = session},
                      .folder = folder,
                      .workflow_path = "calibrate",
                      .transfers_files = !shares_files && session->batch->check_transfers,

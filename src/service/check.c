@@ -6,6 +6,7 @@
 #include "format/settings.h"
 #include "format/workflow_reader.h"
 #include "service/check/files.h"
+#include "service/pool/census.h"
 #include "service/run/here.h"
 
 typedef struct {
@@ -143,11 +144,29 @@ void check_workflow(Workflow *workflow, const Cluster *cluster)
     vec_free(&nesting.is_open);
 }
 
+static int check_for_pool(Workflow *workflow, EngineChoice engine, Settings *settings, Error *error)
+{
+    BatchSurvey survey;
+    int result = engine.batch->system->survey(NULL, &survey, error);
+    if (result == 0) {
+        census_merge(settings, &survey);
+        Cluster job_view = census_job_view(&settings->cluster, &survey, &settings->arena);
+        fit_check(workflow, engine, &survey, &job_view);
+    }
+    batch_survey_free(&survey);
+    return result < 0 ? error_prefix(error, "cannot reach the pool") : 0;
+}
+
 Workflow *check_file(const CheckRequest *request, Error *error)
 {
     Settings *settings = settings_load(request->cluster_path, error);
     Workflow *workflow = settings ? workflow_read_as_is(request->path, error) : NULL;
-    if (workflow) {
+    if (workflow && request->engine.batch) {
+        if (check_for_pool(workflow, request->engine, settings, error) < 0) {
+            workflow_destroy(workflow);
+            workflow = NULL;
+        }
+    } else if (workflow) {
         if (settings->cluster.node_count == 0 ||
             (!request->cluster_path && settings->cluster.node_count == 1))
             here_choose_node(settings, request->jobs);

@@ -3,6 +3,7 @@
 
 #include "model/cluster.h"
 #include "model/workflow.h"
+#include "service/pool/fit.h"
 
 // Each of these adds to the workflow's problems.
 // Tasks that need more than any one node has.
@@ -14,6 +15,7 @@ typedef struct {
     const char *path;
     const char *cluster_path; // NULL to look in the usual places
     uint32_t jobs;            // as for a run
+    EngineChoice engine;
 } CheckRequest;
 
 // The workflow with all its problems; NULL if it or the settings cannot be read.

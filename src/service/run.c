@@ -37,8 +37,7 @@ static int fit_to_this_machine(Live *live, Workflow *workflow, Error *error)
 
 static int fit_to_pool(Live *live, Workflow *workflow, Error *error)
 {
-    live->batch = batch_engine_find(live->request->engine, error);
-    if (!live->batch || pooled_open(live, live->batch->system, NULL, error) < 0)
+    if (pooled_open(live, live->batch->system, NULL, workflow, error) < 0)
         return -1;
     pooled_check(live, workflow);
     return problems_refuse(&workflow->problems, PROBLEM_UNSUPPORTED, error);
@@ -56,8 +55,7 @@ int live_create_controller(Live *live, Error *error)
 static int fit_to_nodes(Live *live, Workflow *workflow, Error *error)
 {
     live->settings = settings_load(live->request->choices.cluster_path, error);
-    if (!live->settings ||
-        (live->request->engine ? fit_to_pool : fit_to_this_machine)(live, workflow, error) < 0)
+    if (!live->settings || (live->batch ? fit_to_pool : fit_to_this_machine)(live, workflow, error) < 0)
         return -1;
     tell_warnings(live, &workflow->problems);
     live->metering =
@@ -211,12 +209,14 @@ int run_workflow(const RunRequest *request, RunResult *result, Error *error)
     *result = (RunResult){0};
     signals_harden();
     Live live = {.request = request,
+                 .batch = request->engine.batch,
                  .workplace = WORKPLACE_CLOSED,
                  .aside = {.notify = request->listener.notice, .context = request->listener.context}};
     int status = (live_is_steering(&live) ? steer_begin : begin)(&live, error) < 0
                      ? -1
                      : run_to_end(&live, result, error);
     stop_engine(&live);
+    wishes_free(&live.wishes);
     site_close(&live.site);
     metering_stop(live.metering);
     arena_free(&live.dagman.arena);

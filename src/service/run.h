@@ -5,6 +5,7 @@
 #include "report/attempt.h"
 #include "report/progress.h"
 #include "service/choices.h"
+#include "service/pool/fit.h"
 
 // How the user hears of a run as it goes. Texts may hold any bytes, and last only for the call.
 typedef struct {
@@ -21,19 +22,12 @@ typedef enum {
     START_AFRESH,
 } StartMode;
 
-typedef enum {
-    FILES_AS_POOL_SAYS,
-    FILES_SHARED,
-    FILES_TRANSFERRED,
-} FileSharing;
-
 typedef struct {
     const char *path;
     Choices choices;
     StartMode mode;
-    uint32_t jobs;      // cores to use; 0 for all that this process may
-    const char *engine; // a batch system's name; NULL for this machine
-    FileSharing files;
+    uint32_t jobs; // cores to use; 0 for all that this process may
+    EngineChoice engine;
     bool advises;                // the controller's decisions are recorded, and not carried out
     char *const *dagman_options; // not NULL to leave the user's DAGMan in charge; up to a NULL
     RunListener listener;

@@ -2,9 +2,9 @@
 import json
 import time
 
-from live import dag, read, script, wait_for
+from live import dag, digests, read, script, wait_for
 
-PATIENCE_S = 150
+PATIENCE_S = 60
 
 
 class Work:
@@ -64,7 +64,10 @@ class Work:
 
 
 def a_node_dies_under_a_job(user, verb, *options):
-    work = Work(user).start(verb, *options)
+    work = Work(user)
+    # DAGMan's job is HTCondor's to start again, when its lease ends. This is the shortest.
+    user.write("middle0.sub", "job_lease_duration = 20\n" * (verb == "steer") + read(user, "middle0.sub"))
+    work.start(verb, *options)
     node = work.await_start("middle0")
     user.pool.kill_node(node)
     try:
@@ -95,3 +98,23 @@ def a_job_is_held(user, verb, *options):
     user.pool.release()
     work.await_start("middle0", 2)
     work.finish()
+
+
+def time_plain_dagman(user, name):
+    """Seconds from its submission until it has succeeded."""
+    begun = time.monotonic()
+    user.tool("condor_submit_dag", name)
+    wait_for(lambda: "Job terminated" in read(user, f"{name}.dagman.log"), 3600, 0.05)
+    assert "return value 0" in read(user, f"{name}.dagman.log")
+    return time.monotonic() - begun
+
+
+def time_wattflow(user, *arguments):
+    begun = time.monotonic()
+    user(*arguments, timeout=3600)
+    return time.monotonic() - begun
+
+
+def products(folder):
+    """All but the files that DAGMan keeps beside a DAG."""
+    return {name: digest for name, digest in digests(folder).items() if ".dag." not in name}

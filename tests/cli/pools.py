@@ -36,13 +36,14 @@ def signal_all(pids, number):
 class User(Wattflow):
     """The command as the pool's ordinary account runs it, since a batch system may run no job as root."""
 
-    def __init__(self, pool):
+    def __init__(self, pool, name):
         self.pool, self.home = pool, Path(tempfile.mkdtemp(dir=pool.env["TESTBED_WORK"]))
         super().__init__(self.home)
         self.program = pool.program
         self.env = {**self.env, **pool.env, "HOME": str(self.home)}
-        account = pwd.getpwnam(pool.env["TESTBED_USER"])
-        self.identity = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []} if os.geteuid() == 0 else {}
+        account = pwd.getpwnam(name)
+        self.identity = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
+        self.identity = self.identity if os.geteuid() == 0 else {}
 
     def own_files(self):
         if self.identity:
@@ -96,8 +97,9 @@ class Pool:
         """As the pool's administrator."""
         return subprocess.check_output(words, env={**os.environ, **self.env}, text=True, stderr=subprocess.DEVNULL)
 
-    def user(self):
-        return User(self)
+    def user(self, name=None):
+        """With a new, empty home."""
+        return User(self, name or self.env["TESTBED_USER"])
 
 
 class Htcondor(Pool):
@@ -131,7 +133,7 @@ class Htcondor(Pool):
 
     @contextmanager
     def scheduler_away(self):
-        self.tool("condor_off", "-schedd")
+        self.tool("condor_off", "-fast", "-schedd")
         wait_for(lambda: not self.scheduler_answers(), 60)
         try:
             yield

@@ -8,7 +8,8 @@ from live import digests, generate_montage, read, script, task, time_make, wait_
 from pool_work import PATIENCE_S, Work
 from pools import EVERY_SYSTEM
 
-ODD_WORDS = ["two words", "it's", '"quoted"', "$(x)", "$$(Name)", "`id`", "a\nb", "é Ω 山", "", " ", "\\", "%j", "-n", "a,b;c"]
+ODD_WORDS = ["two words", "it's", '"quoted"', "$(x)", "$$(Name)", "`id`", "a\nb", "é Ω 山",
+             "", " ", "\\", "%j", "-n", "a,b;c"]
 
 
 @pytest.fixture(params=EVERY_SYSTEM)
@@ -23,7 +24,7 @@ def run(user, *arguments, **options):
 
 
 def test_montage_gives_the_bytes_of_make(user, tmp_path):
-    generate_montage(user.folder, "--grid", 2, "--pixels", 40, "--bands", 1)
+    generate_montage(user.folder, "--grid", 2, "--pixels", 64, "--bands", 1)
     shutil.copytree(user.folder, tmp_path / "made")
     time_make(tmp_path / "made")
     summary = run(user, "montage.json")

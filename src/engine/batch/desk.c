@@ -158,7 +158,10 @@ uint32_t desk_find_node(const Desk *desk, const char *host)
 
 uint32_t desk_pin(const Desk *desk, const Action *action)
 {
-    return desk->setup.pins ? action->node : NO_INDEX;
+    const DeskSetup *setup = &desk->setup;
+    if (!setup->pins || action->node == NO_INDEX)
+        return NO_INDEX;
+    return !setup->allows || setup->allows(setup->context, action) ? action->node : NO_INDEX;
 }
 
 bool desk_is_absent(const Desk *desk, uint32_t node)

@@ -10,6 +10,8 @@ typedef struct {
     const Cluster *cluster; // borrowed
     bool pins;              // tasks are kept to the nodes that the controller names
     int wake_fd;            // an eventfd; waiting ends early, and empties it, once it is written to
+    // Whether the task's own requirements let it run on the action's node. May be NULL.
+    bool (*allows)(void *context, const Action *action);
     void (*notify)(void *context, const char *sentence);
     void *context;
 } DeskSetup;

@@ -136,7 +136,7 @@ static void see_start(const Reading *reading, DagJob *job, const CondorEvent *ev
     if (job->is_running && tells)
         report_end(reading, job, OUTCOME_LOST);
     job->is_running = true;
-    job->is_being_vacated = false;
+    job->is_stranded = false;
     job->node = is_subflow ? NO_INDEX : desk_find_node(desk, event->host);
     job->since_us = desk->now_us;
     if (tells)

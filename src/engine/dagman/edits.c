@@ -149,33 +149,11 @@ static void take_edit(Helm *helm)
     }
 }
 
-// HTCondor would start these jobs again too, but only once their lease had run out.
-static bool start_vacating(Helm *helm)
-{
-    Text ids = {0};
-    for (DagJob *job = helm->jobs.items; job < helm->jobs.items + helm->jobs.count; job++) {
-        if (!job->is_running || job->is_many || job->awaits_post || job->is_being_vacated ||
-            !desk_gives_up(&helm->desk, job->node, job->since_us))
-            continue;
-        job->is_being_vacated = true;
-        add_id(&ids, job);
-    }
-    if (!ids.count)
-        return false;
-    Tool tool = {0};
-    tool_add(&tool, "condor_vacate_job", "-fast");
-    add_constraint(&tool, &ids);
-    errand_start(&helm->desk.errands[PROMPTING], &tool, NULL);
-    return true;
-}
-
 static void prompt(Helm *helm)
 {
     Errand *errand = &helm->desk.errands[PROMPTING];
-    ErrandNews news = errand_finish(errand);
-    for (size_t i = 0; news > ERRAND_SUCCEEDED && i < helm->jobs.count; i++)
-        helm->jobs.items[i].is_being_vacated = false;
-    if (!errand_is_ready(errand) || start_vacating(helm) || !helm->wants_negotiation || helm->is_opening)
+    errand_finish(errand);
+    if (!errand_is_ready(errand) || !helm->wants_negotiation || helm->is_opening)
         return;
     helm->wants_negotiation = false;
     Tool tool = {0};

@@ -57,7 +57,7 @@ typedef struct {
     uint64_t id;             // the cluster; a NOOP's is above 32 bits
     uint32_t workflow, task; // the task is NO_INDEX for a node that the graph lacks
     uint32_t jobs_left;
-    bool is_many, is_running, is_held, awaits_post, has_inner, is_being_vacated;
+    bool is_many, is_running, is_held, awaits_post, has_inner, is_stranded;
     uint32_t node; // where it runs
     int64_t since_us;
     int32_t exit_status; // the first that was not 0

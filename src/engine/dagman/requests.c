@@ -114,6 +114,19 @@ static void lend_places(Helm *helm)
     }
 }
 
+// Nothing but the end of its lease makes HTCondor start such a job elsewhere. Vacating it would only forfeit
+// the chance that its node comes back.
+static void tell_if_stranded(Helm *helm, DagJob *job)
+{
+    if (!job->is_running || job->is_stranded || job->awaits_post || !desk_is_absent(&helm->desk, job->node))
+        return;
+    job->is_stranded = true;
+    desk_notify(&helm->desk,
+                "job %u was on that node; HTCondor starts it again once its job_lease_duration is over, "
+                "which is 40 minutes by default",
+                (uint32_t)job->id);
+}
+
 void helm_review(Helm *helm)
 {
     for (size_t i = helm->requests.count; i-- > 0;) {
@@ -125,6 +138,7 @@ void helm_review(Helm *helm)
     }
     for (DagJob *job = helm->jobs.items; job < helm->jobs.items + helm->jobs.count; job++) {
         const Dag *dag = helm->dags.items[job->workflow];
+        tell_if_stranded(helm, job);
         if (!job_waits(job))
             continue;
         if (desk_is_absent(&helm->desk, job->pin)) {

@@ -41,8 +41,7 @@ static int request(Jobs *jobs, const Action *action, Error *error)
                .pin = desk_pin(&jobs->desk, action),
                .node = NO_INDEX,
                .memory_mib = action->amount,
-               .priority = action->priority,
-               .removed_us = NEVER_US};
+               .priority = action->priority};
     vec_push(&jobs->jobs, job);
     const Engine *engine = &jobs->desk.engine;
     const Task *started = engine->task_to_start(engine->context, action->workflow, action->task);

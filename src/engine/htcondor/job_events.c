@@ -64,8 +64,7 @@ static void see_submission(Jobs *jobs, const CondorEvent *event)
                                     .task = NO_INDEX,
                                     .pin = NO_INDEX,
                                     .node = NO_INDEX,
-                                    .is_doomed = !jobs->is_replaying,
-                                    .removed_us = NEVER_US});
+                                    .is_doomed = !jobs->is_replaying});
         job = &jobs->jobs.items[jobs->jobs.count - 1];
         snprintf(job->key.text, sizeof job->key.text, "%s", rest + strspn(rest, " "));
     }

@@ -22,6 +22,12 @@ typedef enum {
     JOB_SUCCEEDED, // under an earlier run, and not yet told
 } JobStage;
 
+typedef enum {
+    REMOVAL_NONE,
+    REMOVAL_AGREED, // by the queue, which now waits for the node
+    REMOVAL_FORCED,
+} Removal;
+
 // Names a task in the log, whatever its own name holds.
 typedef struct {
     char text[17];
@@ -42,7 +48,8 @@ typedef struct {
     bool was_asked_to_go, is_being_removed, is_being_listed;
     uint32_t times_unlisted;
     int64_t since_us, heard_us; // when its stage began, and its last event
-    int64_t removed_us;         // NEVER_US until the queue has agreed to that
+    Removal removal;
+    int64_t removed_us;
 } Job;
 
 typedef struct {
@@ -54,6 +61,7 @@ typedef struct {
     VEC(Job) jobs; // those that have not ended, in no order
     uint64_t next_serial;
     uint32_t refusals, cancels;
+    Removal removal; // that is under way
     bool submission_is_in_doubt, shapes_differ, has_abandoned_jobs;
     int64_t next_listing_us, last_busy_us;
     bool is_replaying; // an earlier run's log

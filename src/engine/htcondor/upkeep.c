@@ -7,8 +7,8 @@
 #include "engine/htcondor/jobs.h"
 
 #define LISTING_GAP_US (30 * SECOND_US)
-#define SETTLING_US SECOND_US       // an eviction may be the first word of a hold or a removal
-#define FAREWELL_US (5 * SECOND_US) // a removal from a dead node may never be logged
+#define SETTLING_US SECOND_US        // an eviction may be the first word of a hold or a removal
+#define FAREWELL_US (45 * SECOND_US) // for a live node to end a job
 #define OVERDUE_US (600 * SECOND_US)
 #define CLEARING_US (60 * SECOND_US)
 
@@ -17,31 +17,46 @@ enum {
     UNLISTINGS_OF_THE_LOST = 2, // the first may have come just before its last event
 };
 
-static bool is_due_for_removal(const Jobs *jobs, const Job *job)
+// A job that is removed from a dead node stays in the queue until its lease ends, unless it is forced out.
+static bool is_due_for_removal(const Jobs *jobs, const Job *job, bool by_force)
 {
-    if (!job->is_doomed || job->removed_us != NEVER_US || job->stage < JOB_QUEUED)
+    if (!job->is_doomed || job->stage < JOB_QUEUED ||
+        job->removal != (by_force ? REMOVAL_AGREED : REMOVAL_NONE))
         return false;
+    if (by_force)
+        return desk_is_absent(&jobs->desk, job->node) || jobs->desk.now_us - job->removed_us >= FAREWELL_US;
     return job->doom != OUTCOME_LOST || (!job->is_held && jobs->desk.now_us - job->heard_us >= SETTLING_US);
 }
 
-static void start_removal(Jobs *jobs)
+static bool start_removal(Jobs *jobs, bool by_force)
 {
     Text ids = {0};
     size_t count = 0;
     for (Job *job = jobs->jobs.items; job < jobs->jobs.items + jobs->jobs.count; job++) {
-        job->is_being_removed = count < MOST_REMOVED_AT_ONCE && is_due_for_removal(jobs, job);
+        job->is_being_removed = count < MOST_REMOVED_AT_ONCE && is_due_for_removal(jobs, job, by_force);
         job->was_asked_to_go |= job->is_being_removed;
         if (job->is_being_removed)
             text_add_format(&ids, "%s%u.%u", count++ ? "," : "", job->cluster, job->proc);
     }
     if (count) {
         Tool tool = {0};
-        tool_add(&tool, "condor_rm", "-reason", "wattflow ended this attempt", "-constraint");
+        tool_add(&tool, "condor_rm", "-reason", "wattflow ended this attempt", by_force ? "-forcex" : NULL);
+        tool_add(&tool, "-constraint");
         tool_add_format(&tool, "stringListMember(strcat(ClusterId, \".\", ProcId), \"%s\")",
                         text_string(&ids));
         errand_start(&jobs->desk.errands[REMOVING], &tool, NULL);
+        jobs->removal = by_force ? REMOVAL_FORCED : REMOVAL_AGREED;
     }
     vec_free(&ids);
+    return count;
+}
+
+static void note_removal(const Jobs *jobs, Job *job, Removal removal)
+{
+    if (job->removal >= removal)
+        return;
+    job->removal = removal;
+    job->removed_us = jobs->desk.now_us;
 }
 
 static void remove_doomed(Jobs *jobs)
@@ -50,12 +65,12 @@ static void remove_doomed(Jobs *jobs)
     ErrandNews news = errand_finish(errand);
     for (size_t i = 0; news == ERRAND_SUCCEEDED && i < jobs->jobs.count; i++)
         if (jobs->jobs.items[i].is_being_removed)
-            jobs->jobs.items[i].removed_us = jobs->desk.now_us;
+            note_removal(jobs, &jobs->jobs.items[i], jobs->removal);
     // It also fails for jobs that have gone already, which a listing shows.
     if (news > ERRAND_SUCCEEDED)
         jobs->next_listing_us = 0;
-    if (errand_is_ready(errand))
-        start_removal(jobs);
+    if (errand_is_ready(errand) && !start_removal(jobs, false))
+        start_removal(jobs, true);
 }
 
 static void take_listing(Jobs *jobs, char *table)
@@ -67,8 +82,8 @@ static void take_listing(Jobs *jobs, char *table)
             continue;
         job->is_being_listed = false;
         job->times_unlisted = 0;
-        if (strcmp(fields[2], "3") == 0 && job->removed_us == NEVER_US)
-            job->removed_us = jobs->desk.now_us;
+        if (strcmp(fields[2], "3") == 0)
+            note_removal(jobs, job, REMOVAL_AGREED);
     }
     for (Job *job = jobs->jobs.items; job < jobs->jobs.items + jobs->jobs.count; job++)
         job->times_unlisted += job->is_being_listed;
@@ -110,11 +125,10 @@ static void tell_if_overdue(Jobs *jobs, Job *job)
         jobs->jobs.items[i].is_overdue = true;
 }
 
-static bool has_gone(const Jobs *jobs, const Job *job)
+static bool has_gone(const Job *job)
 {
-    const Desk *desk = &jobs->desk;
     return job->times_unlisted >= UNLISTINGS_OF_THE_LOST || (job->is_doomed && job->stage == JOB_UNSENT) ||
-           (desk_is_absent(desk, job->node) && desk->now_us - FAREWELL_US >= job->removed_us);
+           job->removal == REMOVAL_FORCED;
 }
 
 int jobs_keep_up(Jobs *jobs, Error *error)
@@ -127,7 +141,7 @@ int jobs_keep_up(Jobs *jobs, Error *error)
         if (job->stage == JOB_RUNNING ? desk_gives_up(desk, job->node, job->since_us)
                                       : desk_is_absent(desk, job->pin))
             job_doom(job, OUTCOME_LOST);
-        if (has_gone(jobs, job) &&
+        if (has_gone(job) &&
             job_conclude(jobs, job, job->is_doomed ? job->doom : OUTCOME_LOST, NULL, error) < 0)
             return -1;
     }

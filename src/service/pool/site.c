@@ -65,14 +65,6 @@ bool site_is_crowded(const PoolSite *site)
     return 2 * other_cores >= cores && !site_traits(site).can_switch;
 }
 
-bool site_shares_files(const PoolSite *site)
-{
-    for (size_t i = 0; i < site->survey.nodes.count; i++)
-        if (!site->survey.nodes.items[i].shares_files)
-            return false;
-    return true;
-}
-
 uint32_t site_memory_mib_a_core(const PoolSite *site)
 {
     uint32_t least = UINT32_MAX;

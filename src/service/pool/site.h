@@ -31,7 +31,6 @@ void site_close(PoolSite *site);
 
 // Whether other users leave so little room that keeping a job to a node would only delay it.
 bool site_is_crowded(const PoolSite *site);
-bool site_shares_files(const PoolSite *site);
 // The least memory that a node has for each of its cores.
 uint32_t site_memory_mib_a_core(const PoolSite *site);
 EngineTraits site_traits(const PoolSite *site);

@@ -91,6 +91,8 @@ static LiveFlow *add_flow(Live *live, Workflow *workflow, const FlowOrigin *orig
 
 int live_announce(Live *live, const Workflow *workflow, Priors *priors, Error *error)
 {
+    if (live_is_pooled(live))
+        pooled_heed_wishes(live, workflow);
     if (live->adviser.controller)
         controller_add_workflow(live->adviser.controller, &workflow->graph, &live->setup.goal, priors);
     controller_add_workflow(live->controller, &workflow->graph,

@@ -8,6 +8,7 @@
 #include "service/loop.h"
 #include "service/metering/metering.h"
 #include "service/pool/site.h"
+#include "service/pool/wishes.h"
 #include "service/resume/aside.h"
 #include "service/resume/workplace.h"
 #include "service/run.h"
@@ -71,7 +72,8 @@ typedef struct {
     Workplace workplace;
     Checkpoints *checkpoints;
     Aside aside;
-    PoolSite site;            // open if the nodes are a batch system's
+    PoolSite site; // open if the nodes are a batch system's
+    Wishes wishes;
     const BatchEngine *batch; // not NULL if wattflow submits the jobs
     Dagman dagman;            // if that does
     int64_t quiet_unix_us;    // no task of an earlier run has run since
@@ -100,7 +102,7 @@ typedef struct {
 
 static inline bool live_is_pooled(const Live *live)
 {
-    return live->site.lookout;
+    return live->site.setup.system;
 }
 
 static inline bool live_is_steering(const Live *live)
@@ -115,7 +117,9 @@ int live_open_books(Live *live, const Workflow *workflow, Error *error);
 
 // pooled.c
 // Joins the pool's nodes to the settings, and fills in the controller's setup. `user` is as for a PoolSite.
-int pooled_open(Live *live, const BatchSystem *system, const char *user, Error *error);
+int pooled_open(Live *live, const BatchSystem *system, const char *user, const Workflow *workflow,
+                Error *error);
+void pooled_heed_wishes(Live *live, const Workflow *workflow);
 // Adds to the workflow's problems.
 void pooled_check(const Live *live, Workflow *workflow);
 DeskSetup pooled_desk(Live *live);

@@ -1,12 +1,20 @@
 // A run whose tasks go to a batch system.
-#include "service/check.h"
 #include "service/pool/census.h"
 #include "service/run/live.h"
 #include "service/run/signals.h"
 
 #define START_DELAY_S 0.3 // onto a slot that is already claimed
 
-int pooled_open(Live *live, const BatchSystem *system, const char *user, Error *error)
+void pooled_heed_wishes(Live *live, const Workflow *workflow)
+{
+    uint32_t kept = wishes_add(&live->wishes, workflow);
+    if (kept)
+        aside_notify(&live->aside, "%u node%s on, for tasks whose requirements not every node meets", kept,
+                     kept == 1 ? " stays" : "s stay");
+}
+
+int pooled_open(Live *live, const BatchSystem *system, const char *user, const Workflow *workflow,
+                Error *error)
 {
     SiteSetup setup = {system,      live->settings, user, live->request->advises, signals_catch(error),
                        &live->aside};
@@ -14,31 +22,28 @@ int pooled_open(Live *live, const BatchSystem *system, const char *user, Error *
         return -1;
     Cluster *cluster = &live->settings->cluster;
     cluster->start_delay_s = cluster->start_delay_s > 0 ? cluster->start_delay_s : START_DELAY_S;
+    live->wishes = (Wishes){.system = system, .cluster = cluster, .survey = &live->site.survey};
+    pooled_heed_wishes(live, workflow);
     live->energy_note = census_describe_watts(live->settings);
     live->setup = choices_to_setup(&live->request->choices, live->settings, site_traits(&live->site));
     return 0;
 }
 
-static bool transfers_files(const Live *live)
-{
-    FileSharing files = live->request->files;
-    return files == FILES_TRANSFERRED ||
-           (files == FILES_AS_POOL_SAYS && live->batch->check_transfers && !site_shares_files(&live->site));
-}
-
 void pooled_check(const Live *live, Workflow *workflow)
 {
-    check_workflow(workflow, &live->site.job_view);
-    if (transfers_files(live) && live->batch->check_transfers)
-        live->batch->check_transfers(workflow);
-    else if (transfers_files(live))
-        problems_add(&workflow->problems, PROBLEM_CANNOT_RUN, (Place){0}, "the engine %s transfers no files",
-                     live->batch->system->name);
+    fit_check(workflow, live->request->engine, &live->site.survey, &live->site.job_view);
 }
 
 static void notify(void *context, const char *sentence)
 {
     aside_notify(&((Live *)context)->aside, "%s", sentence);
+}
+
+static bool allows(void *context, const Action *action)
+{
+    const Live *live = context;
+    return wishes_allow(&live->wishes, &live->flows.items[action->workflow].workflow->tasks[action->task],
+                        action->node);
 }
 
 DeskSetup pooled_desk(Live *live)
@@ -49,18 +54,19 @@ DeskSetup pooled_desk(Live *live)
     bool pins = live->pins = would_pin && (is_limited || !site_is_crowded(&live->site));
     if (would_pin && !pins)
         aside_notify(&live->aside, "other users hold most of the pool, so no job is kept to a node");
-    return (DeskSetup){&live->settings->cluster, pins, live->site.setup.wake_fd, notify, live};
+    return (DeskSetup){&live->settings->cluster, pins, live->site.setup.wake_fd, allows, notify, live};
 }
 
 Engine *pooled_engine(Live *live, const Workflow *workflow, Error *error)
 {
-    return live->batch->create(&(JobsSetup){.desk = pooled_desk(live),
-                                            .folder = workflow->folder,
-                                            .workflow_path = live->request->path,
-                                            .transfers_files = transfers_files(live),
-                                            .any_file_domain = live->request->files == FILES_SHARED,
-                                            .memory_mib_a_core = site_memory_mib_a_core(&live->site),
-                                            .uses_wrapper = metering_needs_wrapper(live->metering),
-                                            .on_output = attempt_keep_output},
-                               error);
+    return live->batch->create(
+        &(JobsSetup){.desk = pooled_desk(live),
+                     .folder = workflow->folder,
+                     .workflow_path = live->request->path,
+                     .transfers_files = fit_transfers_files(live->request->engine, &live->site.survey),
+                     .any_file_domain = live->request->engine.files == FILES_SHARED,
+                     .memory_mib_a_core = site_memory_mib_a_core(&live->site),
+                     .uses_wrapper = metering_needs_wrapper(live->metering),
+                     .on_output = attempt_keep_output},
+        error);
 }

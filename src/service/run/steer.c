@@ -54,7 +54,7 @@ static int prepare(Live *live, const Workflow *workflow, Error *error)
         return error_set(error, ERROR_INPUT,
                          "job %u is running this DAG already, so it cannot be started anew", dagman->cluster);
     live->settings->retries = 0; // DAGMan knows nothing of them
-    if (pooled_open(live, &batch_htcondor, dagman->owner, error) < 0)
+    if (pooled_open(live, &batch_htcondor, dagman->owner, workflow, error) < 0)
         return -1;
     live->metering = metering_start(&live->settings->cluster, TASKS_IN_USERS_JOBS, &live->aside, error);
     return live->metering ? live_create_controller(live, error) : -1;

@@ -1,0 +1,101 @@
+"""What only HTCondor has: file transfer, jobs' own requirements, and DAGMan to steer."""
+import shutil
+
+import pool_work
+import pytest
+from dag_cases import Case
+from live import digests, generate_montage, read, script, task, time_make, wait_for, workflow
+from pool_work import PATIENCE_S, Work
+from pools import Htcondor
+
+pytestmark = pytest.mark.xdist_group(Htcondor.engine)
+# A limit makes wattflow choose each job's node, even though the nodes are alike.
+PINNED = ["--max-nodes", 1]
+
+
+@pytest.fixture
+def user(pools):
+    pool = pools(Htcondor)
+    yield pool.user()
+    wait_for(lambda: not pool.jobs(), PATIENCE_S, 0.2)
+
+
+def test_files_are_transferred(user):
+    script(user, "bin/shout", f'tr a-z A-Z < "in put" > "deep/é"; {Htcondor.WHERE} > stray; pwd > where')
+    user.write("in put", "hello\n")
+    workflow(user, task("a", ["bin/shout"], inputs=["in put"], outputs=["deep/é", "where"]),
+             task("b", "cat deep/é deep/é > twice", parents=["a"], inputs=["deep/é"], outputs=["twice"]))
+    user("run", "--engine", "htcondor", "--files", "transfer", "w.json")
+    assert read(user, "twice") == "HELLO\nHELLO\n"
+    assert "/execute/" in read(user, "where") and not (user.folder / "stray").exists()
+
+
+def test_a_name_that_cannot_be_transferred_is_refused(user):
+    workflow(user, task("a", "true", outputs=["a,b"]))
+    for verb in "check", "run":
+        result = user(verb, "--engine", "htcondor", "--files", "transfer", "w.json", status=2)
+        assert "cannot transfer 'a,b', which has a comma" in result.stdout + result.stderr
+
+
+def test_steered_montage_gives_the_bytes_of_make_on_the_nodes_chosen(user, tmp_path):
+    generate_montage(user.folder, "--grid", 2, "--pixels", 64, "--bands", 1)
+    shutil.copytree(user.folder, tmp_path / "made")
+    time_make(tmp_path / "made")
+    summary = user.json("steer", "montage.dag", "--max-nodes", 2)
+    assert pool_work.products(user.folder) == digests(tmp_path / "made")
+    assert (summary["verb"], summary["done"]) == ("steer", summary["tasks"])
+    events = user.json("explain", "last")["events"]
+    chosen = {event["task"]: event["node"] for event in events if event["kind"] == "run"}
+    history = user.pool.tool("condor_history", "-constraint", f'Iwd == "{user.folder}" && JobUniverse == 5',
+                             "-af", "DAGNodeName", "splitSlotName(LastRemoteHost)[1]")
+    assert dict(line.split() for line in history.splitlines()) == chosen
+
+
+@pytest.mark.parametrize("verb", ["run", "steer"])
+def test_a_job_keeps_its_own_requirements(user, verb):
+    work = Work(user, width=1, waiting=())
+    user.write("middle0.sub", 'requirements = TARGET.Machine == "node3.test"\n' + read(user, "middle0.sub"))
+    summary = work.start(verb, *PINNED).finish()
+    assert work.starts() == ["node1", "node3", "node1"]
+    assert summary["makespan_s"] < 120, "it waited for a pin to lapse"
+
+
+def test_retries_scripts_and_subdags_keep_working(user):
+    case = Case('JOB A s.sub\nVARS A status="1,0"\nRETRY A 1\nSCRIPT PRE A step 0 pre\nJOB N s.sub NOOP\n'
+                "SUBDAG EXTERNAL S inner.dag\nSCRIPT POST S step 0 post $RETURN\nPARENT A N CHILD S\n",
+                "pre\nA\npre\nA\nX\npost 0", files={"inner.dag": "JOB X s.sub\n"})
+    case.write(user.folder)
+    summary = user.json("steer", "main.dag", *PINNED)
+    assert case.observed(user.folder, True) == case.expected()
+    assert (summary["tasks"], summary["done"], summary["failed"]) == (4, 4, 0)
+
+
+def test_a_planned_folder_goes_on_after_a_stop_and_is_attached_to_again(user):
+    work = Work(user, width=1)
+    user.tool("condor_submit_dag", "-no_submit", "w.dag")
+    user.write("braindump.yml", "dag: w.dag\n")
+    user("steer", ".", "--detach", *PINNED)
+    work.await_start("middle0")
+    assert user.json("stop", "last")["state"] == "stopped"
+    work.start("steer", *PINNED).await_words("attached to DAGMan")
+    assert work.finish()["skipped"] == 1 and len(work.starts()) == 3
+
+
+def test_a_steered_dag_finishes_alone_after_a_kill(user):
+    work = Work(user, width=1).start("steer", *PINNED)
+    work.await_start("middle0")
+    work.process.kill()
+    work.let_go()
+    wait_for(work.is_right, PATIENCE_S, 0.2)
+
+
+def test_advice_changes_no_job(user):
+    work = Work(user, width=4, waiting=[f"middle{i}" for i in range(4)]).start("steer", "--advise", *PINNED)
+    wait_for(lambda: len(work.starts()) == 5, PATIENCE_S, 0.1)
+    assert "wattflow" not in user.pool.tool("condor_q", "-allusers", "-af:r", "Requirements", "WattflowNode").lower()
+    work.finish()
+    assert {event["stage"] for event in user.json("explain", "last")["events"] if event["kind"] == "run"} == {"would"}
+
+
+def test_a_steered_job_is_held(user):
+    pool_work.a_job_is_held(user, "steer", *PINNED)
