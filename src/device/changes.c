@@ -14,6 +14,7 @@
 #include "base/boot.h"
 #include "base/places.h"
 #include "base/text.h"
+#include "device/secret.h"
 
 // A line is VERSION, boot, kind, target and old value, with tabs between.
 #define VERSION "1"
@@ -125,8 +126,10 @@ static int start_guardian(Changes *changes, const char *name, Error *error)
     posix_spawnattr_setsigmask(&attributes, &all);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
     const char *argv[] = {"wattflow", "restore", "--guard", name, NULL};
-    errno =
-        posix_spawn(&changes->guardian, "/proc/self/exe", &files, &attributes, (char *const *)argv, environ);
+    char **environment = secret_environment();
+    errno = posix_spawn(&changes->guardian, "/proc/self/exe", &files, &attributes, (char *const *)argv,
+                        environment);
+    free(environment);
     int result = errno ? error_from_errno(error, ERROR_FAILED, "cannot start the guardian") : 0;
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);

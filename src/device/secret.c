@@ -1,10 +1,48 @@
 #include "device/secret.h"
 
+#include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/fields.h"
 #include "base/input.h"
 #include "base/text.h"
+
+// The variables that have been taken out of the environment, as NAME=VALUE. They are kept for good.
+static VEC(char *) taken;
+static pthread_mutex_t taken_lock = PTHREAD_MUTEX_INITIALIZER;
+
+// Tasks inherit the environment, and a batch system shows it to everyone. The old text is wiped because ps
+// reads it even after unsetenv().
+static const char *take_variable(const char *name)
+{
+    pthread_mutex_lock(&taken_lock);
+    char *value = getenv(name);
+    if (value) {
+        vec_push(&taken, text_format("%s=%s", name, value));
+        explicit_bzero(value, strlen(value));
+        unsetenv(name);
+    }
+    size_t length = strlen(name);
+    for (size_t i = 0; i < taken.count; i++)
+        if (strncmp(taken.items[i], name, length) == 0 && taken.items[i][length] == '=')
+            value = taken.items[i] + length + 1;
+    pthread_mutex_unlock(&taken_lock);
+    return value;
+}
+
+char **secret_environment(void)
+{
+    VEC(char *) all = {0};
+    pthread_mutex_lock(&taken_lock);
+    for (char **entry = environ; *entry; entry++)
+        vec_push(&all, *entry);
+    for (size_t i = 0; i < taken.count; i++)
+        vec_push(&all, taken.items[i]);
+    pthread_mutex_unlock(&taken_lock);
+    vec_push(&all, NULL);
+    return all.items;
+}
 
 static const Yaml *member_with_suffix(const Yaml *map, const char *key, const char *suffix)
 {
@@ -55,7 +93,7 @@ int secret_read(Arena *arena, const Yaml *map, const char *key, const char **sec
         return -1;
     if (file)
         return read_first_line(arena, file, secret, error);
-    const char *value = name ? getenv(name) : NULL;
+    const char *value = name ? take_variable(name) : NULL;
     // The name is not quoted, since a user may have put the secret itself there.
     if (name && !(value && *value))
         return fields_refuse(variable, error, "the environment variable that %s_env names is not set", key);

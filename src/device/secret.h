@@ -6,5 +6,8 @@
 // For a list of allowed keys. The bare key is there so that it gets a refusal that says what to do.
 #define SECRET_KEYS(key) key, key "_file", key "_env"
 
-// Leaves `secret` as it is if the map names none. No message holds the secret.
+// Leaves `secret` as it is if the map names none. No message holds the secret. A variable that it reads
+// leaves the environment, so that no child inherits it.
 int secret_read(Arena *arena, const Yaml *map, const char *key, const char **secret, Error *error);
+// The environment with those variables back in it, for another wattflow. Release only the list, with free().
+char **secret_environment(void);

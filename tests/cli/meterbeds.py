@@ -19,6 +19,8 @@ from conftest import PROGRAM, ROOT
 from live import wait_for
 
 RAPL_RANGE_UJ = 262143328850
+# Children of a few milliseconds each, far too short for any sampling to see.
+BRIEF_CHILDREN = "for i in $(seq %d); do sh -c 'i=0; while [ $i -lt 2500 ]; do i=$((i+1)); done'; done"
 # Run as root, this takes away root's right to read and write any file.
 UNPRIVILEGED = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
 
@@ -57,6 +59,20 @@ def gpus(wattflow, *cards):
     wattflow.env.update(STANDIN_GPUS=str(root), LD_LIBRARY_PATH=str(PROGRAM.resolve().parents[1] / "tests/standins"))
     wattflow.env.pop("CUDA_VISIBLE_DEVICES", None)
     return [fill(root / str(number), **files) for number, files in enumerate(cards)]
+
+
+def cpufreq(wattflow, **more):
+    """Two policies. Returns their folders."""
+    files = {"scaling_governor": "schedutil", "scaling_available_governors": "performance powersave userspace",
+             "cpuinfo_min_freq": 1_000_000, "cpuinfo_max_freq": 3_000_000, "scaling_min_freq": 1_500_000,
+             "scaling_max_freq": 3_000_000, "scaling_cur_freq": 2_400_000,
+             "scaling_available_frequencies": "1000000 2000000 3000000", **more}
+    return [fill(wattflow.sysfs / f"devices/system/cpu/cpufreq/policy{number}", **files) for number in (0, 1)]
+
+
+def snapshot(folder):
+    return {path: path.read_text().strip() for path in folder.rglob("*")
+            if path.is_file() and path.name not in ("energy_uj", "energy_mj")}
 
 
 def settings(wattflow, *nodes, **more):

@@ -125,7 +125,8 @@ def test_the_settings_can_name_the_sensors_to_add(wattflow):
     assert measure(wattflow, "true")["commands"][0]["mean_w"] == approx(4)
 
 
-@pytest.mark.parametrize("files, names", [({}, {"package-0", "amdgpu-0/power1"}), ({"in1_label": "vddnb"}, {"package-0"})])
+@pytest.mark.parametrize("files, names", [
+    ({}, {"package-0", "amdgpu-0/power1"}), ({"in1_label": "vddnb"}, {"package-0"})])
 def test_a_gpu_adds_to_the_package_unless_it_is_inside_it(wattflow, files, names):
     fill(wattflow.sysfs / "class/hwmon/hwmon0", name="amdgpu", power1_input=30e6, **files)
     assert set(counted(spending(wattflow, [(zone(wattflow, 0, "package-0"), 5)]))) == names

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from conftest import Wattflow
-from live import wait_for
+from live import script, wait_for
 from meterbeds import (certificate, counted, daemon, fill, measure, meter, node_exporter, put, redfish, settings,
                        spend, watch, web_server, zone)
 
@@ -84,8 +84,8 @@ def test_one_request_reads_all_ports(wattflow):
 def test_an_outage_is_reported_and_filled_from_both_sides(wattflow, tmp_path):
     with daemon("poe-switch", tmp_path / "switch") as switch:
         meter(wattflow, **snmp(switch, port=1, interval="200ms"))
-        script = f"sleep 0.5; kill -STOP {switch.pid}; sleep 3; kill -CONT {switch.pid}; sleep 1"
-        report = measure(wattflow, "-c", script)
+        text = f"sleep 0.5; kill -STOP {switch.pid}; sleep 3; kill -CONT {switch.pid}; sleep 1"
+        report = measure(wattflow, "-c", text)
     port = report["by_name"]["port-1"]
     assert report["commands"][0]["mean_w"] == approx(3) and report["energy_basis"] == "mixed"
     assert port["outages"] == 1 and 2 < port["outage_s"] < report["makespan_s"] and "no answer" in port["fault"]
@@ -124,6 +124,24 @@ def test_no_secret_shows_in_ps_the_record_or_a_report(wattflow, tmp_path):
     assert "/dev/stdin" in done.stdout and "measured by ipmi" in shown
     stored = b"".join(path.read_bytes() for path in wattflow.state.rglob("*") if path.is_file())
     assert "test-pass" not in shown + done.stdout + done.stderr and b"test-pass" not in stored and stored
+
+
+@pytest.mark.parametrize("form", ["Makefile", "w.dag"])
+def test_a_secret_in_the_environment_reaches_no_task(wattflow, tmp_path, form):
+    wattflow.env.update(COMMUNITY="private")
+    script(wattflow, "peek", "env; ps eww -p $PPID,$(ps -o ppid= -p $PPID | tr -d ' ')")
+    wattflow.write("Makefile", "all:\n\t./peek\n")
+    wattflow.write("w.dag", "JOB a a.sub\n")
+    wattflow.write("a.sub", "executable = peek\ngetenv = *\noutput = seen\nshould_transfer_files = NO\nqueue\n")
+    with daemon("poe-switch", tmp_path / "switch") as switch:
+        meter(wattflow, **snmp(switch, port=1, community_env="COMMUNITY"))
+        assert wattflow.json("run", form)["energy_basis"] == "measured"
+        shown = wattflow("measure", "./peek").stdout
+    wattflow("report", "--html", "report.html")
+    files = [path for path in [*wattflow.state.rglob("*"), *wattflow.folder.iterdir()] if path.is_file()]
+    stored = b"".join(path.read_bytes() for path in files)
+    assert b"WATTFLOW_SYSFS=" in stored and b"COMMUNITY=private" not in stored
+    assert "WATTFLOW_SYSFS=" in shown and "COMMUNITY=private" not in shown
 
 
 @pytest.mark.parametrize("form", ["EnvironmentMetrics", "Power", "PowerSubsystem"])
@@ -179,8 +197,8 @@ def test_the_node_exporters_rapl_counters_wrap(wattflow, tmp_path):
                (zone(remote, "0:1", "dram"), 2)]
     with node_exporter(remote.sysfs) as exporter:
         meter(wattflow, kind="prometheus", url=exporter.address, interval="100ms")
-        script = "".join(spend(counter, joules) for counter, joules in amounts)
-        report = measure(wattflow, "-c", f"sleep 0.5; {script} sleep 0.5")
+        text = "".join(spend(counter, joules) for counter, joules in amounts)
+        report = measure(wattflow, "-c", f"sleep 0.5; {text} sleep 0.5")
         assert counted(report) == approx({"package-0": 12, "dram-0": 2}, rel=0.2)
         fill(remote.sysfs / "class/hwmon/hwmon0", name="ina226", power1_input=5_000_000)
         assert watch(wattflow)["localhost"]["mean_w"] == approx(5)

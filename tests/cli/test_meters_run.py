@@ -4,11 +4,9 @@ import subprocess
 from pytest import approx
 
 from live import task, workflow
-from meterbeds import UNPRIVILEGED, fill, gpus, settings, spend, table, web_server, zone
+from meterbeds import BRIEF_CHILDREN, UNPRIVILEGED, fill, gpus, settings, spend, table, web_server, zone
 
 PARTS = ["tasks_j", "idle_j", "boots_j", "others_j", "own_j"]
-# Children of about 5 ms each, far too short for any sampling to see.
-BRIEF_CHILDREN = "for i in $(seq %d); do sh -c 'i=0; while [ $i -lt 2500 ]; do i=$((i+1)); done'; done"
 
 
 def plug(wattflow, watts, **node):

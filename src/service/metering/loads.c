@@ -98,9 +98,7 @@ static int start_tasks(Loads *loads, Error *error)
     return result;
 }
 
-// The node gets two windows. The second is a time in which its workload surely ran and had settled, however
-// late the engine was in starting it or in seeing it end. The model has no say here.
-static int see_end(const Loads *loads, const Load *load, const Observation *end, int64_t end_us, Error *error)
+static int check_end(const Loads *loads, const Load *load, const Observation *end, Error *error)
 {
     const char *name = node_of(loads, load)->name;
     if (end->code != OUTCOME_SUCCEEDED)
@@ -110,15 +108,7 @@ static int see_end(const Loads *loads, const Load *load, const Observation *end,
                          load->point->kind, name, end->exit_status);
     if (end->node != load->calibration->node)
         return error_set(error, ERROR_FAILED, "%s stayed busy, so its workload went to another node", name);
-    int64_t from_us = end_us - us_from_seconds((1 - SETTLING) * loads->seconds),
-            to_us = load->start_us + us_from_seconds((1 - ENDING) * loads->seconds);
-    monitor_cut(loads->monitor, end->node, from_us, NAN, (CpuUse){0});
-    monitor_cut(loads->monitor, end->node, to_us > from_us ? to_us : from_us, NAN, (CpuUse){0});
-    return to_us > from_us ? 0
-                           : error_set(error, ERROR_FAILED,
-                                       "the engine took longer to start and end a workload on %s than the "
-                                       "workload ran; give more --seconds",
-                                       name);
+    return 0;
 }
 
 static int await_tasks(Loads *loads, Error *error)
@@ -133,9 +123,11 @@ static int await_tasks(Loads *loads, Error *error)
             int64_t time_us = clock_steady_us() - (now_us - news->time_us);
             if (news->kind == OBSERVED_TASK_STARTED)
                 loads->running.items[news->task].start_us = time_us;
-            if (news->kind == OBSERVED_TASK_ENDED)
-                result = see_end(loads, &loads->running.items[news->task], news, time_us, error);
-            ended += news->kind == OBSERVED_TASK_ENDED;
+            if (news->kind != OBSERVED_TASK_ENDED)
+                continue;
+            loads->running.items[news->task].end_us = time_us;
+            result = check_end(loads, &loads->running.items[news->task], news, error);
+            ended++;
         }
         if (signals_count() > 0)
             result = error_set(error, ERROR_FAILED, "stopped; nothing was written");
@@ -161,8 +153,15 @@ static double watts_by_wrapper(const Trial *trial)
     return watts;
 }
 
-static double watts_by_monitor(const Loads *loads, uint32_t node)
+// The node gets two windows. The second is a time in which its workload surely ran and had settled, however
+// late the engine was in starting it or in seeing it end. The model has no say here.
+static double watts_by_monitor(const Loads *loads, const Load *load, const Trial *trial)
 {
+    uint32_t node = load->calibration->node;
+    int64_t from_us = load->end_us - us_from_seconds((1 - SETTLING) * loads->seconds),
+            to_us = load->start_us + us_from_seconds(trial->seconds - ENDING * loads->seconds);
+    monitor_cut(loads->monitor, node, from_us, NAN, (CpuUse){0});
+    monitor_cut(loads->monitor, node, to_us > from_us ? to_us : from_us, NAN, (CpuUse){0});
     Measurement settled = {0};
     while (monitor_next(loads->monitor, node, &settled))
         continue;
@@ -197,12 +196,13 @@ static int take_watts(const Loads *loads, const Load *load, const Trial *trial, 
 {
     uint32_t node = load->calibration->node;
     ComponentTotals totals = {0};
-    double watts = watts_by_monitor(loads, node);
+    double watts = watts_by_monitor(loads, load, trial);
     monitor_totals(loads->monitor, node, loads->arena, &totals);
     bool by_monitor = node_of(loads, load)->meter && monitor_watches(loads->monitor, node);
     load->point->watts = by_monitor ? watts : watts_by_wrapper(trial);
     load->calibration->source = note_on_energy(by_monitor ? &totals : &trial->components, "", loads->arena);
-    const char *fault = "see 'wattflow doctor', or give a table with --from";
+    const char *fault = by_monitor ? "the engine's delays left no time to read it; give more --seconds"
+                                   : "see 'wattflow doctor', or give a table with --from";
     for (size_t i = totals.count; i-- > 0;)
         fault = totals.items[i].fault ? totals.items[i].fault : fault;
     vec_free(&totals);

@@ -11,7 +11,7 @@
 typedef struct {
     Calibration *calibration;
     LoadPoint *point;
-    int64_t start_us; // on the steady clock
+    int64_t start_us, end_us; // on the steady clock
     Text printed;
 } Load;
 

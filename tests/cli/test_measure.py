@@ -1,0 +1,137 @@
+"""measure as a wrapper of commands, its statistics, and --tune on sysfs trees and the stand-in NVML."""
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+from pytest import approx
+
+from live import is_alive, read, script, wait_for
+from meterbeds import BRIEF_CHILDREN, cpufreq, fill, gpus, measure, settings, snapshot, spend, table, zone
+
+
+def test_streams_and_status_pass_through(wattflow):
+    with wattflow.write("in", "hello").open() as source:
+        done = wattflow("measure", "--", "sh", "-c", "cat; echo oops >&2; exit 7", stdin=source, status=7)
+    assert done.stdout == "hello" and done.stderr.startswith("oops\nRun ")
+    wattflow("measure", "-c", "kill -SEGV $$", status=128 + signal.SIGSEGV)
+    assert "no-such-program" in wattflow("measure", "no-such-program", status=127).stderr
+    wattflow("measure", "./in", status=126)
+
+
+def test_the_command_keeps_the_terminal_and_gets_ctrl_c_once(wattflow):
+    keyboard, terminal = os.openpty()
+    text = "trap 'echo x >> got' INT; test -t 0 -a -t 1 && touch ready; until [ -e got ]; do sleep .1; done; sleep 0.2"
+    with subprocess.Popen(["setsid", "-wc", wattflow.program, "measure", "-c", text], cwd=wattflow.folder,
+                          env=wattflow.env, stdin=terminal, stdout=terminal, stderr=terminal,
+                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+        wait_for((wattflow.folder / "ready").exists)
+        os.write(keyboard, b"\x03")
+        assert process.wait(30) == 0
+    os.close(keyboard)
+    os.close(terminal)
+    assert read(wattflow, "got") == "x\n"
+
+
+def test_a_signal_is_passed_on_and_ends_the_series(wattflow):
+    with wattflow.start("measure", "-r", 5, "-c", "echo x >> began; exec sleep 60") as process:
+        wait_for(lambda: read(wattflow, "began"))
+        process.terminate()
+        assert "stopped" in process.communicate(timeout=30)[1]
+    assert (process.returncode, read(wattflow, "began")) == (128 + signal.SIGTERM, "x\n")
+
+
+def test_repeats_give_a_mean_its_interval_and_work_a_joule(wattflow):
+    counter = zone(wattflow, 0, "package-0")
+    turns = "".join(f"{turn}) {spend(counter, joules)} :;; " for turn, joules in enumerate([99, 10, 20, 30], 1))
+    report = measure(wattflow, "-w", 1, "-r", 3, "--work", 100, "--unit", "MFLOP",
+                     "-c", f"echo >> turns; case $(wc -l < turns) in {turns} esac")
+    command, = report["commands"]
+    assert (command["energy_j"], command["energy_margin_j"]) == approx((20, 4.303 * 10 / 3**0.5))
+    assert (command["work_per_j"], command["energy_delay_j_s"]) == approx((5, 20 * command["time_s"]))
+    assert (report["tasks"], report["energy_j"]) == (3, approx(60))
+    assert [row["energy_j"] for row in table(wattflow, "components")] == [approx(60)]
+
+
+def test_commands_take_turns(wattflow):
+    counter = zone(wattflow, 0, "package-0")
+    scripts = [word for name, joules in [("a", 30), ("b", 10)]
+               for word in ("-c", f"printf {name} >> order; {spend(counter, joules)}")]
+    assert measure(wattflow, *scripts)["best"] == 1 and read(wattflow, "order") == "ababab"
+    assert re.search(r"66\.7% less than printf a", wattflow("measure", *scripts).stderr)
+
+
+def test_short_lived_children_are_all_charged(wattflow):
+    settings(wattflow, {"name": "localhost", "cores": 1000, "idle_watts": 0, "busy_watts": 10_000})
+    report = measure(wattflow, "bash", "-c", f"{BRIEF_CHILDREN % 200}; times > times")
+    truth_s = sum(float(seconds) for seconds in re.findall(r"m([\d.]+)s", read(wattflow, "times")))
+    run, = report["commands"][0]["runs"]
+    assert run["cpu_s"] == approx(truth_s, abs=0.03) and run["command_j"] == approx(10 * run["cpu_s"])
+
+
+def test_the_timeline_shows_what_the_machine_did(wattflow):
+    cpufreq(wattflow)
+    fill(wattflow.sysfs / "class/hwmon/hwmon0", name="coretemp", temp1_input=61_000)
+    first = measure(wattflow, "sleep", 2.5)["commands"][0]["timeline"][0]
+    assert (first["frequency_mhz"], first["governor"], first["temperature_c"]) == (2400, "schedutil", 61)
+    assert first["memory_bytes"] > 0 and first["network_bytes_s"] >= 0 and first["power_w"] > 0
+
+
+def machine_with_levers(wattflow, lever):
+    """Returns the file that the lever moves, and an energy counter."""
+    settings(wattflow, levers=[lever])
+    policy, _ = cpufreq(wattflow)
+    counter = zone(wattflow, 0, "package-0", enabled=0, constraint_0_name="long_term",
+                   constraint_0_power_limit_uw=4090 * 10**6, constraint_0_max_power_uw=100 * 10**6)
+    card, = gpus(wattflow, {"energy_mj": 1000, "limit_mw": 300_000})
+    moved = {"governor": policy / "scaling_governor", "frequency": policy / "scaling_max_freq",
+             "cpu_power": counter.with_name("constraint_0_power_limit_uw"), "gpu_power": card / "limit_mw"}[lever]
+    return moved, counter
+
+
+@pytest.mark.parametrize("lever, value, label", [
+    ("governor", "powersave", "powersave"), ("frequency", "2000000", "2000 MHz"), ("cpu_power", "76000000", "76 W"),
+    ("gpu_power", "260000", "260 W")])
+def test_tuning_names_the_best_setting_and_puts_everything_back(wattflow, lever, value, label):
+    moved, counter = machine_with_levers(wattflow, lever)
+    before = snapshot(wattflow.sysfs), moved.read_text().strip()
+    text = f'if [ "$(cat {moved})" = {value} ]; then {spend(counter, 5)} else {spend(counter, 50)} fi'
+    report = measure(wattflow, "--tune", lever, "-r", 1, "--slowdown", "1000000%", "-c", text)
+    assert report["commands"][report["best"]]["setting"] == label
+    assert (snapshot(wattflow.sysfs), moved.read_text().strip()) == before
+
+
+def test_tuning_passes_over_a_setting_that_is_too_slow(wattflow):
+    moved, counter = machine_with_levers(wattflow, "governor")
+    text = f'if grep -q powersave {moved}; then sleep 3; {spend(counter, 5)} else {spend(counter, 50)} fi'
+    report = measure(wattflow, "--tune", "governor", "-r", 1, "-c", text)
+    least = min(report["commands"], key=lambda command: command["energy_j"])
+    assert least["setting"] == "powersave" != report["commands"][report["best"]]["setting"]
+
+
+def test_a_lever_moves_only_if_the_settings_allow_it_and_a_meter_sees_it(wattflow):
+    cpufreq(wattflow)
+    assert "levers: [frequency]" in wattflow("measure", "--tune", "frequency", "touch", "ran", status=2).stderr
+    settings(wattflow, levers=["frequency"])
+    assert "needs a meter" in wattflow("measure", "--tune", "frequency", "touch", "ran", status=2).stderr
+    assert not (wattflow.folder / "ran").exists()
+
+
+@pytest.mark.parametrize("guardian_dies", [False, True])
+def test_after_kill_9_the_guardian_or_restore_puts_the_machine_back(wattflow, guardian_dies):
+    moved, counter = machine_with_levers(wattflow, "frequency")
+    before = snapshot(wattflow.sysfs)
+    script(wattflow, "work", f"{spend(counter, 5)} if grep -qx 1000000 {moved}; then echo $$ > pid; exec sleep 60; fi")
+    with wattflow.start("measure", "--tune", "frequency", "./work", stdout=None, stderr=None) as process:
+        command = int(wait_for(lambda: read(wattflow, "pid")))
+        assert moved.with_name("scaling_min_freq").read_text().strip() == "1000000"
+        children = subprocess.check_output(["ps", "-o", "pid=", "--ppid", str(process.pid)]).split()
+        guardian, = {int(pid) for pid in children} - {command}
+        for pid in [guardian] * guardian_dies + [process.pid, command]:
+            os.kill(pid, signal.SIGKILL)
+    wait_for(lambda: not is_alive(guardian))
+    if guardian_dies:
+        assert "wattflow restore" in wattflow("doctor", status=1).stdout and snapshot(wattflow.sysfs) != before
+        wattflow("restore")
+    assert snapshot(wattflow.sysfs) == before
