@@ -21,6 +21,15 @@ void notes_add(Notes *notes, Place place, const char *format, ...)
     vec_push(notes, (Note){format, problem_describe(&(Problem){PROBLEM_WARNING, place, message}), 1});
 }
 
+void notes_on_table_end(Notes *notes, const TableReader *table)
+{
+    if (table->cut_line)
+        notes_add(notes, (Place){table->path, table->cut_line}, "the last row is cut short, and left out");
+    else if (table->ends_open)
+        notes_add(notes, (Place){table->path, table->input.line},
+                  "the last row has no line ending, so its last value may be cut short");
+}
+
 void notes_to_text(const Notes *notes, Text *text)
 {
     for (size_t i = 0; i < notes->count; i++) {

@@ -1,7 +1,7 @@
 // What a reader assumed or left out, for the user to see. A zeroed Notes is empty.
 #pragma once
 
-#include "base/text.h"
+#include "base/table/reader.h"
 #include "model/problems.h"
 
 typedef struct {
@@ -13,6 +13,8 @@ typedef struct {
 typedef VEC(Note) Notes;
 
 void notes_add(Notes *notes, Place place, const char *format, ...) PRINTF_LIKE(3, 4);
+// For a log that has been read to its end, and that may still be growing.
+void notes_on_table_end(Notes *notes, const TableReader *table);
 // Appends a line for each note, safe to print.
 void notes_to_text(const Notes *notes, Text *text);
 void notes_free(Notes *notes);

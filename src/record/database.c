@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "record/rows.h"
+#include "record/inserts.h"
 
 static const struct {
     const char *name, *columns;
@@ -115,58 +115,31 @@ static int make_tables(sqlite3 *database)
     return execute(database, sql.items);
 }
 
-static int prepare_insert(sqlite3 *database, size_t table, sqlite3_stmt **insert)
+// Its statement comes after the tables' own, and the attempt must be in its table first.
+static int change_joules(Inserts *inserts, Decoder *frame)
 {
-    if (table == TABLE_COUNT)
-        return sqlite3_prepare_v2(database, "UPDATE attempts SET energy_j = ?2 WHERE rowid = ?1", -1, insert,
-                                  NULL);
-    Text sql = {0};
-    text_add_format(&sql, "INSERT OR REPLACE INTO %s VALUES(?", tables[table].name);
-    for (const char *comma = tables[table].columns; (comma = strchr(comma + 1, ','));)
-        text_add(&sql, ",?");
-    text_add_char(&sql, ')');
-    int status = sqlite3_prepare_v2(database, text_string(&sql), -1, insert, NULL);
-    vec_free(&sql);
-    return status;
+    int status = inserts_flush(&inserts[TABLE_ATTEMPTS]);
+    status = status == SQLITE_OK ? inserts_add(&inserts[TABLE_COUNT], frame) : status;
+    return status == SQLITE_OK ? inserts_flush(&inserts[TABLE_COUNT]) : status;
 }
 
-static int insert_row(sqlite3_stmt *insert, Decoder *from)
-{
-    sqlite3_clear_bindings(insert);
-    Value value;
-    for (int column = 1; (value = row_next_value(from)).type != VALUE_END; column++) {
-        if (value.type == VALUE_INTEGER)
-            sqlite3_bind_int64(insert, column, value.integer);
-        else if (value.type == VALUE_REAL)
-            sqlite3_bind_double(insert, column, value.real);
-        else if (value.type == VALUE_TEXT)
-            sqlite3_bind_text64(insert, column, value.bytes, value.length, SQLITE_STATIC, SQLITE_UTF8);
-        else if (value.type == VALUE_BLOB)
-            sqlite3_bind_blob64(insert, column, value.bytes, value.length, SQLITE_STATIC);
-    }
-    sqlite3_step(insert);
-    return sqlite3_reset(insert);
-}
-
-static int insert_frame(sqlite3 *database, sqlite3_stmt **inserts, Decoder *frame)
+static int insert_frame(Inserts *inserts, Decoder *frame)
 {
     int status = SQLITE_OK;
     while (status == SQLITE_OK && frame->at < frame->end) {
         uint64_t table = get_unsigned(frame);
         if (table == TABLE_ATTEMPT_JOULES)
-            table = TABLE_COUNT; // its statement comes after the tables' own
-        else if (table >= TABLE_COUNT)
-            return SQLITE_CORRUPT;
-        if (!inserts[table])
-            status = prepare_insert(database, table, &inserts[table]);
-        if (status == SQLITE_OK)
-            status = insert_row(inserts[table], frame);
+            status = change_joules(inserts, frame);
+        else
+            status = table < TABLE_COUNT ? inserts_add(&inserts[table], frame) : SQLITE_CORRUPT;
     }
+    for (size_t table = 0; status == SQLITE_OK && table < TABLE_COUNT; table++)
+        status = inserts_flush(&inserts[table]);
     return status;
 }
 
 // An error of the journal's is left in `error`.
-static int fill(sqlite3 *database, Journal *journal, sqlite3_stmt **inserts, Error *error)
+static int fill(sqlite3 *database, Journal *journal, Inserts *inserts, Error *error)
 {
     // The journal is what survives a crash, and this file can be made again from it.
     int status = sqlite3_exec(database, "PRAGMA synchronous = OFF; BEGIN EXCLUSIVE", NULL, NULL, NULL);
@@ -179,7 +152,7 @@ static int fill(sqlite3 *database, Journal *journal, sqlite3_stmt **inserts, Err
         status = make_tables(database);
     int found = 0;
     for (Decoder frame; status == SQLITE_OK && (found = journal_read(journal, &frame, error)) > 0;)
-        status = insert_frame(database, inserts, &frame);
+        status = insert_frame(inserts, &frame);
     if (status != SQLITE_OK || found < 0)
         return found < 0 ? SQLITE_IOERR : status;
     return execute(database,
@@ -188,7 +161,11 @@ static int fill(sqlite3 *database, Journal *journal, sqlite3_stmt **inserts, Err
 
 int database_fill(sqlite3 *database, Journal *journal, Error *error)
 {
-    sqlite3_stmt *inserts[TABLE_COUNT + 1] = {0};
+    Inserts inserts[] = {[TABLE_COUNT] = {.database = database,
+                                          .columns = "rowid, energy_j",
+                                          .change = "UPDATE attempts SET energy_j = ?2 WHERE rowid = ?1"}};
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        inserts[i] = (Inserts){.database = database, .table = tables[i].name, .columns = tables[i].columns};
     uint64_t offset = journal->offset;
     Error cause = {0};
     int status = fill(database, journal, inserts, &cause);
@@ -198,7 +175,7 @@ int database_fill(sqlite3 *database, Journal *journal, Error *error)
         error_set(error, ERROR_FAILED, "cannot write the record %s: %s",
                   sqlite3_db_filename(database, "main"), sqlite3_errstr(status));
     for (size_t i = 0; i < COUNT_OF(inserts); i++)
-        sqlite3_finalize(inserts[i]);
+        inserts_free(&inserts[i]);
     if (status == SQLITE_OK)
         return 0;
     sqlite3_exec(database, "ROLLBACK", NULL, NULL, NULL);

@@ -4,7 +4,19 @@
 #include "record/stored.h"
 #include "record/workflow_rows.h"
 
-void record_imported_task(Record *record, uint32_t task, const char *name, const TaskNeeds *needs)
+enum {
+    FRAME_BYTES = 1 << 18
+};
+
+static int end_row(Record *record, Error *error)
+{
+    Journal *journal = record_journal(record);
+    row_end(&journal->pending);
+    return journal->pending.count < FRAME_BYTES ? 0 : journal_flush(journal, error);
+}
+
+int record_imported_task(Record *record, uint32_t task, const char *name, const TaskNeeds *needs,
+                         Error *error)
 {
     Bytes *rows = &record_journal(record)->pending;
     workflow_rows_begin_task(rows, 0, task, name, needs);
@@ -12,7 +24,7 @@ void record_imported_task(Record *record, uint32_t task, const char *name, const
     for (int list = 0; list < 3; list++)
         row_text(rows, "[]");
     row_integer(rows, 0);
-    row_end(rows);
+    return end_row(record, error);
 }
 
 static void row_time(Bytes *rows, int64_t time_us)
@@ -23,7 +35,7 @@ static void row_time(Bytes *rows, int64_t time_us)
         row_integer(rows, time_us);
 }
 
-void record_imported_attempt(Record *record, const ImportedAttempt *attempt)
+int record_imported_attempt(Record *record, const ImportedAttempt *attempt, Error *error)
 {
     Bytes *rows = &record_journal(record)->pending;
     row_of_attempt(rows, &attempt->end, attempt->attempt, attempt->start_us, NAN, attempt->energy_j);
@@ -32,7 +44,7 @@ void record_imported_attempt(Record *record, const ImportedAttempt *attempt)
     row_time(rows, attempt->released_us);
     row_text(rows, attempt->user);
     row_text(rows, attempt->account);
-    row_end(rows);
+    return end_row(record, error);
 }
 
 void record_imported_node(Record *record, uint32_t node, const Account *account)

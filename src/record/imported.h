@@ -21,9 +21,9 @@ typedef struct {
 void record_set_date(Record *record, int64_t began_unix_us);
 Journal *record_journal(Record *record);
 
-// The rows are written with the next step.
-void record_imported_task(Record *record, uint32_t task, const char *name, const TaskNeeds *needs);
-void record_imported_attempt(Record *record, const ImportedAttempt *attempt);
+int record_imported_task(Record *record, uint32_t task, const char *name, const TaskNeeds *needs,
+                         Error *error);
+int record_imported_attempt(Record *record, const ImportedAttempt *attempt, Error *error);
 void record_imported_node(Record *record, uint32_t node, const Account *account);
 // After the last task. If they were given one by one, the workflow needs only their number and their kinds.
 int record_imported_workflow(Record *record, const Workflow *workflow, bool has_tasks, Error *error);

@@ -195,14 +195,13 @@ static void give_account(const Maker *maker, Text *text)
         "As in the log, a task takes on average %s to be submitted, %s to be staged, and %s after its end.\n",
         show_mean(maker->submitting).text, show_mean(maker->staging).text, show_mean(maker->releasing).text);
     if (maker->slowed)
-        text_add_format(text, "%u tasks took longer the more others were staging, and do so here.\n",
-                        maker->slowed);
+        text_add_format(text, "Tasks that are slower the more others are staging: %u.\n", maker->slowed);
     if (maker->retried)
-        text_add_format(
-            text, "%u tasks had attempts that did not succeed. That time is counted as part of the task.\n",
-            maker->retried);
+        text_add_format(text, "Tasks whose failed or unfinished attempts count as part of their time: %u.\n",
+                        maker->retried);
     if (maker->not_run)
-        text_add_format(text, "%u tasks did not run in the log, and take no time here.\n", maker->not_run);
+        text_add_format(text, "Tasks that did not run in the log, and take no time here: %u.\n",
+                        maker->not_run);
 }
 
 static int make(Maker *maker, Rerun *rerun, bool shares_nodes, Error *error)

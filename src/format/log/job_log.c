@@ -94,6 +94,20 @@ static void note_state(JobLog *log, const LogEntry *entry, const Job *job)
     else if (job->state == JOB_NOT_RUN)
         notes_add(&log->notes, entry->place, "'%s' has no start, so it counts as a task with no energy",
                   entry->name);
+    if (job->state == JOB_RAN && isnan(job->usage.cpu_s))
+        notes_add(&log->gaps[0], entry->place, "'%s' has no CPU time, so all its cores count as busy",
+                  entry->name);
+    if (job->state <= JOB_RUNNING && !entry->host)
+        notes_add(&log->gaps[1], entry->place, "'%s' names no node, so it is put on the next one with room",
+                  entry->name);
+}
+
+void job_log_tell_gaps(JobLog *log)
+{
+    const size_t without[] = {log->without_cpu, log->without_site};
+    for (size_t i = 0; i < COUNT_OF(without); i++)
+        if (log->gaps[i].count > 0 && without[i] < log->ran)
+            vec_push(&log->notes, log->gaps[i].items[--log->gaps[i].count]);
 }
 
 // The jobs that Pegasus adds to move and remove files.
@@ -190,6 +204,8 @@ void job_log_free(JobLog *log)
     names_free(&log->site_names);
     vec_free(&log->sites);
     notes_free(&log->notes);
+    notes_free(&log->gaps[0]);
+    notes_free(&log->gaps[1]);
     spool_free(&log->spool);
     arena_free(&log->arena);
 }

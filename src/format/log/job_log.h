@@ -54,12 +54,14 @@ typedef struct {
     Names kinds, site_names, owners;
     VEC(Site) sites;
     LogClock clock;
-    bool is_shared;            // the scheduler gives other users the rest of a node
+    bool is_shared;    // the scheduler gives other users the rest of a node
+    bool has_open_end; // it lists the workflow's manager, which outlives its jobs, but not when that ended
     int64_t first_us, last_us; // of the run
     size_t count, ran, without_cpu, without_cores, without_site, billed;
     Notes notes;
 
     int64_t last_end_us; // of the job that came last
+    Notes gaps[2];       // of CPU time and of hosts, to be told only if other jobs have them
     Spool spool;
     Arena arena;
 } JobLog;

@@ -125,6 +125,7 @@ static int read_row(JobLog *log, TableReader *table, const Columns *columns, Tex
     const char *title = table_text(table, columns->name), *id = table_text(table, columns->id);
     if (title && entry.job.start_us == NO_TIME && strcasecmp(title, "dagman") == 0) {
         notes_add(&log->notes, entry.place, "this row is DAGMan itself, not one of its jobs");
+        log->has_open_end = true;
         return 0;
     }
     name->count = 0;

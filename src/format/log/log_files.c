@@ -25,9 +25,7 @@ static int read_table(JobLog *log, TableReader *table, Error *error)
                  : sacct_recognise(table)                ? sacct_read(log, table, error)
                  : condor_history_recognise_table(table) ? condor_history_read(log, NULL, table, error)
                                                          : job_table_read(log, table, error);
-    if (table->cut_line)
-        notes_add(&log->notes, (Place){table->path, table->cut_line},
-                  "the last row is cut short, and left out");
+    notes_on_table_end(&log->notes, table);
     if (table->saw_local_time && log->clock == CLOCK_ZONED)
         log->clock = CLOCK_LOCAL;
     return result;
@@ -144,5 +142,6 @@ int job_log_read(JobLog *log, const char *const *paths, size_t count, Error *err
     if (log->first_us < EARLIEST_DATE_US && log->last_us > 10 * EARLIEST_DATE_US)
         return error_set(error, ERROR_INPUT, "the times in %s run from %s to %s, so some are not dates",
                          paths[0], date_show(log->first_us).text, date_show(log->last_us).text);
+    job_log_tell_gaps(log);
     return check_workflow(log, error);
 }

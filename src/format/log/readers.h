@@ -20,6 +20,8 @@ typedef struct {
 LogEntry log_entry(Place place);
 int job_log_add(JobLog *log, const LogEntry *entry, Error *error);
 uint32_t job_log_site(JobLog *log, const char *host);
+// After the last job: notes the figures that only some jobs lack.
+void job_log_tell_gaps(JobLog *log);
 // Widens the run to take in that time.
 void job_log_include(JobLog *log, int64_t time_us);
 // Fails if an earlier file was of another format.

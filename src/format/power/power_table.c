@@ -237,9 +237,7 @@ int power_table_read(Readings *readings, TableReader *table, Error *error)
     int more = readings->source->columns ? go_by_mapping(&layout, error) : go_by_headings(&layout, error);
     while (more == 0 && layout.terms.count > 0 && (more = table_next(table, error)) > 0)
         more = read_row(&layout, error);
-    if (table->cut_line)
-        notes_add(readings->notes, (Place){table->path, table->cut_line},
-                  "the last reading is cut short, and left out");
+    notes_on_table_end(readings->notes, table);
     readings->log->is_local_time |= table->saw_local_time;
     vec_free(&layout.terms);
     free(layout.chosen_metric);

@@ -123,12 +123,13 @@ static int spread_total(Study *study, Error *error)
     return 0;
 }
 
-// A log that begins with the run and ends just after it is that run's own recording, and counts whole. From
-// any other log, the run is cut out.
+// The run is cut out of a power log. But where the jobs' log leaves its end open, a power log that begins
+// with the run and ends just after the last job is that run's own recording, and counts whole.
 static void take_own_recording(Study *study, Period power)
 {
     int64_t after_us = power.to_us - study->end_us;
-    if (llabs(power.from_us) > 2 * SECOND_US || after_us <= 0 || after_us > study->end_us / 20)
+    if (!study->log.has_open_end || llabs(power.from_us) > 2 * SECOND_US || after_us <= 0 ||
+        after_us > study->end_us / 20)
         return;
     study->window_us = power.to_us;
     for (size_t i = 0; i < study->power.channels.count; i++)

@@ -209,8 +209,9 @@ static int take_stated_nodes(Pool *pool, Error *error)
         return 1;
     }
     study->model = settings->nodes_file;
-    if (study->log.without_site > 0 && study->cluster->node_count > 1)
-        notes_add(&study->log.notes, NOWHERE, "jobs that name no node are put on the next one with room");
+    if (study->log.without_site == study->log.ran && study->cluster->node_count > 1)
+        notes_add(&study->log.notes, NOWHERE,
+                  "the jobs name no node, so each is put on the next one with room");
     return 0;
 }
 

@@ -1,14 +1,13 @@
 #include <string.h>
 
-#include "base/bits.h"
 #include "base/hash.h"
 #include "service/import/study.h"
 
 enum {
     STEP_OBSERVATIONS = 1024,
     CHART_SAMPLES = 2000,
-    FILTER_BITS_A_NAME = 64,
-    FILTER_PROBES = 8,
+    LINE_WORDS = 8,
+    NAMES_A_LINE = 6,
 };
 
 typedef enum {
@@ -31,11 +30,10 @@ typedef struct {
     Accounts accounts;
     Range range;
     Observations seen;
-    int64_t sampled_us;
     Names retry_names;
     VEC(Retry) retries;
     uint64_t *filter; // a Bloom filter of the names given out, which must differ
-    uint32_t filter_bits, task_count;
+    uint32_t filter_lines, task_count;
     Text name;
     Error *error;
     int result;
@@ -55,7 +53,7 @@ static void write_step(Transcript *transcript)
     seen->count = 0;
 }
 
-static void append(Transcript *transcript, Observation observation)
+static void observe(Transcript *transcript, Observation observation)
 {
     vec_push(&transcript->seen, observation);
     if (transcript->seen.count == STEP_OBSERVATIONS)
@@ -63,42 +61,34 @@ static void append(Transcript *transcript, Observation observation)
 }
 
 // Each node's mean watts, often enough for a chart. The table of samples has every reading.
-static void sample_until(Transcript *transcript, int64_t time_us)
+static void observe_power(Transcript *transcript)
 {
     const Study *study = transcript->study;
+    const Meter *meters = study->meters.items;
     int64_t step_us = study->end_us / CHART_SAMPLES + 1;
-    while (study->meters.count > 0 && transcript->sampled_us < study->end_us) {
-        int64_t from_us = transcript->sampled_us;
+    for (int64_t from_us = 0; meters && from_us < study->end_us; from_us += step_us) {
         int64_t to_us = from_us + step_us < study->end_us ? from_us + step_us : study->end_us;
-        if (to_us > time_us)
-            return;
-        for (const Meter *meter = study->meters.items; meter < study->meters.items + study->meters.count;
-             meter++) {
+        for (const Meter *meter = meters; meter < meters + study->meters.count; meter++) {
             double watts = power_mean_watts(meter->channel, from_us, to_us) / meter->node_count;
             for (uint32_t node = meter->node; node < meter->node + meter->node_count; node++)
-                append(transcript, (Observation){.time_us = to_us,
-                                                 .kind = OBSERVED_NODE_SAMPLE,
-                                                 .node = node,
-                                                 .sample = {watts, NAN, NAN, NAN}});
+                observe(transcript, (Observation){.time_us = to_us,
+                                                  .kind = OBSERVED_NODE_SAMPLE,
+                                                  .node = node,
+                                                  .sample = {watts, NAN, NAN, NAN}});
         }
-        transcript->sampled_us = to_us;
     }
 }
 
-static void observe(Transcript *transcript, Observation observation)
-{
-    sample_until(transcript, observation.time_us);
-    append(transcript, observation);
-}
-
+// All of a name's bits lie in one cache line.
 static bool claim_name(Transcript *transcript, const char *name)
 {
     uint64_t hash = hash_bytes(0, name, strlen(name));
+    uint64_t *line = transcript->filter + hash % transcript->filter_lines * LINE_WORDS;
     bool is_new = false;
-    for (int i = 0; i < FILTER_PROBES; i++, hash = hash_mix(hash + 1)) {
-        uint32_t bit = (uint32_t)((hash >> 32) * transcript->filter_bits >> 32);
-        is_new |= !(transcript->filter[bit / 64] >> bit % 64 & 1);
-        bits_put(transcript->filter, bit, true);
+    hash = hash_mix(hash);
+    for (int word = 0; word < LINE_WORDS; word++, hash >>= 6) {
+        is_new |= !(line[word] >> hash % 64 & 1);
+        line[word] |= UINT64_C(1) << hash % 64;
     }
     return is_new;
 }
@@ -137,7 +127,9 @@ static uint32_t add_task(Transcript *transcript, const Running *running, const c
     TaskNeeds needs = {.kind = running->job.kind, .throttle = NO_INDEX};
     set_needs(&needs, running);
     uint32_t task = transcript->task_count++;
-    record_imported_task(transcript->record, task, distinct_name(transcript, name, task), &needs);
+    if (transcript->result == 0)
+        transcript->result = record_imported_task(
+            transcript->record, task, distinct_name(transcript, name, task), &needs, transcript->error);
     return task;
 }
 
@@ -189,19 +181,15 @@ static void begin(void *context, Running *running, const char *name)
     retry->end_us = job->end_us;
     if (retry->verdict == VERDICT_DONE && !transcript->study->log.workflow)
         retry->task = NO_INDEX;
-    if (job->state != JOB_NOT_RUN)
-        observe(
-            transcript,
-            (Observation){.time_us = job->state == JOB_CACHED ? transcript->study->end_us : job->start_us,
-                          .kind = job->state == JOB_CACHED ? OBSERVED_TASK_SKIPPED : OBSERVED_TASK_STARTED,
-                          .task = running->task,
-                          .node = running->first_node,
-                          .usage = {NAN, NAN, NAN, NAN}});
+    if (job->state == JOB_CACHED)
+        observe(transcript, (Observation){.kind = OBSERVED_TASK_SKIPPED,
+                                          .task = running->task,
+                                          .node = NO_INDEX,
+                                          .usage = {NAN, NAN, NAN, NAN}});
 }
 
 static int end(void *context, const Running *running, Error *error)
 {
-    (void)error;
     Transcript *transcript = context;
     const Job *job = &running->job;
     const Names *owners = &transcript->study->log.owners;
@@ -218,10 +206,8 @@ static int end(void *context, const Running *running, Error *error)
         .energy_j =
             running->node_count ? accounts_mark(&transcript->accounts, running) - running->mark_j : NAN,
     };
-    record_imported_attempt(transcript->record, &attempt);
     range_add(&transcript->range, running);
-    observe(transcript, attempt.end);
-    return transcript->result;
+    return transcript->result < 0 ? -1 : record_imported_attempt(transcript->record, &attempt, error);
 }
 
 static int write_workflow(Transcript *transcript, Error *error)
@@ -260,11 +246,11 @@ int transcript_write(Study *study, Record *record, Error *error)
 {
     Transcript transcript = {.study = study, .record = record, .error = error};
     transcript.accounts = (Accounts){.study = study, .nodes = NEW(NodeBooks, study->cluster->node_count)};
-    transcript.filter_bits = (uint32_t)(study->log.count + 65536) * FILTER_BITS_A_NAME;
-    transcript.filter = NEW(uint64_t, bits_words(transcript.filter_bits));
+    transcript.filter_lines = (uint32_t)(study->log.count + 65536) / NAMES_A_LINE;
+    transcript.filter = NEW(uint64_t, (size_t)transcript.filter_lines * LINE_WORDS);
     if (sweep_run(study, &(Visitor){charge, begin, end}, &transcript, error) < 0)
         transcript.result = -1;
-    sample_until(&transcript, NEVER_US);
+    observe_power(&transcript);
     write_step(&transcript);
     close_books(&transcript);
     int result = transcript.result < 0 ? -1 : write_workflow(&transcript, error);
