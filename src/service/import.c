@@ -110,13 +110,21 @@ static void keep_facts(Study *study, Record *record, const char *settings)
     vec_free(&notes);
 }
 
+// A folder may have been given as "." or with a last slash.
+static char *name_of_log(const char *path)
+{
+    char *full = *basename(path) == '.' || !*basename(path) ? realpath(path, NULL) : NULL;
+    char *name = text_format("%s", basename(full ? full : path));
+    free(full);
+    return name;
+}
+
 static int write_record(Study *study, const char *settings, Error *error)
 {
     ImportResult *result = study->result;
     Summary *summary = &result->summary;
     summary->verb = "import";
-    summary->name =
-        *basename(study->options->paths[0]) ? basename(study->options->paths[0]) : study->options->paths[0];
+    summary->name = keep_text(result, name_of_log(study->options->paths[0]));
     summary->makespan_s = us_to_seconds(study->end_us);
     summary->goal_met = true;
     Record *record = record_create(

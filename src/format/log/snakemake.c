@@ -235,40 +235,68 @@ static int walk(Reader *reader, const char *path, Error *error)
     return result;
 }
 
-// Of the jobs whose rule the benchmark names, the one that took about as long.
-static LogEntry *job_of_benchmark(Reader *reader, const LogEntry *benchmark)
+// The rule that is its kind, or else the longest that its path names.
+static uint32_t rule_of_benchmark(const Names *rules, const LogEntry *benchmark)
 {
-    LogEntry *best = NULL;
-    double least_s = INFINITY;
-    for (size_t i = 0; i < reader->jobs.count; i++) {
-        LogEntry *job = &reader->jobs.items[i];
-        if (!isnan(job->seconds) || job->job.start_us == NO_TIME)
-            continue;
-        double apart_s = fabs(us_to_seconds(job->job.end_us - job->job.start_us) - benchmark->seconds);
-        if (apart_s < least_s &&
-            (strcmp(benchmark->kind, job->kind) == 0 || strstr(benchmark->name, job->kind))) {
-            least_s = apart_s;
-            best = job;
-        }
-    }
+    uint32_t best = names_find(rules, benchmark->kind);
+    size_t longest = best == NO_INDEX ? 0 : SIZE_MAX;
+    for (uint32_t rule = 0; longest != SIZE_MAX && rule < rules->list.count; rule++)
+        if (strlen(names_at(rules, rule)) > longest && strstr(benchmark->name, names_at(rules, rule)))
+            longest = strlen(names_at(rules, best = rule));
     return best;
+}
+
+// Both heaps are of one rule, by duration. Each benchmark goes to the job that took about as long.
+static void pair_up(Reader *reader, Heap *jobs, Heap *benchmarks)
+{
+    while (benchmarks->count > 0) {
+        HeapItem own = heap_pop(benchmarks);
+        const LogEntry *benchmark = &reader->benchmarks.items[own.value];
+        if (jobs->count == 0) {
+            notes_add(&reader->log->notes, benchmark->place,
+                      "no job in the metadata is left for this benchmark, so it is not used");
+            continue;
+        }
+        HeapItem nearest = heap_pop(jobs);
+        while (jobs->count > benchmarks->count &&
+               llabs(jobs->items[0].key - own.key) <= llabs(nearest.key - own.key))
+            nearest = heap_pop(jobs);
+        LogEntry *job = &reader->jobs.items[nearest.value];
+        job->seconds = benchmark->seconds;
+        job->cores = benchmark->cores;
+        job->job.usage = benchmark->job.usage;
+    }
+}
+
+static void apply_benchmarks(Reader *reader)
+{
+    const Names *rules = &reader->builder.workflow->kind_names;
+    size_t count = rules->list.count + 1; // the last is for benchmarks of no rule
+    Heap *jobs = NEW(Heap, count), *benchmarks = NEW(Heap, count);
+    for (size_t i = 0; i < reader->jobs.count; i++) {
+        const LogEntry *job = &reader->jobs.items[i];
+        if (job->job.start_us != NO_TIME && job->job.end_us != NO_TIME)
+            heap_push(&jobs[names_find(rules, job->kind)], job->job.end_us - job->job.start_us, i);
+    }
+    for (size_t i = 0; i < reader->benchmarks.count; i++) {
+        const LogEntry *benchmark = &reader->benchmarks.items[i];
+        uint32_t rule = rule_of_benchmark(rules, benchmark);
+        heap_push(&benchmarks[rule == NO_INDEX ? count - 1 : rule], us_from_seconds(benchmark->seconds), i);
+    }
+    for (size_t rule = 0; rule < count; rule++) {
+        pair_up(reader, &jobs[rule], &benchmarks[rule]);
+        vec_free(&jobs[rule]);
+        vec_free(&benchmarks[rule]);
+    }
+    free(jobs);
+    free(benchmarks);
 }
 
 static int add_jobs(Reader *reader, Error *error)
 {
     JobLog *log = reader->log;
-    for (size_t i = 0; reader->jobs.count > 0 && i < reader->benchmarks.count; i++) {
-        const LogEntry *benchmark = &reader->benchmarks.items[i];
-        LogEntry *job = job_of_benchmark(reader, benchmark);
-        if (!job) {
-            notes_add(&log->notes, benchmark->place,
-                      "the path names no rule that ran, so this benchmark is not used");
-            continue;
-        }
-        job->seconds = benchmark->seconds;
-        job->cores = benchmark->cores;
-        job->job.usage = benchmark->job.usage;
-    }
+    if (reader->jobs.count > 0)
+        apply_benchmarks(reader);
     if (reader->jobs.count == 0 && reader->benchmarks.count > 1)
         notes_add(&log->notes, NOWHERE,
                   "benchmarks have no dates, so their jobs are put one after another; the folder that holds "
