@@ -1,0 +1,83 @@
+"""Imported runs get their energy from power logs and curves, and give models back."""
+import re
+
+import job_logs as logs
+import power_logs
+import pytest
+from job_logs import EPOCH, JOULES
+from power_logs import POWER_LOGS
+from pytest import approx
+
+
+def load(wattflow, power, *options, **expected):
+    wattflow.write("jobs.csv", logs.table())
+    wattflow.write("power", power)
+    return (wattflow if expected else wattflow.json)("import", "jobs.csv", "--power", "power", *options, **expected)
+
+
+@pytest.mark.parametrize("name", POWER_LOGS)
+def test_every_meter_gives_the_same_energy(wattflow, name):
+    run = load(wattflow, *POWER_LOGS[name])
+    assert (run["energy_j"], run["energy_basis"]) == (approx(JOULES, rel=0.003), "measured")
+    assert sum(run["energy_parts"].values()) == approx(run["energy_j"])
+
+
+def test_the_fitted_cluster_file_models_the_run_again(wattflow):
+    run = load(wattflow, *POWER_LOGS["counter"], "--cores", 2, "--write-cluster", "lab.yml")
+    assert [(node["idle_w"], node["energy_j"]) for node in run["nodes"]] == [
+        approx((10, 2400), rel=0.002), approx((10, 2200), rel=0.002)]
+    assert run["energy_parts"]["tasks_j"] == approx(130 * 20, rel=0.002)
+    assert wattflow.json("import", "jobs.csv", "--cluster", "lab.yml")["energy_j"] == approx(JOULES, rel=0.002)
+    assert "exists" in load(wattflow, *POWER_LOGS["counter"], "--write-cluster", "lab.yml", status=2).stderr
+
+
+def test_the_run_is_cut_out_of_a_longer_log(wattflow):
+    assert load(wattflow, power_logs.columns(value=power_logs.joules, seconds=range(104), header="t n1_J n2_J"))[
+        "energy_j"] == approx(JOULES)
+
+
+@pytest.mark.parametrize("power, note", [
+    (power_logs.columns(seconds=[s for s in power_logs.SECONDS if not 30 < s < 60]), "n1 has no readings for 30.0 s"),
+    (power_logs.columns(seconds=range(86)) + f"{EPOCH + 86},1", "power:88: the last row is cut short"),
+    (power_logs.columns("t n1_J n2_J", lambda node, second: power_logs.joules(node, second) % 2000), "goes back 1 time")])
+def test_time_without_readings_is_modelled_and_named(wattflow, power, note):
+    run = load(wattflow, power)
+    assert (run["energy_j"], run["energy_basis"]) == (approx(JOULES, rel=0.01), "mixed")
+    assert note in "\n".join(run["notes"])
+
+
+@pytest.mark.parametrize("power, message", [
+    (power_logs.columns(when=lambda second: EPOCH + second + 86400), "if a clock is off, give --power-offset"),
+    (power_logs.columns().replace(f"{EPOCH},", f"{EPOCH},-"), "power:12: n1"),
+    (POWER_LOGS["perf"][0].replace("101.5", "20.5"), "is of another run")])
+def test_a_power_log_that_cannot_be_right_is_refused(wattflow, power, message):
+    assert message in load(wattflow, power, status=2).stderr
+
+
+def test_a_curve_charges_the_first_busy_core_for_waking_the_processor(wattflow):
+    wattflow.write("jobs.csv", logs.table())
+    wattflow.write("curve.csv", "threads,load,watts\n4,0,50\n4,25,90\n4,50,100\n4,100,120\n")
+    assert wattflow.json("import", "jobs.csv", "--curve", "curve.csv")["energy_j"] == approx(
+        100 * 50 + (100 - 10) * 30 + 130 * 10, rel=1e-4)
+
+
+@pytest.mark.parametrize("nodes, watt_hours", [(1, 36.8), (6, 46.6), (12, 72.4)])
+def test_the_raspberry_pi_runs(wattflow, shared, nodes, watt_hours):
+    stem = shared / f"workflows/pi-cluster/montage-1deg-{nodes}n"
+    run = wattflow.json("import", f"{stem}-jobs.csv.gz", "--power", f"{stem}-energy.csv.gz")
+    assert (run["done"], len(run["nodes"]), run["energy_j"]) == (573, nodes, approx(watt_hours * 3600, rel=0.01))
+
+
+@pytest.mark.parametrize("server", ["node13-ondemand", "node14-powersave", "node22-performance"])
+@pytest.mark.parametrize("first, second", [(1, 2), (2, 1)])
+def test_nextflow_runs_against_rapl(wattflow, shared, server, first, second):
+    folder = shared / "workflows/nextflow" / server
+
+    def rapl(number):
+        counts = re.findall(r"([\d,.]+) Joules power/energy-(?:pkg|ram)", (folder / f"perf-{number}.txt").read_text())
+        return sum(float(count.replace(",", "")) for count in counts)
+
+    trace = [folder / f"trace-{first}.csv.gz", "--curve", folder / "load-watts.csv"]
+    assert wattflow.json("import", *trace)["energy_j"] == approx(rapl(first), rel=0.035)
+    wattflow("import", *trace, "--power", folder / f"perf-{first}.txt", "--write-cluster", "wattflow.yml")
+    assert wattflow.json("import", folder / f"trace-{second}.csv.gz")["energy_j"] == approx(rapl(second), rel=0.02)
