@@ -23,6 +23,8 @@ void notes_add(Notes *notes, Place place, const char *format, ...)
 
 void notes_on_table_end(Notes *notes, const TableReader *table)
 {
+    if (table->total_line)
+        notes_add(notes, (Place){table->path, table->total_line}, "this row is a total, and is left out");
     if (table->cut_line)
         notes_add(notes, (Place){table->path, table->cut_line}, "the last row is cut short, and left out");
     else if (table->ends_open)

@@ -28,6 +28,7 @@ def columns(header="time n1 n2", value=watts, when=lambda second: EPOCH + second
 # Each is a log, and the options that it needs.
 POWER_LOGS = {
     "columns": (columns(),),
+    "remarks": (columns().replace("\n", ",checked\n"),),
     "rows": (lines("timestamp host power_w", [(date(s, "T") + "Z", n, watts(n, s)) for s in SECONDS for n in NODES]),),
     "counter": (columns("time n1_kWh n2_kWh", lambda node, second: 7 + joules(node, second) / 3.6e6),),
     "milliwatts": (columns(value=lambda node, second: 1000 * watts(node, second)), "--power-unit", "mW"),

@@ -33,10 +33,18 @@ def test_every_format_gives_the_same_run(wattflow, name):
 
 @pytest.mark.parametrize("save", [
     lambda text: text.replace(",", ";"), lambda text: "\ufeff" + text.replace("\n", "\r\n"), str.upper,
+    lambda text: text + "Total,,,,6800000265,130\n", lambda text: f"```csv\n{text}```\n",
     lambda text: "Runs of March\n\n" + text + "\n,,,,,\n", lambda text: gzip.compress(text.encode()),
     lambda text: re.sub(r"17000(\d+)", lambda match: logs.date(int(match[1])), text)])
 def test_a_table_reads_alike_however_it_is_saved(wattflow, save):
     assert load(wattflow, save(logs.table()))["energy_j"] == approx(JOULES)
+
+
+def test_bare_times_take_their_unit_from_a_row_of_units_and_are_refused_if_they_may_be_days(wattflow):
+    wattflow.write("log", "name,start,end\na,45244.25,45244.5\n")
+    assert "a spreadsheet's days" in wattflow("import", "log", status=2).stderr
+    wattflow.write("log", "name,start,end\n,[d],[d]\na,45244.25,45244.5\n")
+    assert wattflow.json("import", "log")["makespan_s"] == 6 * 3600
 
 
 def test_a_snakemake_folder_has_times_edges_and_cpu_time(wattflow):

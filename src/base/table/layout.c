@@ -151,6 +151,45 @@ static size_t find_width(TableReader *table, size_t *counts)
     return widest_early > 1 && widest_early < width ? widest_early : (width ? width : 1);
 }
 
+// A row under the header may hold the columns' units, with or without brackets.
+static void take_row_of_units(TableReader *table)
+{
+    if (!table->has_header || table->next_sample >= table->sample.count)
+        return;
+    table_split(table, table_sample_line(table, table->next_sample));
+    char **cells = table->cells.items;
+    for (size_t i = 0; i < table->cells.count; i++) {
+        cells[i] += strspn(cells[i], "([");
+        cells[i][strcspn(cells[i], ")]")] = '\0';
+        if (!table_cell_is_missing(cells[i]) && (is_figure(cells[i]) || !table_is_unit(cells[i])))
+            return;
+    }
+    for (size_t i = 0; i < table->cells.count && i < table->columns.count; i++) {
+        TableColumn *column = &table->columns.items[i];
+        if (!table_cell_is_missing(cells[i]) && !table_is_unit(column->unit)) {
+            column->unit = arena_copy_text(&table->arena, cells[i]);
+            column->stem = 0;
+        }
+    }
+    table->next_sample++;
+}
+
+static void learn_from_rows(TableReader *table)
+{
+    bool *has_figure = NEW(bool, table->columns.count);
+    for (size_t i = table->next_sample; i < table->sample.count; i++) {
+        table_split(table, table_sample_line(table, i));
+        for (size_t j = 0; j < table->cells.count && j < table->columns.count; j++) {
+            const char *cell = table->cells.items[j];
+            TableColumn *column = &table->columns.items[j];
+            table_learn_spelling(table, cell);
+            has_figure[j] |= is_figure(cell);
+            column->holds_words = !has_figure[j] && (column->holds_words || !table_cell_is_missing(cell));
+        }
+    }
+    free(has_figure);
+}
+
 void table_find_layout(TableReader *table)
 {
     size_t *counts = NEW(size_t, table->sample.count), rule = find_rule(table), width = 0;
@@ -171,9 +210,6 @@ void table_find_layout(TableReader *table)
         vec_push(&table->columns,
                  describe_column(&table->arena, table->has_header ? table->cells.items[i] : ""));
     table->next_sample += rule > 0;
-    for (size_t i = table->next_sample; i < table->sample.count; i++) {
-        table_split(table, table_sample_line(table, i));
-        for (size_t j = 0; j < table->cells.count; j++)
-            table_learn_spelling(table, table->cells.items[j]);
-    }
+    take_row_of_units(table);
+    learn_from_rows(table);
 }

@@ -12,6 +12,7 @@ bool table_split(TableReader *table, char *line);
 char *table_sample_line(TableReader *table, size_t index);
 
 // values.c
+bool table_is_unit(const char *word);
 bool table_cell_is_missing(const char *cell);
 // Notes which decimal mark, and which order of day and month, the cell shows the table to use.
 void table_learn_spelling(TableReader *table, const char *cell);

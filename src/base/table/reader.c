@@ -183,8 +183,14 @@ static int join_lines(TableReader *table, char *line, Error *error)
     return table_refuse(table, error, "a quote opens here and is never closed");
 }
 
-// Empty rows, comments, and the header again where files were joined.
-static bool holds_nothing(const TableReader *table)
+static bool is_total(const char *cell)
+{
+    cell += strncasecmp(cell, "grand ", 6) == 0 ? 6 : 0;
+    return strncasecmp(cell, "total", 5) == 0 && !cell[5 + strspn(cell + 5, "sS:")];
+}
+
+// Empty rows, totals, comments, and the header again where files were joined.
+static bool holds_nothing(TableReader *table)
 {
     const TableCells *cells = &table->cells;
     size_t empty = 0, repeated = 0;
@@ -193,7 +199,10 @@ static bool holds_nothing(const TableReader *table)
     while (repeated < cells->count && repeated < table->columns.count &&
            strcmp(cells->items[repeated], table->columns.items[repeated].heading) == 0)
         repeated++;
-    return empty == cells->count || repeated == table->columns.count ||
+    if (empty < cells->count && repeated == 0 && table->has_header && is_total(cells->items[0]))
+        table->total_line = table->line;
+    return empty == cells->count || table->total_line == table->line ||
+           strncmp(cells->items[0], "```", 3) == 0 || repeated == table->columns.count ||
            (cells->items[0][0] == '#' && (cells->count == 1 || strchr(" ", cells->items[0][1])));
 }
 
@@ -217,6 +226,11 @@ int table_next(TableReader *table, Error *error)
     do {
         char *line;
         int more = next_line(table, &line, &table->line, error);
+        if (more == 0 && table->saw_day_number && !table->saw_other_time)
+            return error_set(error, ERROR_INPUT,
+                             "%s: the times may be seconds or a spreadsheet's days; save them as dates, or "
+                             "put (s) or (d) after their headings",
+                             table->path);
         if (more <= 0)
             return more;
         if (!table_split(table, line) && join_lines(table, line, error) < 0)

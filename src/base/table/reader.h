@@ -23,6 +23,7 @@ typedef struct {
     size_t stem;         // the length of the key without that last word
     Quantity quantity;   // the last that was asked of the column, and the factor of `unit` for it
     double factor;
+    bool holds_words; // in the first rows it has text, and no figure
 } TableColumn;
 
 typedef struct {
@@ -42,6 +43,7 @@ typedef struct {
     // table then ends before it, and `cut_line` is its line.
     bool may_be_cut;
     uint32_t cut_line;
+    uint32_t total_line; // of the last row headed "Total", which is passed over; or 0
 
     Input input;
     VEC(TableLine) sample; // the first lines, which show the layout
@@ -51,6 +53,7 @@ typedef struct {
     bool ends_open;   // the last line read has no line ending
     bool saw_decimal_point, saw_decimal_comma;
     DateOrder date_order;
+    bool saw_day_number, saw_other_time; // among times that are bare numbers
     TableCells cells;
     Text row, unquoted;
     Arena arena;

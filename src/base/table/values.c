@@ -20,7 +20,7 @@ static double unit_factor(const char *unit, Quantity quantity)
     return factor;
 }
 
-static bool is_unit(const char *word)
+bool table_is_unit(const char *word)
 {
     for (Quantity quantity = QUANTITY_SECONDS; quantity <= QUANTITY_FRACTION; quantity++)
         if (!isnan(unit_factor(word, quantity)))
@@ -34,7 +34,7 @@ uint32_t table_column(const TableReader *table, const char *keys)
         for (uint32_t i = 0; i < table->columns.count; i++) {
             const TableColumn *column = &table->columns.items[i];
             if (strncmp(column->key, keys, length) == 0 &&
-                (!column->key[length] || (length == column->stem && is_unit(column->unit))))
+                (!column->key[length] || (length == column->stem && table_is_unit(column->unit))))
                 return i;
         }
     return NO_INDEX;
@@ -221,6 +221,10 @@ int table_time(TableReader *table, uint32_t column, int64_t *unix_us, Error *err
         ((fault = date_parse(cell, table->date_order, &date)) && respell(table, cell, plain, sizeof plain) &&
          read_bare(plain, &number))) {
         double factor = heading_factor(table, column, QUANTITY_SECONDS);
+        // A spreadsheet counts the years 2000 to 2099 as these days.
+        bool may_be_day = isnan(factor) && number >= 36526 && number < 73051;
+        table->saw_day_number |= may_be_day && number != floor(number);
+        table->saw_other_time |= !may_be_day;
         number *= isnan(factor) ? 1 : factor;
         // As seconds, 1e11 would be in the year 5138.
         for (int i = 0; i < 3 && number >= 1e11; i++)

@@ -27,7 +27,7 @@ typedef struct {
 
 bool snakemake_is_benchmark(const TableReader *table)
 {
-    return table_column(table, "s") == 0 && table_column(table, "hms") == 1;
+    return table_column(table, "s") != NO_INDEX && table_column(table, "hms") != NO_INDEX;
 }
 
 // The file's name is its output's in URL-safe Base64. A long one is cut into folders that begin with @.
@@ -185,6 +185,10 @@ static int read_benchmark(Reader *reader, const char *path, bool was_named, Erro
         const char *rule = table_text(&table, table_column(&table, "rulename"));
         entry.kind = rule ? arena_copy_text(&reader->arena, rule) : entry.kind;
     }
+    if (more == 0 && table.line < entry.place.line)
+        notes_add(&reader->log->notes, (Place){path, table.line},
+                  "the benchmark has no rows, so it takes no time");
+    notes_on_table_end(&reader->log->notes, &table);
     entry.job.usage.cpu_s = entry.job.usage.cpu_s >= 0 ? entry.job.usage.cpu_s : NAN;
     vec_push(&reader->benchmarks, entry);
     table_close(&table);

@@ -44,7 +44,7 @@ static uint32_t channel_of_heading(const Layout *layout, const Term *term)
     const TableReader *table = layout->table;
     const TableColumn *column = &table->columns.items[term->column];
     size_t length = strcspn(column->heading, "([");
-    if (!column->heading[length] && *column->unit &&
+    if (!column->heading[length] && column->stem &&
         table_column_has_unit(table, term->column, term->quantity))
         length -= strlen(column->unit);
     while (length > 0 && strchr(" _-", column->heading[length - 1]))
@@ -65,7 +65,7 @@ static int rank(const Layout *layout, uint32_t column)
     Measure measure = describe(layout, column).measure, named;
     double factor;
     if (column == layout->time || column == layout->day || column == layout->node ||
-        column == layout->metric || (!*about->key && layout->table->has_header))
+        column == layout->metric || about->holds_words || (!*about->key && layout->table->has_header))
         return 0;
     bool is_named = measure_of_name(about->heading, &named, &factor);
     if (is_named || table_column_has_unit(layout->table, column, QUANTITY_WATTS) ||
