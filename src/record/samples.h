@@ -3,6 +3,9 @@
 
 #include "record/store.h"
 
+// In a measured command's run: the machine's whole power, which is no meter's own channel.
+#define TOTAL_POWER_CHANNEL "power_w"
+
 typedef struct {
     uint32_t node; // may be NO_INDEX
     const char *channel, *unit;

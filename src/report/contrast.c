@@ -7,6 +7,12 @@
 // What sums of doubles may leave over, as a share.
 #define ROUNDING 1e-9
 
+double pair_change(const double *values)
+{
+    double change = values[1] - values[0];
+    return fabs(change) <= ROUNDING * fabs(values[0]) ? 0 : change;
+}
+
 static Pair *pair_for(Pairs *pairs, Names *names, const char *name, int side)
 {
     uint32_t number = names_intern(names, name);
@@ -19,9 +25,9 @@ static Pair *pair_for(Pairs *pairs, Names *names, const char *name, int side)
 static int by_change(const void *left, const void *right)
 {
     const Pair *a = left, *b = right;
-    double more = fmax(fabs(b->joules[1] - b->joules[0]), 0) - fmax(fabs(a->joules[1] - a->joules[0]), 0);
+    double more = fmax(fabs(pair_change(b->joules)), 0) - fmax(fabs(pair_change(a->joules)), 0);
     if (more == 0)
-        more = fabs(b->seconds[1] - b->seconds[0]) - fabs(a->seconds[1] - a->seconds[0]);
+        more = fabs(pair_change(b->seconds)) - fabs(pair_change(a->seconds));
     return more != 0 ? (more > 0) - (more < 0) : strcmp(a->name, b->name);
 }
 
@@ -146,6 +152,9 @@ static void find_cautions(Contrast *contrast)
         {do_other_work(contrast), "The runs do not have the same tasks."},
         {a->energy.basis != b->energy.basis,
          "Their energies have different bases, which may explain some of the change."},
+        {a->energy.basis == BASIS_MODELLED && b->energy.basis == BASIS_MODELLED && a->energy_note &&
+             b->energy_note && strcmp(a->energy_note, b->energy_note) != 0,
+         "Their energies come from different models."},
         {meters_differ && a->energy.basis == b->energy.basis, "The runs did not have the same meters."},
         {views[0]->shares_nodes != views[1]->shares_nodes,
          "One run bears all of its nodes' idle power, and the other only its share."},
@@ -175,13 +184,13 @@ void contrast_free(Contrast *contrast)
     vec_free(&contrast->cautions);
 }
 
-static void add_figure(Json *json, const char *key, double a, double b)
+static void add_figure(Json *json, const char *key, const double *values)
 {
     Json *figure = json_set(json, key, json_new_map());
-    json_set(figure, "a", json_new_number(a));
-    json_set(figure, "b", json_new_number(b));
-    json_set(figure, "change", json_new_number(b - a));
-    json_set(figure, "change_percent", json_new_number(100 * (b - a) / fabs(a)));
+    json_set(figure, "a", json_new_number(values[0]));
+    json_set(figure, "b", json_new_number(values[1]));
+    json_set(figure, "change", json_new_number(pair_change(values)));
+    json_set(figure, "change_percent", json_new_number(100 * pair_change(values) / fabs(values[0])));
 }
 
 static Json *pairs_to_json(const Pairs *pairs, const char *key, bool are_kinds)
@@ -191,11 +200,11 @@ static Json *pairs_to_json(const Pairs *pairs, const char *key, bool are_kinds)
         const Pair *pair = &pairs->items[i];
         Json *item = json_append(list, json_new_map());
         json_set(item, key, json_new_text(pair->name));
-        add_figure(item, "energy_j", pair->joules[0], pair->joules[1]);
+        add_figure(item, "energy_j", pair->joules);
         if (are_kinds) {
-            add_figure(item, "tasks", pair->tasks[0], pair->tasks[1]);
-            add_figure(item, "mean_s", pair->mean_s[0], pair->mean_s[1]);
-            add_figure(item, "time_s", pair->seconds[0], pair->seconds[1]);
+            add_figure(item, "tasks", pair->tasks);
+            add_figure(item, "mean_s", pair->mean_s);
+            add_figure(item, "time_s", pair->seconds);
         }
     }
     return list;
@@ -210,7 +219,7 @@ Json *contrast_to_json(const Contrast *contrast)
     Json *totals = json_set(json, "totals", json_new_map());
     for (size_t i = 0; i < contrast->totals.count; i++) {
         const Total *total = &contrast->totals.items[i];
-        add_figure(totals, total->key, total->values[0], total->values[1]);
+        add_figure(totals, total->key, total->values);
     }
     json_set(json, "kinds", pairs_to_json(&contrast->kinds, "kind", true));
     json_set(json, "parts", pairs_to_json(&contrast->parts, "part", false));

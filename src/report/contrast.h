@@ -28,6 +28,9 @@ typedef struct {
     VEC(const char *) cautions; // why the two may not be alike, a sentence each
 } Contrast;
 
+// From the first to the second; 0 if it is only rounding.
+double pair_change(const double *values);
+
 // It borrows from both reports.
 Contrast contrast_make(const Report *first, const Report *second);
 void contrast_free(Contrast *contrast);

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/printable.h"
 #include "report/columns.h"
 #include "report/contrast.h"
@@ -21,7 +23,7 @@ static void add_heading(char letter, const RunView *view, Text *text)
 // Both values, and the change as an amount and as a share.
 static void add_change(Columns *table, const char *name, const double *values, Quantity quantity)
 {
-    double change = values[1] - values[0], percent = 100 * change / fabs(values[0]);
+    double change = pair_change(values), percent = 100 * change / fabs(values[0]);
     columns_add(table, name);
     columns_add_quantity(table, values[0], quantity);
     columns_add_quantity(table, values[1], quantity);
@@ -50,7 +52,7 @@ static void add_both(Columns *table, const double *values, Quantity quantity)
     for (int side = 0; side < 2; side++)
         if (!isnan(values[side]))
             shown[side] = units_show(values[side], quantity);
-    if (values[0] == values[1])
+    if (strcmp(shown[0].text, shown[1].text) == 0)
         columns_add(table, shown[0].text);
     else
         columns_add_format(table, "%s to %s", shown[0].text, shown[1].text);

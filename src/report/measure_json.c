@@ -1,11 +1,12 @@
 #include <stddef.h>
 
+#include "record/samples.h"
 #include "report/components.h"
 #include "report/measure.h"
 #include "report/summary.h"
 
 const MomentField moment_fields[] = {
-    {"power_w", "W", offsetof(Moment, watts)},
+    {TOTAL_POWER_CHANNEL, "W", offsetof(Moment, watts)},
     {"command_cores", "cores", offsetof(Moment, command_cores)},
     {"other_cores", "cores", offsetof(Moment, other_cores)},
     {"memory_bytes", "B", offsetof(Moment, memory_bytes)},

@@ -154,6 +154,10 @@ Json *report_to_json(const Report *report, size_t most)
     json_set(json, "policy", json_new_text(stored_text(report->view.run, "policy")));
     json_set(json, "mean_w",
              json_new_number(view_energy_j(&report->view) / report->view.summary->makespan_s));
+    json_set(json, "energy_low_j", json_new_number(stored_number(report->view.run, "energy_low_j")));
+    json_set(json, "energy_high_j", json_new_number(stored_number(report->view.run, "energy_high_j")));
+    const char *notes = stored_text(report->view.run, "notes");
+    json_set(json, "notes", json_new_lines(notes ? notes : ""));
     add_footprint(report, json);
     add_ledger(report, most, json);
     json_set(json, "critical_path", path_to_json(&report->digest, most));

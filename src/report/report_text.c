@@ -25,6 +25,14 @@ void text_add_money(Text *text, double amount, const char *currency)
     text_add_printable(text, currency ? currency : "");
 }
 
+static void add_range(StoredRun *run, Text *text)
+{
+    double low_j = stored_number(run, "energy_low_j"), high_j = stored_number(run, "energy_high_j");
+    if (!isnan(low_j))
+        text_add_format(text, "Range   %s to %s, since the machines are not known\n",
+                        units_show(low_j, QUANTITY_JOULES).text, units_show(high_j, QUANTITY_JOULES).text);
+}
+
 static void add_components(const ComponentSums *sums, Text *text)
 {
     size_t shown = 0;
@@ -89,6 +97,8 @@ static void add_path_and_waste(const Digest *digest, Text *text)
         text_add_format(text, "Path    the longest chain, of %zu task%s, ran for %s, %.0f%% of the time\n",
                         count, count == 1 ? "" : "s", units_show(digest->path.seconds, QUANTITY_SECONDS).text,
                         100 * digest->path.seconds / us_to_seconds(digest->length_us));
+    if (digest->view->lacks_order)
+        text_add(text, "Path    unknown, since the log states no dependencies\n");
     if (digest->wasted_attempts)
         text_add_format(text, "Lost    %s in %u attempt%s that did not succeed\n",
                         units_show(digest->wasted_j, QUANTITY_JOULES).text, digest->wasted_attempts,
@@ -97,12 +107,12 @@ static void add_path_and_waste(const Digest *digest, Text *text)
 
 static void add_use(Columns *table, double used, const char *used_text, double asked, const char *asked_text)
 {
-    if (isnan(used) && isnan(asked))
+    if (isnan(used))
         columns_add(table, "-");
     else if (isnan(asked))
         columns_add(table, used_text);
     else
-        columns_add_format(table, "%s of %s", isnan(used) ? "?" : used_text, asked_text);
+        columns_add_format(table, "%s of %s", used_text, asked_text);
 }
 
 static void add_kinds(const Digest *digest, Text *text)
@@ -172,6 +182,7 @@ static void add_advice(const Report *report, Text *text)
 void report_to_text(const Report *report, Text *text)
 {
     summary_to_text(report->view.summary, text);
+    add_range(report->view.run, text);
     add_components(&report->digest.components, text);
     add_baseline(&report->alternatives.baseline, report->view.summary, text);
     add_footprint(report, text);

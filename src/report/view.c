@@ -85,6 +85,8 @@ int view_open(RunView *view, const char *name, Error *error)
     if (!view->run)
         return -1;
     view->summary = stored_summary(view->run);
+    const char *order = stored_text(view->run, "order");
+    view->lacks_order = order && strcmp(order, "unknown") == 0;
     view->shares_nodes = stored_number(view->run, "shared_nodes") > 0;
     if (stored_rows(view->run, read_node, view, error,
                     "SELECT name, type, cores, tasks_j, idle_j, boots_j, others_j, own_j, energy_j, basis "

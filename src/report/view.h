@@ -34,6 +34,7 @@ typedef struct {
     StoredRun *run;
     const Summary *summary;
     bool shares_nodes; // with other work, so it bears idle power only for the cores that it holds
+    bool lacks_order;  // it was imported from a log that states no dependencies
     VEC(ViewNode) nodes;
     VEC(ViewTask) tasks;
     Indices parents;

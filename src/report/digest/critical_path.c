@@ -36,6 +36,8 @@ static void settle(const RunView *view, const ViewAttempts *attempts, Link *link
 
 CriticalPath critical_path_find(const RunView *view, const ViewAttempts *attempts)
 {
+    if (view->lacks_order)
+        return (CriticalPath){.seconds = NAN};
     Link *links = NEW(Link, view->tasks.count);
     for (size_t i = 0; i < view->tasks.count; i++)
         links[i] =

@@ -5,7 +5,7 @@
 
 typedef struct {
     Indices attempts; // first to last
-    double seconds;   // that they ran
+    double seconds;   // that they ran; NAN if the order is unknown
 } CriticalPath;
 
 CriticalPath critical_path_find(const RunView *view, const ViewAttempts *attempts);

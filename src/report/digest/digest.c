@@ -1,5 +1,8 @@
 #include "report/digest/digest.h"
 
+#include <string.h>
+
+#include "record/samples.h"
 #include "report/present.h"
 
 typedef struct {
@@ -19,6 +22,16 @@ static int read_step(void *context, int64_t now_us, const Observations *seen, co
     }
     decision_log_add(&reader->digest->decisions, now_us, decisions);
     return 0;
+}
+
+// A measured command has no steps, and keeps its machine's power among its samples.
+static void read_own_power(void *readings, const StoredSample *sample)
+{
+    if (strcmp(sample->channel, TOTAL_POWER_CHANNEL) == 0)
+        readings_observe(readings, &(Observation){.time_us = sample->time_us,
+                                                  .kind = OBSERVED_NODE_SAMPLE,
+                                                  .node = sample->node,
+                                                  .sample.watts = sample->value});
 }
 
 // A run that died wrote its last totals before its last attempts.
@@ -85,6 +98,8 @@ int digest_make(Digest *digest, const RunView *view, const Cluster *model, Error
         digest, {.keeps_rests = true}, readings_create((uint32_t)view->nodes.count, digest->length_us)};
     present_fit(&reader.present, view);
     int status = stored_steps(view->run, read_step, &reader, error);
+    if (status == 0 && view->workflow_ends.count == 0)
+        status = stored_samples(view->run, read_own_power, &reader.readings, error);
     if (status == 0) {
         size_t ended = digest->attempts.count;
         present_close(&reader.present, digest->length_us, &digest->attempts);

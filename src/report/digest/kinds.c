@@ -3,6 +3,8 @@
 // A single thread shows as a little over one core, and needs no second.
 #define CORE_ALLOWANCE 0.25
 #define MEMORY_GRAIN_MIB 32
+// Peaks are often sampled, and a short task may end between two samples.
+#define LEAST_MEMORY_MIB 128
 #define MIB 0x1p20
 
 typedef struct {
@@ -122,6 +124,7 @@ uint32_t kind_mib_needed(const KindTotal *kind, double margin)
         return 0;
     double mib =
         ceil(kind->most_memory_used_bytes * (1 + margin) / MIB / MEMORY_GRAIN_MIB) * MEMORY_GRAIN_MIB;
+    mib = fmax(mib, LEAST_MEMORY_MIB);
     // A request that was enough is not raised for the margin's sake.
     if (kind->most_memory_used_bytes <= kind->memory_bytes)
         mib = fmin(mib, kind->memory_bytes / MIB);

@@ -1,5 +1,7 @@
 #include "report/digest/power.h"
 
+#include <string.h>
+
 // A bin counts as metered if readings cover this much of every node's time in it.
 #define WHOLLY_METERED 0.999
 
@@ -106,7 +108,7 @@ Power power_over_time(const PowerSources *sources)
     spread(&power.watts, energy->total_j - curve_area(&power.watts), blank(sources));
 
     // A simulated meter only blurs the model that it reads.
-    if (energy->basis == BASIS_MODELLED)
+    if (strcmp(sources->view->summary->verb, "simulate") == 0)
         return power;
     Readings *readings = sources->readings;
     curve_finish(&readings->watts);

@@ -88,7 +88,7 @@ static void add_reading(void *context, const StoredSample *sample)
 {
     Channels *channels = context;
     size_t nodes = channels->digest->view->nodes.count;
-    if (strcmp(sample->unit, "W") != 0)
+    if (strcmp(sample->unit, "W") != 0 || strcmp(sample->channel, TOTAL_POWER_CHANNEL) == 0)
         return;
     uint32_t channel = names_intern(&channels->names, sample->channel);
     if (channel >= MOST_CHANNELS)

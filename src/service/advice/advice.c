@@ -25,6 +25,14 @@ Advice advice_to_request_less(Report *report)
                                         report->view.summary->run)};
 }
 
+Advice advice_to_speed_up(Report *report)
+{
+    return (Advice){
+        .change = advice_words(report, "Cut the time of %.80s by %g%%.", report->digest.kinds.items[0].name,
+                               100 * QUICKER_SHARE),
+        .how = "No kind of task uses more energy. 'wattflow profile' shows where a program spends it."};
+}
+
 static double share_saved(const Report *report, const Advice *advice)
 {
     return advice->saved_j != 0 ? advice->saved_j / view_energy_j(&report->view)

@@ -5,6 +5,8 @@
 
 // A change that saves a smaller share is not worth the reader's time.
 #define LEAST_SAVING 0.01
+// The share of its time that the costliest kind of task is supposed to lose.
+#define QUICKER_SHARE 0.2
 
 // simulated.c: the baseline, the trade-off, and the changes that need a new schedule. If it simulates
 // nothing, it says why in the note and returns false.
@@ -16,5 +18,7 @@ void advise_from_record(Report *report, bool simulated);
 const char *advice_words(Report *report, const char *format, ...) PRINTF_LIKE(2, 3);
 // The advice to ask for fewer cores or less memory, without its figures.
 Advice advice_to_request_less(Report *report);
+// The same, to speed up the costliest kind of task.
+Advice advice_to_speed_up(Report *report);
 // Keeps the few that save the most.
 void advice_rank(Report *report);

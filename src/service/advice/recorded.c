@@ -71,6 +71,14 @@ static void advise_on_shared_cores(Report *report)
     advice.method = "replayed";
     advice.saved_j = report->view.summary->energy.idle_j * spare_s / held_s;
     vec_push(&report->alternatives.advice, advice);
+    if (kinds->count == 0)
+        return;
+    advice = advice_to_speed_up(report);
+    advice.method = "replayed";
+    advice.saved_j = QUICKER_SHARE * (kinds->items[0].energy_j + report->view.summary->energy.idle_j *
+                                                                     kinds->items[0].core_seconds / held_s);
+    advice.extra_s = NAN;
+    vec_push(&report->alternatives.advice, advice);
 }
 
 // Tries each quarter of an hour within a day either way, the nearest first.

@@ -204,10 +204,8 @@ static void advise_on_size_and_tasks(Study *study)
         study->trials[AS_IT_WAS].tasks_j - study->trials[REQUESTS_LESS].tasks_j;
     Advice less = advice_to_request_less(report);
     advise(study, REQUESTS_LESS, less.change, less.how);
-    advise(study, QUICKER,
-           advice_words(report, "Cut the time of %.80s by %g%%.", study->trials[QUICKER].quicker,
-                        100 * QUICKER_SHARE),
-           "No kind of task uses more energy. 'wattflow profile' shows where a program spends it.");
+    Advice quicker = advice_to_speed_up(report);
+    advise(study, QUICKER, quicker.change, quicker.how);
 }
 
 static const char *why_not_simulate(const Report *report, SimulateWhen when)
@@ -253,7 +251,8 @@ bool advise_by_simulating(Report *report, SimulateWhen when)
     alternatives->note = advice_words(
         report,
         "The model misses this run's energy by %.1f%% and its time by %.1f%%. Simulated "
-        "figures are scaled to match.",
-        100 * fabs(same->joules / study.joules - 1), 100 * fabs(same->seconds / study.seconds - 1));
+        "figures are scaled to match.%s",
+        100 * fabs(same->joules / study.joules - 1), 100 * fabs(same->seconds / study.seconds - 1),
+        report->view.lacks_order ? " The order of the tasks is inferred from their times." : "");
     return true;
 }

@@ -48,8 +48,8 @@ static void change_scenario(Scenario *scenario, const Trial *trial, const Batch 
     if (trial->requests_less)
         request_less(workflow, &batch->report->digest.kinds);
     uint32_t quicker = trial->quicker ? names_find(&workflow->kind_names, trial->quicker) : NO_INDEX;
-    for (uint32_t task = 0; workflow->runtime_s && task < workflow->graph.task_count; task++)
-        if (workflow->graph.needs[task].kind == quicker)
+    for (uint32_t task = 0; task < workflow->graph.task_count; task++)
+        if (workflow->graph.needs[task].kind == quicker && workflow->graph.needs[task].role == ROLE_WORK)
             workflow->runtime_s[task] *= 1 - QUICKER_SHARE;
     // The runtimes show what the faults did, and each trial has its whole goal in its options.
     scenario->told->faults = NULL;
@@ -66,7 +66,27 @@ static void change_scenario(Scenario *scenario, const Trial *trial, const Batch 
     }
 }
 
-static SimulateOptions options_for(const Trial *trial, const Replay *replay)
+// What the run's own controller knew, which would include the change that is tried. Release it.
+static Priors known_then(const Trial *trial, const Replay *replay)
+{
+    const StoredWorkflow *stored = &replay->workflows.items[0];
+    const Graph *graph = &stored->workflow->graph;
+    const Priors *own = &stored->priors;
+    uint32_t quicker = trial->quicker ? names_find(&stored->workflow->kind_names, trial->quicker) : NO_INDEX;
+    Priors known = {own->task_s ? memory_copy(own->task_s, graph->task_count, sizeof(double)) : NULL,
+                    own->kind_s ? memory_copy(own->kind_s, graph->kind_count, sizeof(double)) : NULL,
+                    // A smaller cluster numbers its types anew.
+                    own->type_speed && !trial->nodes
+                        ? memory_copy(own->type_speed, replay->settings->cluster.type_count, sizeof(double))
+                        : NULL};
+    for (uint32_t task = 0; known.task_s && task < graph->task_count; task++)
+        known.task_s[task] *= graph->needs[task].kind == quicker ? 1 - QUICKER_SHARE : 1;
+    if (known.kind_s && quicker != NO_INDEX)
+        known.kind_s[quicker] *= 1 - QUICKER_SHARE;
+    return known;
+}
+
+static SimulateOptions options_for(const Trial *trial, const Replay *replay, double own_s)
 {
     SimulateOptions options = {.choices = {.policy = "stock", .goal = GOAL_UNSTATED}};
     if (replay) {
@@ -86,6 +106,9 @@ static SimulateOptions options_for(const Trial *trial, const Replay *replay)
         goal->power_cap_w = replay ? replay->setup.goal.power_cap_w : NAN;
         goal->max_nodes = replay ? replay->setup.goal.max_nodes : NAN;
     }
+    // Quicker tasks can make stock slower by chance, and a goal that rests on stock would follow it.
+    if (trial->quicker && replay && !goal->fastest && isnan(goal->budget_j) && isnan(goal->save))
+        goal->deadline_s = fmin(goal->deadline_s, own_s);
     return options;
 }
 
@@ -100,15 +123,13 @@ static void run_trial(Trial *trial, const Batch *batch)
     Scenario scenario;
     if (scenario_load(&scenario, &sources, &trial->error) == 0) {
         change_scenario(&scenario, trial, batch);
-        Scenario known = scenario;
         if (!trial->plans_anew && batch->replay) {
-            known.priors = batch->replay->workflows.items[0].priors;
-            // A smaller cluster numbers its types anew.
-            known.priors.type_speed = trial->nodes ? NULL : known.priors.type_speed;
+            priors_free(&scenario.priors);
+            scenario.priors = known_then(trial, batch->replay);
         }
-        SimulateOptions options = options_for(trial, batch->replay);
+        SimulateOptions options = options_for(trial, batch->replay, batch->report->view.summary->makespan_s);
         Simulation result;
-        if (simulate_once(&known, &options, NULL, &result, &trial->error) == 0 &&
+        if (simulate_once(&scenario, &options, NULL, &result, &trial->error) == 0 &&
             result.summary.state == RUN_SUCCEEDED) {
             trial->seconds = result.summary.makespan_s;
             trial->joules = result.summary.energy.total_j + result.summary.restore_j;

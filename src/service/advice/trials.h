@@ -1,7 +1,7 @@
 // Simulations of a stored run on its own cluster, each with something changed.
 #pragma once
 
-#include "report/report.h"
+#include "service/advice/advice.h"
 
 typedef struct {
     // What is changed. With nothing, it is the run as it was.
@@ -16,8 +16,6 @@ typedef struct {
     double seconds, joules, tasks_j; // NAN unless it was wanted and succeeded
     Error error;
 } Trial;
-
-#define QUICKER_SHARE 0.2
 
 // Runs those that are wanted, on every core.
 void trials_run(Trial *trials, size_t count, const Report *report);

@@ -111,6 +111,9 @@ interface RunReport {
   energy_parts: EnergyParts | null;
   restore_j: Figure;
   mean_w: Figure;
+  energy_low_j: Figure;
+  energy_high_j: Figure;
+  notes: string[];
   failed_attempts: number;
   failed_j: Figure;
   pue: number;
@@ -128,7 +131,7 @@ interface RunReport {
   node_count: number;
   nodes: ClusterNode[];
   components: Component[];
-  critical_path: {time_s: number; task_count: number; tasks: PathTask[]};
+  critical_path: {time_s: Figure; task_count: number; tasks: PathTask[]};
   baseline: null | {
     policy: string;
     makespan_s: Figure;

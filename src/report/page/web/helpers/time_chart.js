@@ -50,7 +50,8 @@ function drawSteps(plot, steps, y, stroke) {
     .defined((/** @type {Step} */ step) => step.value !== null)
     .x((/** @type {Step} */ step) => step.x)
     .y((/** @type {Step} */ step) => Math.round(y(step.value) * 10) / 10);
-  shape(plot, "path", {d: line(steps) || "", fill: "none", stroke, "stroke-width": 1.6, "stroke-linejoin": "round"});
+  const d = line(steps) || "";
+  return shape(plot, "path", {d, fill: "none", stroke, "stroke-width": 1.6, "stroke-linejoin": "round"});
 }
 
 /** @typedef {(seconds: number, y: number) => TipLine[]} Probe */

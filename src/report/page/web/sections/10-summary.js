@@ -13,10 +13,14 @@ function tile(name, figure, remark, tone) {
 function energyTile() {
   if (report.energy_j === null) return tile("Energy", UNKNOWN, "Nothing measured or modelled it");
   const restore = report.restore_j ? `; then ${showJoules(report.restore_j)} to put nodes back` : "";
+  const range =
+    report.energy_low_j === null
+      ? ""
+      : `. The machines are not known, so it may be ${showJoules(report.energy_low_j)} to ${showJoules(report.energy_high_j)}`;
   return tile(
     `Energy, ${report.energy_basis}`,
     showJoules(report.energy_j),
-    `${showWattHours(report.energy_j)}, at ${showWatts(report.mean_w)} on average${restore}`,
+    `${showWattHours(report.energy_j)}, at ${showWatts(report.mean_w)} on average${restore}${range}`,
   );
 }
 
@@ -36,7 +40,7 @@ function savingTiles() {
   if (!baseline) return [];
   const name = `Saving against ${baseline.policy}`;
   if (baseline.saving_percent === null)
-    return [tile(name, "None claimed", "Any difference is within the model's error")];
+    return [tile(name, "None", "Any difference is within the model's error")];
   const share = baseline.saving_percent / 100;
   return [
     tile(
@@ -90,5 +94,9 @@ addSection({
       note(facts.filter(Boolean).join("  ·  ")),
       element("div.tiles", energyTile(), timeTile(), ...savingTiles(), ...footprint),
     );
+    const notes = [...report.notes];
+    if (report.critical_path.time_s === null)
+      notes.push("the log states no dependencies, so the critical path is unknown");
+    if (notes.length) section.append(folded(`${showCount(notes.length, "note")} on the log`, () => notes.map(note)));
   },
 });

@@ -5,8 +5,9 @@ const kindKeys = () => report.timeline.running.map((_, i) => ({name: nameOfColou
 
 function powerName() {
   const share = report.timeline.metered_share;
+  if (report.energy_basis === "modelled") return "Power, modelled";
   if (share > 0) return share > 0.97 ? "Power, measured" : `Power, measured for ${showShare(share)} of the time`;
-  return report.energy_basis === "modelled" ? "Power, modelled" : "Power, from the ledger";
+  return "Power, from the ledger";
 }
 
 /** @param {Canvas} canvas */
@@ -34,6 +35,8 @@ function drawRunningAndPower(canvas) {
     const steps = stepsOf(watts, canvas.x),
       high = Math.max(...steps.map(step => step.value || 0));
     const y = drawSideAxis(canvas.svg, canvas.box, {title: "Power", high, units: WATTS, onRight: running.length > 0});
+    // A pale edge keeps the line clear where it crosses the tasks.
+    drawSteps(canvas.plot, steps, y, colour("card")).attr("stroke-width", 4).attr("stroke-opacity", 0.7);
     drawSteps(canvas.plot, steps, y, colour("ink"));
   }
   return seconds => [
@@ -53,7 +56,7 @@ function drawRunningAndPower(canvas) {
 addSection({
   id: "power",
   link: "Power",
-  title: "Running tasks and power",
+  title: report.timeline.running.length ? "Running tasks and power" : "Power",
   when: () => report.timeline.running.length || report.timeline.watts,
   build(section) {
     section.append(note("Drag across a chart to zoom all of them, and double-click to see the whole run again."));

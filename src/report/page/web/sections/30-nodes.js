@@ -112,6 +112,11 @@ function addSpanChart(section, spans) {
           .join(""),
         fill,
       });
+    for (const [node, from, to, state] of spans.states) {
+      const [left, right] = [x(Math.max(from, view.from)), x(Math.min(to, view.to))];
+      if (state !== "off" || right - left < 40) continue;
+      label(plot, "off", {x: (left + right) / 2, y: (tops[node] + tops[node + 1]) / 2, "text-anchor": "middle"});
+    }
     report.timeline.running.forEach((_, i) =>
       shape(plot, "path", {d: bars(attempt => attempt[4] === i), fill: colour(`kind${i}`)}),
     );

@@ -29,7 +29,7 @@ addSection({
   when: () => report.critical_path.tasks.length && report.tasks > 1,
   build(section) {
     const {time_s: seconds, task_count: count, tasks} = report.critical_path;
-    const share = seconds / report.timeline.length_s,
+    const share = (seconds || 0) / report.timeline.length_s,
       used = new Set(tasks.map(task => colourOfKind(task.kind)));
     const sample =
       tasks.length < count ? ` The chart and the table show ${showNumber(tasks.length)} of them, evenly chosen.` : "";

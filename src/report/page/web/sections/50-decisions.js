@@ -7,7 +7,7 @@ const MOST_LISTED_DECISIONS = 300;
 const laneColour = lane => (lane.is_action ? "kind0" : "kind1");
 
 /** @param {Canvas} canvas @returns {Probe} */
-function drawDecisions({svg, plot, box, x}) {
+function drawDecisions({svg, box, x}) {
   const lanes = report.decisions;
   lanes.forEach((lane, i) => {
     const y = box.top + (i + 0.5) * LANE_HEIGHT;
@@ -25,7 +25,7 @@ function drawDecisions({svg, plot, box, x}) {
         .map(([seconds]) => Math.round(Math.min(Math.max(x(seconds), box.left + 1), box.right - 1))),
     );
     const mark = lane.is_action ? "m-1,-7h2v14h-2z" : "m0,-5l5,5l-5,5l-5,-5z";
-    shape(plot, "path", {
+    shape(svg, "path", {
       d: [...places].map(place => `M${place},${y}${mark}`).join(""),
       fill: colour(laneColour(lane)),
     });

@@ -30,14 +30,17 @@ function addLineChart(section, {name, title, axis, units, show, lines}) {
   });
 }
 
+// A lone channel that covers the whole run is the line of power already.
+const channels = report.channels.length === 1 && report.timeline.metered_share > 0.97 ? [] : report.channels;
+
 addSection({
   id: "readings",
   link: "Readings",
   title: "Readings",
-  when: () => report.channels.length || report.timeline.carbon || report.timeline.price,
+  when: () => channels.length || report.timeline.carbon || report.timeline.price,
   build(section) {
     const {carbon, price} = report.timeline,
-      lines = report.channels.map(({name, watts}) => ({name, values: watts}));
+      lines = channels.map(({name, watts}) => ({name, values: watts}));
     if (lines.length)
       addLineChart(section, {
         name: "meters",

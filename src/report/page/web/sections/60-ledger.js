@@ -46,7 +46,12 @@ function addKindBars(parent, account) {
     ...overheads.filter(part => part.joules > 0).map(part => ({name: part.name, parts: [{...part, colour: "rest"}]})),
   );
   if (bars.length)
-    addBarChart(parent, {name: "kinds", title: "By kind of task", bars, keys: report.failed_j ? [lost] : []});
+    addBarChart(parent, {
+      name: "kinds",
+      title: kinds.length ? "By kind of task" : "By use",
+      bars,
+      keys: report.failed_j ? [lost] : [],
+    });
 }
 
 /**

@@ -24,25 +24,36 @@ addSection({
       kinds.length < report.kind_count
         ? ` These are the ${kinds.length} costliest of ${showNumber(report.kind_count)} kinds.`
         : "";
+    /** @type {[string, (kind: Kind) => Content, "words"?][]} */
+    const columns = [
+      ["Kind", kind => withSwatch(colourOfKind(kind.kind), kind.kind), "words"],
+      ["Tasks", kind => showNumber(kind.tasks)],
+      ["Each takes", kind => showSeconds(kind.mean_s)],
+      ["Energy", kind => showJoules(kind.energy_j)],
+      [
+        "Cores",
+        kind => usedOf(kind.cores_used && Math.round(kind.cores_used * 100) / 100, kind.cores_requested, showNumber),
+      ],
+    ];
+    if (kinds.some(kind => kind.peak_memory_bytes !== null || kind.memory_requested_bytes !== null))
+      columns.push(["Memory", kind => usedOf(kind.peak_memory_bytes, kind.memory_requested_bytes, showBytes)]);
+    if (report.failed_attempts)
+      columns.push(
+        ["Failed attempts", kind => showNumber(kind.failed_attempts)],
+        ["Lost to them", kind => (kind.failed_attempts ? element("span.bad", showJoules(kind.failed_j)) : UNKNOWN)],
+      );
+    const failures = report.failed_attempts
+      ? ` ${showCount(report.failed_attempts, "attempt")} failed, which lost ${showJoules(report.failed_j)}.`
+      : " No attempt failed.";
     section.append(
       note(
         (isMeasured
           ? "Cores used is CPU time over wall time, and memory is the highest peak of any attempt."
-          : "This run holds no CPU times or peaks of memory.") + some,
+          : "This run holds no CPU times or peaks of memory.") +
+          failures +
+          some,
       ),
-      table(kinds, [
-        ["Kind", kind => withSwatch(colourOfKind(kind.kind), kind.kind), "words"],
-        ["Tasks", kind => showNumber(kind.tasks)],
-        ["Each takes", kind => showSeconds(kind.mean_s)],
-        ["Energy", kind => showJoules(kind.energy_j)],
-        [
-          "Cores",
-          kind => usedOf(kind.cores_used && Math.round(kind.cores_used * 100) / 100, kind.cores_requested, showNumber),
-        ],
-        ["Memory", kind => usedOf(kind.peak_memory_bytes, kind.memory_requested_bytes, showBytes)],
-        ["Failed attempts", kind => showNumber(kind.failed_attempts)],
-        ["Lost to them", kind => (kind.failed_attempts ? element("span.bad", showJoules(kind.failed_j)) : UNKNOWN)],
-      ]),
+      table(kinds, columns),
     );
   },
 });

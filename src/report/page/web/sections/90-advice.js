@@ -1,5 +1,13 @@
 // The few changes that would save the most.
 
+/**
+ * A paragraph in which each quoted command is set as code.
+ * @param {string} tag
+ * @param {string} text
+ */
+const withCommands = (tag, text) =>
+  element(tag, ...text.split(/'(wattflow [^']*)'/).map((part, i) => (i % 2 ? element("code", part) : part)));
+
 /** @param {Advice} advice */
 function adviceItem(advice) {
   const savesEnergy = advice.saved_j > 0;
@@ -13,7 +21,7 @@ function adviceItem(advice) {
       element("div.figure", `−${showShare(share)}`),
       note(`${savesEnergy ? "energy" : "CO₂"}, ${advice.method}`),
     ),
-    element("div", element("h3", advice.change), element("p", advice.how), note(`Saves ${amounts}${time}.`)),
+    element("div", element("h3", advice.change), withCommands("p", advice.how), note(`Saves ${amounts}${time}.`)),
   );
 }
 
@@ -27,7 +35,8 @@ addSection({
       report.advice.length
         ? element("ol.advice", ...report.advice.map(adviceItem))
         : element("p", "No change that was tried saves 1% or more."),
-      note(
+      withCommands(
+        "p.note",
         `${report.advice.length > 1 ? "Each figure is for that change alone. " : ""}${report.simulation_note || ""}`,
       ),
     );
