@@ -116,6 +116,12 @@ const Summary *stored_summary(const StoredRun *run)
     return &run->summary;
 }
 
+bool stored_has_table(StoredRun *run, const char *name)
+{
+    return sqlite3_table_column_metadata(run->database, NULL, name, NULL, NULL, NULL, NULL, NULL, NULL) ==
+           SQLITE_OK;
+}
+
 int stored_rows(StoredRun *run, RowVisitor *visit, void *context, Error *error, const char *format, ...)
 {
     char sql[1024];

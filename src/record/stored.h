@@ -17,6 +17,9 @@ const char *store_find(const char *name, Arena *arena, Error *error);
 int store_read_totals(const char *folder, Arena *arena, Summary *summary, Error *error);
 bool store_is_live(const char *folder);
 
+// A record may be older than the table.
+bool stored_has_table(StoredRun *run, const char *name);
+
 // Returns 0 to go on, or -1. If it leaves the error unset, the row is reported as damaged.
 typedef int RowVisitor(void *context, sqlite3_stmt *row, Error *error);
 // Visits each row of a query. Only numbers may go into its format.

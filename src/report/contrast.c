@@ -47,6 +47,7 @@ static void pair_kinds(Contrast *contrast)
             const KindTotal *kind = &kinds->items[i];
             Pair *pair = pair_for(&contrast->kinds, &names, kind->name, side);
             pair->joules[side] = kind->attempts ? kind->energy_j : 0;
+            pair->label = kind->label;
             pair->tasks[side] = kind->tasks;
             pair->mean_s[side] = kind->mean_s;
             pair->seconds[side] = kind->seconds;

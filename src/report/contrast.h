@@ -6,7 +6,7 @@
 
 // One row. Each pair is for the first run and the second, and NAN where that run has no such figure.
 typedef struct {
-    const char *name;
+    const char *name, *label;
     bool is_in[2];
     double joules[2];
     double tasks[2], mean_s[2], seconds[2]; // of a kind

@@ -82,7 +82,9 @@ static void add_ledger(const Contrast *contrast, Text *text)
             rest_j[1] += kind->joules[1];
             continue;
         }
-        add_change(&table, kind->name, kind->joules, QUANTITY_JOULES);
+        // Two runs may each have a kind of their own with the same label.
+        add_change(&table, kind->is_in[0] && kind->is_in[1] ? kind->label : kind->name, kind->joules,
+                   QUANTITY_JOULES);
         add_both(&table, kind->tasks, QUANTITY_COUNT);
         add_both(&table, kind->mean_s, QUANTITY_SECONDS);
     }

@@ -123,7 +123,7 @@ static void add_kinds(const Digest *digest, Text *text)
         (const char *[]){"KIND", "TASKS", "EACH", "ENERGY", "SHARE", "CORES USED", "PEAK MEMORY", NULL});
     for (size_t i = 0; i < digest->kinds.count && i < SHOWN_KINDS; i++) {
         const KindTotal *kind = &digest->kinds.items[i];
-        columns_add(&table, kind->name);
+        columns_add(&table, kind->label);
         columns_add_quantity(&table, kind->tasks, QUANTITY_COUNT);
         columns_add_quantity(&table, kind->mean_s, QUANTITY_SECONDS);
         columns_add_quantity(&table, kind->energy_j, QUANTITY_JOULES);

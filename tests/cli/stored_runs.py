@@ -14,7 +14,8 @@ def simulate(wattflow, *options, tasks=FAN, cluster=None, faults=None):
 
 def simulate_hostile_names(wattflow):
     """The workflow, its tasks, their kinds and the nodes all have them."""
-    specs = [{"id": name, "name": name, "category": name, "parents": HOSTILE[:i][-1:]} for i, name in enumerate(HOSTILE)]
+    specs = [{"id": name, "name": name, "category": name, "parents": HOSTILE[:i][-1:]}
+             for i, name in enumerate(HOSTILE)]
     runs = [{"id": name, "runtimeInSeconds": 100} for name in HOSTILE]
     wattflow.write("w.json", json.dumps({"name": HOSTILE[1], "schemaVersion": "1.5", "workflow": {
         "specification": {"tasks": specs}, "execution": {"tasks": runs}}}))

@@ -11,7 +11,7 @@ import jsonschema
 import pytest
 import yaml
 from conftest import ROOT
-from live import task, workflow
+from live import read, task, workflow
 from pytest import approx
 from stored_runs import HOSTILE, import_trace, simulate, simulate_hostile_names
 
@@ -35,7 +35,7 @@ def test_csv_and_json_lines_hold_every_table_alike(wattflow):
     for table in tables:
         with open(wattflow.folder / table["path"], newline="") as file:
             cells = list(csv.DictReader(file))
-        objects = [json.loads(line) for line in (wattflow.folder / f"j/{table['table']}.jsonl").read_text().splitlines()]
+        objects = [json.loads(line) for line in read(wattflow, f"j/{table['table']}.jsonl").splitlines()]
         assert len(cells) == len(objects) == table["rows"]
         for row, same in zip(cells, objects):
             assert {key: cell if isinstance(same[key], str) else json.loads(cell or "null")

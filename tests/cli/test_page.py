@@ -8,6 +8,7 @@ import pytest
 from browser import chromium, open_page
 from conftest import Wattflow
 from live import wait_for
+from meterbeds import spend, zone
 from selenium.webdriver import ActionChains
 from stored_runs import HOSTILE, import_trace, simulate, simulate_hostile_names, simulate_many
 
@@ -37,7 +38,8 @@ def find(browser, selector):
 
 
 def texts(browser, selector):
-    return browser.execute_script("return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector)
+    return browser.execute_script(
+        "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector)
 
 
 def sections(browser):
@@ -48,8 +50,8 @@ def pointer(browser, chart, across, down=0.5):
     """Moves to a place in a chart, given as shares of its width and height."""
     left, top, width, height = browser.execute_script(
         "const e = [...document.querySelectorAll(`#chart-${arguments[0]} .pointer`)].pop();"
-        "e.scrollIntoView({block: 'center'}); const r = e.getBoundingClientRect(); return [r.x, r.y, r.width, r.height]",
-        chart)
+        "e.scrollIntoView({block: 'center'});"
+        "const r = e.getBoundingClientRect(); return [r.x, r.y, r.width, r.height]", chart)
     actions = ActionChains(browser, duration=0)
     actions.w3c_actions.pointer_action.move_to_location(int(left + across * width), int(top + down * height))
     return actions
@@ -91,10 +93,12 @@ def test_it_follows_the_theme_and_prints_light(browser, fan):
     def paper():
         return find(browser, "#chart-power rect").get_attribute("fill")
 
-    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": "dark"}]})
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia",
+                            {"features": [{"name": "prefers-color-scheme", "value": "dark"}]})
     open_page(browser, fan)
     dark = paper()
-    browser.execute_script("addEventListener('beforeprint', () => window.printed = document.documentElement.dataset.theme)")
+    browser.execute_script(
+        "addEventListener('beforeprint', () => window.printed = document.documentElement.dataset.theme)")
     assert base64.b64decode(browser.print_page()).startswith(b"%PDF")
     assert browser.execute_script("return window.printed") == "light" and paper() == dark
     find(browser, "#theme").click()
@@ -108,7 +112,8 @@ def test_names_stay_text_in_the_page_and_in_a_saved_chart(browser, wattflow):
     browser.execute_script("document.querySelectorAll('details').forEach(e => e.open = true)")
     wait_for(lambda: set(HOSTILE) <= set(texts(browser, "#critical-path td")))
     assert texts(browser, "h1") == [HOSTILE[1]] and HOSTILE[1] in tip(browser, "critical-path", 0.3)
-    assert browser.execute_script("return [window.ran, document.images.length, document.scripts.length]") == [None, 0, 3]
+    assert browser.execute_script(
+        "return [window.ran, document.images.length, document.scripts.length]") == [None, 0, 3]
     browser.execute_cdp_cmd("Page.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(wattflow.folder)})
     browser.execute_script("document.querySelector('#power button').click()")
     saved = wait_for(lambda: next((path for path in wattflow.folder.glob("*-power.svg") if path.stat().st_size), None))
@@ -130,6 +135,8 @@ def test_imported_and_measured_runs_show_what_they_have(browser, wattflow):
     assert "critical-path" not in sections(browser) and "it may be" in find(browser, ".tile").text
     assert {"2 of 8", "1 GiB of 8 GiB"} <= set(texts(browser, "#requests td"))
     assert "1 attempt failed" in find(browser, "#requests").text
-    wattflow("measure", "sleep", "0.05")
+    package, core = zone(wattflow, 0, "package-0"), zone(wattflow, "0:0", "core")
+    wattflow("measure", "-c", spend(package, 30) + spend(core, 5))
     show(browser, wattflow)
-    assert sections(browser) == ["summary", "power", "ledger"]
+    assert sections(browser) == ["summary", "power", "readings", "ledger"]
+    assert {"package-0", "30 J · 100%", "Overlaps the others"} <= set(texts(browser, "#chart-components text"))

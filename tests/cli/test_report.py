@@ -1,6 +1,11 @@
 """`report` and `compare`, against figures worked out by hand."""
+import random
+import shutil
+
 import pytest
+from conftest import ROOT
 from live import task, workflow
+from meterbeds import spend, zone
 from pytest import approx
 from stored_runs import import_trace, simulate, simulate_hostile_names
 from worlds import STOCK, stages
@@ -83,11 +88,12 @@ def test_a_real_run_shows_what_failures_lost(wattflow):
 
 
 def test_an_imported_run_keeps_its_range_and_claims_no_critical_path(wattflow):
-    run = import_trace(wattflow, ("ALIGN", "COMPLETED", 8, 2, 8192, 1000), ("SORT", "COMPLETED", 1, 1, 512, 500))
+    run = import_trace(wattflow, ("RNA:ALIGN", "COMPLETED", 8, 2, 8192, 1000),
+                       ("SORT", "COMPLETED", 1, 1, 512, 500))
     report = wattflow.json("report")
     assert report["energy_low_j"] < report["energy_j"] == run["energy_j"] < report["energy_high_j"]
     assert report["critical_path"] == {"time_s": None, "task_count": 0, "tasks": []}
-    align = by("kind", report["kinds"])["ALIGN"]
+    align = by("label", report["kinds"])["ALIGN"]
     assert (align["cores_requested"], align["cores_used"], align["peak_memory_bytes"]) == (8, 2, 1000 << 20)
     # ALIGN needs three of its eight cores, and nine were held in all.
     less = next(advice for advice in report["advice"] if "Request" in advice["change"])
@@ -127,6 +133,37 @@ def test_any_two_runs_can_be_compared_and_each_reported(wattflow):
         assert wattflow.json("report", first["run"])["energy_j"] == first["energy_j"]
         assert wattflow.json("export", first["run"])["tables"]
         assert wattflow.json("export", first["run"], "--format", "perfetto")["traceEvents"]
+
+
+def test_components_are_reported_and_compared(wattflow):
+    package, core = zone(wattflow, 0, "package-0"), zone(wattflow, "0:0", "core")
+    for joules in 10, 30:
+        wattflow("measure", "-c", spend(package, joules) + spend(core, 5))
+    assert [(one["name"], one["counted"], one["energy_j"]) for one in wattflow.json("report")["components"]] == [
+        ("package-0", True, approx(30)), ("core-0", False, approx(5))]
+    assert [(one["component"], one["energy_j"]["change"])
+            for one in wattflow.json("compare", "previous", "last")["components"]] == [
+        ("package-0", approx(20)), ("core-0", 0)]
+
+
+def test_an_earlier_record_is_read_and_a_damaged_one_never_crashes(wattflow):
+    folder = wattflow.state / "runs/20270104-000000-0001"
+    shutil.copytree(ROOT / "tests/records/format-1", folder)
+    (folder / "journal").unlink()
+    commands = [["report", "--html"], ["compare", "last", "last"], ["export"], ["export", "-f", "perfetto"],
+                ["export", "-f", "wfformat"], ["export", "--requests", "condor"]]
+    for command in commands:
+        wattflow.json(*command)
+    whole, draw = (folder / "record.db").read_bytes(), random.Random(1)
+    used = [at for at, byte in enumerate(whole) if byte and at > 100]
+    for command in commands * 5:
+        content = bytearray(whole)
+        for at in draw.sample(used, 2):
+            content[at] = draw.randrange(256)
+        (folder / "record.db").write_bytes(content)
+        with wattflow.start(*command) as process:
+            _, err = process.communicate(timeout=60)
+        assert process.returncode in (0, 1, 2), err
 
 
 def test_names_send_nothing_to_a_terminal(wattflow):

@@ -15,11 +15,13 @@ static int read_sum(void *context, sqlite3_stmt *row, Error *error)
 
 int component_sums_read(ComponentSums *sums, StoredRun *run, Error *error)
 {
-    stored_rows(run, read_sum, sums, error,
-                "SELECT name, covers, counted, count(*), sum(energy_j), sum(modelled_j) FROM components "
-                "WHERE EXISTS (SELECT 1 FROM components WHERE meter != 'model') "
-                "GROUP BY 1, 2, 3 ORDER BY 3 DESC, 5 DESC");
-    return 0;
+    if (!stored_has_table(run, "components"))
+        return 0;
+    return stored_rows(
+        run, read_sum, sums, error,
+        "SELECT name, covers, counted, count(*), sum(energy_j), sum(modelled_j) FROM components "
+        "WHERE EXISTS (SELECT 1 FROM components WHERE meter != 'model') "
+        "GROUP BY 1, 2, 3 ORDER BY 3 DESC, 5 DESC");
 }
 
 void component_sums_free(ComponentSums *sums)

@@ -1,5 +1,7 @@
 #include "report/digest/kinds.h"
 
+#include <string.h>
+
 // A single thread shows as a little over one core, and needs no second.
 #define CORE_ALLOWANCE 0.25
 #define MEMORY_GRAIN_MIB 32
@@ -64,6 +66,27 @@ static void mark_starved(KindTotal *totals, const RunView *view, const ViewAttem
     free(starved);
 }
 
+static const char *last_part(const char *name)
+{
+    const char *colon = strrchr(name, ':');
+    return colon && colon[1] ? colon + 1 : name;
+}
+
+// Nextflow names a process after each workflow that holds it, as in RNASEQ:ALIGN:STAR.
+static void find_labels(KindTotals *totals)
+{
+    Names parts = {0};
+    uint32_t *uses = NEW(uint32_t, totals->count);
+    for (size_t i = 0; i < totals->count; i++)
+        uses[names_intern(&parts, last_part(totals->items[i].name))]++;
+    for (size_t i = 0; i < totals->count; i++) {
+        const char *name = totals->items[i].name;
+        totals->items[i].label = uses[names_find(&parts, last_part(name))] == 1 ? last_part(name) : name;
+    }
+    free(uses);
+    names_free(&parts);
+}
+
 static int by_weight(const void *left, const void *right)
 {
     const KindTotal *a = left, *b = right;
@@ -101,6 +124,7 @@ KindTotals kinds_total(const RunView *view, const ViewAttempts *attempts)
             totals.items[totals.count++] = totals.items[i];
     }
     free(sums);
+    find_labels(&totals);
     qsort(totals.items, totals.count, sizeof *totals.items, by_weight);
     return totals;
 }
@@ -135,6 +159,7 @@ Json *kind_to_json(const KindTotal *kind)
 {
     Json *json = json_new_map();
     json_set(json, "kind", json_new_text(kind->name));
+    json_set(json, "label", json_new_text(kind->label));
     json_set(json, "tasks", json_new_integer(kind->tasks));
     json_set(json, "attempts", json_new_integer(kind->attempts));
     json_set(json, "failed_attempts", json_new_integer(kind->wasted_attempts));

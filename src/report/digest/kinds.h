@@ -7,6 +7,7 @@
 // A figure that no attempt gave is NAN.
 typedef struct {
     const char *name;
+    const char *label; // the end of its name, where that is enough to tell it from the others
     uint32_t kind;
     uint32_t tasks, attempts, wasted_attempts;
     double seconds, core_seconds; // of all attempts; the cores are those requested

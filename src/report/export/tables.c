@@ -252,6 +252,8 @@ int export_table(const RunView *view, size_t table, Sheet *sheet, Error *error)
     table += table >= TABLE_STEPS;
     if (table >= TABLE_COUNT)
         return derived[table - TABLE_COUNT].write(view, sheet, error);
+    if (!stored_has_table(view->run, database_table_name(table)))
+        return 0;
     if (table == TABLE_SAMPLES)
         return export_samples(view, sheet, error);
     char *sql = text_format("SELECT * FROM %s", database_table_name(table));

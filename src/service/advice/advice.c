@@ -28,7 +28,7 @@ Advice advice_to_request_less(Report *report)
 Advice advice_to_speed_up(Report *report)
 {
     return (Advice){
-        .change = advice_words(report, "Cut the time of %.80s by %g%%.", report->digest.kinds.items[0].name,
+        .change = advice_words(report, "Cut the time of %.80s by %g%%.", report->digest.kinds.items[0].label,
                                100 * QUICKER_SHARE),
         .how = "No kind of task uses more energy. 'wattflow profile' shows where a program spends it."};
 }

@@ -16,7 +16,7 @@ static void advise_on_failures(Report *report)
     vec_push(
         &report->alternatives.advice,
         (Advice){
-            .change = advice_words(report, "Fix what makes attempts fail, in %.80s above all.", worst->name),
+            .change = advice_words(report, "Fix what makes attempts fail, in %.80s above all.", worst->label),
             .how = advice_words(report, "'wattflow export %s --table attempts' shows how each one ended.",
                                 report->view.summary->run),
             .method = "recorded",

@@ -12,6 +12,7 @@ interface EnergyParts {
 
 interface Kind {
   kind: string;
+  label: string;
   tasks: number;
   attempts: number;
   failed_attempts: number;

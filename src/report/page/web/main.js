@@ -1,5 +1,7 @@
 // Builds the sections, and wires up the bar at the top.
 
+const PRINTED_WIDTH = 1000;
+
 const drawCharts = () => charts.forEach(redraw => redraw());
 
 /** @param {boolean} isDark */
@@ -18,8 +20,14 @@ function followTheme() {
     setTheme((isDark = !isDark));
   });
   system.addEventListener("change", () => isChosen || setTheme((isDark = system.matches)));
-  addEventListener("beforeprint", () => setTheme(false));
-  addEventListener("afterprint", () => setTheme(isDark));
+  addEventListener("beforeprint", () => {
+    paper.scale = PRINTED_WIDTH / pick("main").clientWidth;
+    setTheme(false);
+  });
+  addEventListener("afterprint", () => {
+    paper.scale = 1;
+    setTheme(isDark);
+  });
   setTheme(isDark);
 }
 

@@ -181,6 +181,9 @@ function saveSvg(svg, name) {
 /** @type {(() => void)[]} */
 const charts = [];
 
+/** While printing, charts are drawn at this share of their width on the screen, so that their text stays readable. */
+const paper = {scale: 1};
+
 /**
  * `draw` is called again whenever the width or the colours change, and returns the chart's height.
  * @param {HTMLElement} parent
@@ -199,7 +202,7 @@ function addChart(parent, {name, title, showsTitle, draw}) {
   });
   save.addEventListener("click", () => saveSvg(svg.node(), name));
   const redraw = () => {
-    const width = Math.max(figure.clientWidth, 480);
+    const width = Math.max(figure.clientWidth * paper.scale, 480);
     svg.node().replaceChildren();
     shape(svg, "rect", {width: "100%", height: "100%", fill: colour("card")});
     svg.attr("viewBox", `0 0 ${width} ${Math.ceil(draw(svg, width))}`);

@@ -20,6 +20,9 @@ function element(name, ...children) {
 /** @param {string} text */
 const note = text => element("p.note", text);
 
+/** On how to use the page, which paper has no need of. @param {string} text */
+const hint = text => element("p.note.hint", text);
+
 /**
  * @typedef {object} Section
  * @property {string} id
@@ -65,7 +68,7 @@ function nameOfColour(number) {
   const last = report.timeline.running.length - 1;
   return number === last && report.kind_count > last + 1
     ? `${showNumber(report.kind_count - last)} other kinds`
-    : report.kinds[number].kind;
+    : report.kinds[number].label;
 }
 
 /**

@@ -59,7 +59,7 @@ addSection({
   title: report.timeline.running.length ? "Running tasks and power" : "Power",
   when: () => report.timeline.running.length || report.timeline.watts,
   build(section) {
-    section.append(note("Drag across a chart to zoom all of them, and double-click to see the whole run again."));
+    section.append(hint("Drag across a chart to zoom all of them, and double-click to see the whole run again."));
     addTimeChart(section, {
       name: "power",
       title: "Running tasks by kind, and the cluster's power",

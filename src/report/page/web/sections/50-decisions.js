@@ -87,12 +87,9 @@ addSection({
   when: () => report.decisions.length,
   build(section) {
     const isSample = report.decisions.some(lane => lane.kept.length < lane.count);
-    section.append(
-      note(
-        "Point at a mark for its reason." +
-          (isSample ? ` The busiest rows are an even sample; “wattflow explain ${report.run}” tells every one.` : ""),
-      ),
-    );
+    section.append(hint("Point at a mark for its reason."));
+    if (isSample)
+      section.append(note(`The busiest rows are an even sample; “wattflow explain ${report.run}” tells every one.`));
     addTimeChart(section, {
       name: "decisions",
       title: "The controller's decisions",

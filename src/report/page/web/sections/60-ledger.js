@@ -28,8 +28,8 @@ function addKindBars(parent, account) {
   const kinds = report.kinds.filter(kind => kind.energy_j !== null).slice(0, MOST_BARS - 4);
   const lost = {name: "Failed attempts", colour: "card", joules: 0, isStriped: true};
   /** @type {Bar[]} */
-  const bars = kinds.map(({kind, energy_j: joules, failed_j: failed}) => ({
-    name: kind,
+  const bars = kinds.map(({kind, label: name, energy_j: joules, failed_j: failed}) => ({
+    name,
     parts: [
       {name: "Useful work", colour: colourOfKind(kind), joules: (joules || 0) - (failed || 0)},
       {...lost, colour: colourOfKind(kind), joules: failed || 0},

@@ -26,7 +26,7 @@ addSection({
         : "";
     /** @type {[string, (kind: Kind) => Content, "words"?][]} */
     const columns = [
-      ["Kind", kind => withSwatch(colourOfKind(kind.kind), kind.kind), "words"],
+      ["Kind", kind => Object.assign(withSwatch(colourOfKind(kind.kind), kind.label), {title: kind.kind}), "words"],
       ["Tasks", kind => showNumber(kind.tasks)],
       ["Each takes", kind => showSeconds(kind.mean_s)],
       ["Energy", kind => showJoules(kind.energy_j)],
