@@ -6,7 +6,8 @@
 
 enum {
     DEEPEST = 100,
-    LONGEST_PART_MIB = 64, // a tag, a comment, or an element's text
+    // A tag, a comment, or an element's text. Expat's time grows with the square of a tag's length.
+    LONGEST_PART_MIB = 8,
 };
 
 // What the current child of <adag> describes.

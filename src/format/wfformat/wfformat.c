@@ -7,6 +7,10 @@
 #include "format/mentions.h"
 #include "format/wfformat/extension.h"
 
+enum {
+    LONGEST_COMMAND_MIB = 64
+};
+
 typedef enum {
     PART_OLD,
     PART_SPECIFICATION,
@@ -63,6 +67,13 @@ static void read_id_into(Reader *reader, Text *text)
     text_set(text, id ? id : "");
 }
 
+static void add_to_list(Reader *reader, Indices *list, uint32_t item)
+{
+    if (list->count == MOST_TASKS)
+        json_fail(&reader->json, "a task lists more than the limit of %d tasks or files", MOST_TASKS);
+    vec_push(list, item);
+}
+
 static void read_mentions(Reader *reader, Indices *list)
 {
     JsonStream *json = &reader->json;
@@ -75,7 +86,8 @@ static void read_mentions(Reader *reader, Indices *list)
             problems_add(reader->reading->problems, PROBLEM_BROKEN,
                          reading_place(reader->reading, json->line),
                          "several tasks are named '%s', so this edge is ambiguous; give the task's id", name);
-        vec_push(list, mentions_add(&reader->mentions, reader->reading->workflow, name, json->line));
+        add_to_list(reader, list,
+                    mentions_add(&reader->mentions, reader->reading->workflow, name, json->line));
     }
 }
 
@@ -85,7 +97,7 @@ static void read_file_ids(Reader *reader, Indices *list)
     for (json_open_list(json); json_next_item(json);) {
         const char *name = read_id(reader);
         if (name && *name)
-            vec_push(list, builder_file(&reader->reading->builder, name));
+            add_to_list(reader, list, builder_file(&reader->reading->builder, name));
     }
 }
 
@@ -127,7 +139,7 @@ static void read_file(Reader *reader)
     if (bytes >= 0 && is_known)
         builder_set_file_bytes(&reader->reading->builder, file, bytes);
     if (link)
-        vec_push(link, file);
+        add_to_list(reader, link, file);
 }
 
 static void read_files(Reader *reader)
@@ -143,6 +155,8 @@ static void read_arguments(Reader *reader)
         const char *argument = json_read_text(json);
         if (argument)
             words_add(&reader->entry.arguments, argument);
+        if (reader->entry.arguments.text.count >> 20 >= LONGEST_COMMAND_MIB)
+            json_fail(json, "a task's arguments are longer than the limit of %d MiB", LONGEST_COMMAND_MIB);
     }
 }
 
