@@ -107,6 +107,8 @@ static int read_alias(Reader *reader, unsigned depth, Yaml *value)
 
 static void close_items(Reader *reader, size_t first, Yaml *value)
 {
+    static const Yaml nothing = {0};
+    value->items = &nothing;
     value->count = reader->open_items.count - first;
     Yaml *items = ARENA_NEW(reader->arena, Yaml, value->count);
     if (value->count)

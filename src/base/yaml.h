@@ -21,7 +21,7 @@ typedef struct Yaml {
     const char *file;
     const char *key;          // set on the members of a map
     const char *text;         // YAML_TEXT
-    const struct Yaml *items; // YAML_LIST and YAML_MAP; an alias shares its anchor's
+    const struct Yaml *items; // YAML_LIST and YAML_MAP, even if empty; an alias shares its anchor's
     size_t count;
 } Yaml;
 
