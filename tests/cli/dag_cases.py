@@ -160,15 +160,19 @@ CASES = {
         """, "C\nB\nA"),
     "splices": Case("""
         JOB A s.sub
-        INCLUDE more.dag
+        JOB Z s.sub
         SPLICE S inner.dag DIR in
         PARENT A CHILD S
         PARENT S CHILD Z
         """, "A\nS+X x\nS+T+Y|S+U+Y\nZ", files={
-        "more.dag": "JOB Z s.sub\n",
         "in/inner.dag": 'JOB X t.sub\nSPLICE T leaf.dag\nSPLICE U leaf.dag\nVARS ALL_NODES more="x"\nPARENT X CHILD T U\n',
         "in/leaf.dag": "JOB Y t.sub\n",
         "in/t.sub": "executable = ../step\narguments = 0 $(JOB) $(more)\nqueue\n"}),
+    "include": Case("""
+        JOB A s.sub
+        INCLUDE more.dag
+        VARS ALL_NODES more="all"
+        """, "B all\nA all", files={"more.dag": "JOB B s.sub\nPARENT B CHILD A\n"}),
     "pins": Case("""
         SPLICE L left.dag
         SPLICE R right.dag
@@ -277,10 +281,10 @@ CASES = {
         PARENT A CHILD B
         """, "late\nA second\nB third\nB third", succeeds=False),
     "post-mends-a-failure": Case("""
-        NODE A s.sub DIR .
+        JOB A s.sub DIR .
         JOB B s.sub
         VARS A status="6"
-        SCRIPT POST A step 0 post $NODE $RETURN $DAG_STATUS
+        SCRIPT POST A step 0 post $JOB $RETURN $DAG_STATUS
         ABORT-DAG-ON A 6 RETURN 1
         PARENT A CHILD B
         """, "A\npost A 6 0\nB"),

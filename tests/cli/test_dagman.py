@@ -34,6 +34,13 @@ def test_a_post_script_is_told_whether_the_job_succeeded(wattflow):
     assert trace(wattflow) == ["A", "post", "False", "A", "post", "True"]
 
 
+def test_node_is_another_word_for_job(wattflow):
+    """Newer than the DAGMan of the differential test."""
+    Case("NODE A s.sub\nSCRIPT POST A step 0 after $NODE\n").write(wattflow.folder)
+    wattflow("run", "main.dag")
+    assert trace(wattflow) == ["A", "after", "A"]
+
+
 def test_fresh_ignores_a_rescue_file(wattflow):
     CASES["rescue"].write(wattflow.folder)
     wattflow("run", "--fresh", "main.dag")
