@@ -138,7 +138,7 @@ def test_requests_are_the_peak_and_a_margin_in_each_tools_words(wattflow):
     assert re.findall(r"^[^#\n].*", wattflow("export", "--requests", "condor", "--margin", "100%").stdout, re.M) == [
         "request_cpus = 4", "request_memory = 4000MB", "request_cpus = 2"]
     profile = wattflow("export", "--requests", "snakemake").stdout
-    assert yaml.safe_load(profile) == {"set-threads": {"ALIGN": 3}, "set-resources": {"ALIGN": {"mem_mb": 2517}}}
+    assert yaml.safe_load(profile) == {"set-threads": ["ALIGN=3"], "set-resources": ["ALIGN:mem_mb=2517"]}
     assert "Left out" in profile
     config = wattflow("export", "--requests", "nextflow").stdout
     assert "cpus = 3" in config and "memory = { 2400.MB * task.attempt }" in config

@@ -151,7 +151,7 @@ static void add_power(Trace *trace)
     for (uint32_t bin = 0; !isnan(view_energy_j(trace->digest->view)) && bin <= watts->bins; bin++) {
         StoredSample sample = {NO_INDEX, "power", "W", llround((double)watts->length_us * bin / watts->bins),
                                watts->values[bin - (bin == watts->bins)]};
-        if (bin % watts->bins == 0 || sample.value != watts->values[bin - 1])
+        if (bin == 0 || bin == watts->bins || sample.value != watts->values[bin - 1])
             add_sample(trace, &sample);
     }
 }

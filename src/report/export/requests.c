@@ -89,7 +89,7 @@ static bool could_name_a_rule(const char *name)
     return *name && !(*name >= '0' && *name <= '9') && !name[strspn(name, WORD_CHARACTERS)];
 }
 
-// Snakemake's MB is 10^6 bytes.
+// Snakemake's MB is 10^6 bytes. Its newer versions also take maps here, but 7.21 takes only lists.
 static void add_rules(const Requests *requests, bool for_cores, Text *text)
 {
     const char *key = for_cores ? "set-threads:\n" : "set-resources:\n";
@@ -97,11 +97,11 @@ static void add_rules(const Requests *requests, bool for_cores, Text *text)
         const Request *request = &requests->list.items[i];
         if (!(for_cores ? request->cores : request->mib) || !could_name_a_rule(request->kind->name))
             continue;
-        text_add_format(text, "%s  \"%s\":", key, request->kind->name);
+        text_add_format(text, "%s  - %s", key, request->kind->name);
         if (for_cores)
-            text_add_format(text, " %u", request->cores);
+            text_add_format(text, "=%u", request->cores);
         else
-            text_add_format(text, "\n    mem_mb: %.0f", ceil(ldexp(request->mib, 20) / 1e6));
+            text_add_format(text, ":mem_mb=%.0f", ceil(ldexp(request->mib, 20) / 1e6));
         add_remark(request, for_cores, "  #", text);
         key = "";
     }
@@ -109,8 +109,10 @@ static void add_rules(const Requests *requests, bool for_cores, Text *text)
 
 static void write_for_snakemake(const Requests *requests, Text *text)
 {
-    add_heading(requests, "#",
-                "Save as FOLDER/config.yaml, and apply with: snakemake --workflow-profile FOLDER", text);
+    add_heading(
+        requests, "#",
+        "Save as FOLDER/config.yaml, and apply with: snakemake --workflow-profile (or --profile) FOLDER",
+        text);
     add_rules(requests, true, text);
     add_rules(requests, false, text);
     for (size_t i = 0; i < requests->list.count; i++)

@@ -20,7 +20,7 @@ function element(name, ...children) {
 /** @param {string} text */
 const note = text => element("p.note", text);
 
-/** On how to use the page, which paper has no need of. @param {string} text */
+/** @param {string} text on how to use the page, which paper has no need of */
 const hint = text => element("p.note.hint", text);
 
 /**

@@ -13,10 +13,8 @@ function tile(name, figure, remark, tone) {
 function energyTile() {
   if (report.energy_j === null) return tile("Energy", UNKNOWN, "Nothing measured or modelled it");
   const restore = report.restore_j ? `; then ${showJoules(report.restore_j)} to put nodes back` : "";
-  const range =
-    report.energy_low_j === null
-      ? ""
-      : `. The machines are not known, so it may be ${showJoules(report.energy_low_j)} to ${showJoules(report.energy_high_j)}`;
+  const [low, high] = [report.energy_low_j, report.energy_high_j].map(showJoules);
+  const range = report.energy_low_j === null ? "" : `. The machines are not known, so it may be ${low} to ${high}`;
   return tile(
     `Energy, ${report.energy_basis}`,
     showJoules(report.energy_j),
@@ -46,8 +44,8 @@ function savingTiles() {
     tile(
       name,
       showShare(share).replace("-", "−"),
-      `An estimate, with ${showTimeChange((baseline.slowdown_percent || 0) / 100)}. Simulated, ${baseline.policy} takes ` +
-        `${showJoules(baseline.energy_j)} and ${showSeconds(baseline.makespan_s)}`,
+      `An estimate, with ${showTimeChange((baseline.slowdown_percent || 0) / 100)}. ` +
+        `Simulated, ${baseline.policy} takes ${showJoules(baseline.energy_j)} and ${showSeconds(baseline.makespan_s)}`,
       share < 0 ? "bad" : "good",
     ),
   ];

@@ -70,6 +70,15 @@ function spanKeys(svg, {attempts, states}) {
   ];
 }
 
+/** @param {Canvas} canvas @param {StateSpan[]} states @param {number[]} tops of the rows */
+function labelSleep({plot, x}, states, tops) {
+  for (const [node, from, to, state] of states) {
+    const [left, right] = [x(Math.max(from, view.from)), x(Math.min(to, view.to))];
+    if (state === "off" && right - left >= 40)
+      label(plot, "off", {x: (left + right) / 2, y: (tops[node] + tops[node + 1]) / 2, "text-anchor": "middle"});
+  }
+}
+
 /** @param {AttemptSpan} attempt */
 const isFailed = attempt => attempt[6] !== "succeeded" && attempt[6] !== "unfinished";
 
@@ -112,11 +121,7 @@ function addSpanChart(section, spans) {
           .join(""),
         fill,
       });
-    for (const [node, from, to, state] of spans.states) {
-      const [left, right] = [x(Math.max(from, view.from)), x(Math.min(to, view.to))];
-      if (state !== "off" || right - left < 40) continue;
-      label(plot, "off", {x: (left + right) / 2, y: (tops[node] + tops[node + 1]) / 2, "text-anchor": "middle"});
-    }
+    labelSleep(canvas, spans.states, tops);
     report.timeline.running.forEach((_, i) =>
       shape(plot, "path", {d: bars(attempt => attempt[4] === i), fill: colour(`kind${i}`)}),
     );

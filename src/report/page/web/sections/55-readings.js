@@ -48,7 +48,9 @@ addSection({
         units: WATTS,
         show: showWatts,
         lines,
-        title: `Meter channels${report.node_count > 1 ? ", summed over the nodes" : ""}${lines.length > 1 ? " (they may overlap)" : ""}`,
+        title:
+          `Meter channels${report.node_count > 1 ? ", summed over the nodes" : ""}` +
+          (lines.length > 1 ? " (they may overlap)" : ""),
       });
     if (carbon)
       addLineChart(section, {

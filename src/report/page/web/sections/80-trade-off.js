@@ -97,7 +97,8 @@ function drawTradeOff(svg, width) {
       ["Time", showSeconds(point.makespan_s)],
       point === own
         ? null
-        : `${showShare(Math.abs(change))} ${change < 0 ? "less" : "more"} energy and ${showTimeChange(point.makespan_s / own.makespan_s - 1)}`,
+        : `${showShare(Math.abs(change))} ${change < 0 ? "less" : "more"} energy and ` +
+          showTimeChange(point.makespan_s / own.makespan_s - 1),
     ]);
   }
   return box.bottom + 42;
