@@ -43,6 +43,11 @@ const BatchSystem *batch_detect(Error *error)
     return NULL;
 }
 
+const BatchSystem *batch_choose(const char *name, Error *error)
+{
+    return name ? batch_find(name, error) : batch_detect(error);
+}
+
 void batch_survey_free(BatchSurvey *survey)
 {
     vec_free(&survey->nodes);

@@ -70,6 +70,8 @@ extern const BatchSystem batch_htcondor;
 const BatchSystem *batch_find(const char *name, Error *error);
 // The system whose tools are installed here; fails if there is none.
 const BatchSystem *batch_detect(Error *error);
+// By name, or with NULL the one that is installed.
+const BatchSystem *batch_choose(const char *name, Error *error);
 
 void batch_survey_free(BatchSurvey *survey);
 // Whether two names are of one host: letter case aside, they are equal, or one is the other less its domain.

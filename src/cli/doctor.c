@@ -9,6 +9,7 @@
 static const char *const result_names[] = {"works", "absent", "fixable", "broken"};
 
 static const Option options[] = {
+    {"engine", 0, "NAME", "the batch system (default: the one that is installed)"},
     {"cluster", 0, "FILE", "the settings (default: ./wattflow.yml)"},
     {0},
 };
@@ -46,10 +47,17 @@ static void print_as_text(const Diagnosis *diagnosis)
     vec_free(&text);
 }
 
+static void tell_pulse(const char *node)
+{
+    fprintf(stderr, "loading %s in pulses, to see whether its switch's watts follow\n", node);
+}
+
 static int run(const Arguments *arguments, Error *error)
 {
+    DoctorRequest request = {arguments_get(arguments, "cluster"), arguments_get(arguments, "engine"),
+                             tell_pulse};
     Diagnosis diagnosis;
-    int result = doctor_examine(arguments_get(arguments, "cluster"), &diagnosis, error);
+    int result = doctor_examine(&request, &diagnosis, error);
     bool is_well = true;
     for (size_t i = 0; i < diagnosis.checks.count; i++)
         is_well &= diagnosis.checks.items[i].result != CHECK_BROKEN;
@@ -67,8 +75,9 @@ const Verb verb_doctor = {
     .summary = "what can be measured and changed here, and how to mend the rest",
     .operands = "",
     .description =
-        "Tries this machine's meters and levers, and the meter of every node in the settings. It changes\n"
-        "nothing. The exit status is 1 if something that the settings ask for does not work.",
+        "Tries this machine's meters and levers, the pool, this account's rights, and every node's meter\n"
+        "and switch. It switches nothing, but may load an idle node for half a minute to verify its port.\n"
+        "The exit status is 1 if something that the settings ask for does not work.",
     .example = "wattflow doctor --cluster lab.yml",
     .options = {options},
     .run = run,

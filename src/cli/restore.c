@@ -1,8 +1,10 @@
 #include <stdio.h>
+#include <string.h>
 
 #include "base/printable.h"
 #include "cli/verb.h"
 #include "lever/lever.h"
+#include "switch/recovery.h"
 
 static const Option options[] = {
     {"guard", 0, "JOURNAL", "wait for the owner of that journal to end first (wattflow does this itself)"},
@@ -21,7 +23,7 @@ static void report(const ChangeList *undone, bool as_json)
         json_set(item, "target", json_new_text(change->target));
         json_set(item, "value", json_new_text(change->before));
         text_add_printable(&text, change->target);
-        text_add(&text, " is back at ");
+        text_add(&text, strcmp(change->kind, "node") == 0 ? " is back " : " is back at ");
         text_add_printable(&text, change->before);
         text_add_char(&text, '\n');
     }
@@ -34,13 +36,26 @@ static void report(const ChangeList *undone, bool as_json)
     vec_free(&text);
 }
 
+static int recover(const char *name, bool is_guardian, Arena *arena, ChangeList *undone, Error *error)
+{
+    return recovery_is_for(name) ? recovery_run(name, is_guardian, arena, undone, error)
+                                 : changes_recover(name, is_guardian, lever_undo, arena, undone, error);
+}
+
 static int run(const Arguments *arguments, Error *error)
 {
     const char *guarded = arguments_get(arguments, "guard");
     Arena arena = {0};
     ChangeList undone = {0};
-    int result =
-        changes_recover(guarded ? guarded : LEVER_JOURNAL, guarded, lever_undo, &arena, &undone, error);
+    JournalNames names = {0};
+    vec_push(&names, guarded ? guarded : LEVER_JOURNAL);
+    if (!guarded)
+        recovery_find(&arena, &names);
+    int result = 0;
+    for (size_t i = 0; i < names.count; i++)
+        if (recover(names.items[i], guarded, &arena, &undone, result == 0 ? error : &(Error){0}) < 0)
+            result = -1;
+    vec_free(&names);
     if (result == 0)
         report(&undone, arguments->json);
     vec_free(&undone);
@@ -53,8 +68,9 @@ const Verb verb_restore = {
     .summary = "put back what a dead wattflow left changed",
     .operands = "",
     .description =
-        "Puts governors, frequencies and power limits back to how wattflow found them. A guardian process\n"
-        "does that by itself, even after kill -9, so this is needed only if the guardian was killed too.",
+        "Puts nodes, drains, governors, frequencies and power limits back to how wattflow found them. A\n"
+        "guardian process does that by itself, even after kill -9, so this is needed only if the guardian\n"
+        "was killed too, or could not reach a switch.",
     .example = "sudo wattflow restore",
     .options = {options},
     .run = run,

@@ -18,6 +18,7 @@
     X(compare) \
     X(export) \
     X(calibrate) \
+    X(init) \
     X(nodes) \
     X(doctor) \
     X(restore) \

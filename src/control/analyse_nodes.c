@@ -143,14 +143,29 @@ static void review_attempt(Knowledge *knowledge, Attempt *attempt)
         knowledge->news |= NEWS_SURPRISE;
 }
 
+static void review_refusal(Knowledge *knowledge, uint32_t node)
+{
+    NodeRecord *record = &knowledge->nodes[node];
+    if (record->retry_us > knowledge->now_us) {
+        if (!knowledge->next_retry_us || record->retry_us < knowledge->next_retry_us)
+            knowledge->next_retry_us = record->retry_us;
+    } else if (record->retry_us) {
+        record->retry_us = 0;
+        knowledge->pool.hosts[node].may_sleep = true;
+        knowledge->news |= NEWS_NODES;
+    }
+}
+
 // Reviews come at a pace that keeps their cost in proportion to the run.
 static void review(Knowledge *knowledge)
 {
     bool timed = knowledge->order == ORDER_LONGEST_PATH;
     for (size_t i = 0; timed && i < knowledge->attempts.count; i++)
         review_attempt(knowledge, &knowledge->attempts.items[i]);
+    knowledge->next_retry_us = 0;
     for (uint32_t node = 0; node < knowledge->pool.count; node++) {
         review_node(knowledge, node);
+        review_refusal(knowledge, node);
         if (timed)
             check_node(knowledge, node);
     }
@@ -161,7 +176,8 @@ void analyse_nodes(Knowledge *knowledge)
 {
     for (size_t i = 0; i < knowledge->touched_nodes.count; i++)
         check_node(knowledge, knowledge->touched_nodes.items[i]);
-    if (knowledge->now_us >= knowledge->next_review_us)
+    if (knowledge->now_us >= knowledge->next_review_us ||
+        (knowledge->next_retry_us && knowledge->now_us >= knowledge->next_retry_us))
         review(knowledge);
 }
 
@@ -173,6 +189,8 @@ void analyse_await_boots(Knowledge *knowledge)
             heap_push(&knowledge->boot_limits,
                       wake_limit_us(&knowledge->nodes[decisions->actions.items[i].node]),
                       decisions->actions.items[i].node);
+    if (knowledge->next_retry_us)
+        call_again_at(knowledge, knowledge->next_retry_us);
     Heap *limits = &knowledge->boot_limits;
     while (limits->count && (limits->items[0].key <= knowledge->now_us ||
                              knowledge->pool.hosts[limits->items[0].value].state != NODE_BOOTING))

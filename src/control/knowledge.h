@@ -84,6 +84,8 @@ typedef struct {
     int64_t changed_us; // when it entered its state, or last fell idle
     double boot_s;      // as learned
     Lateness lateness;
+    int64_t retry_us;  // when a node that refused to go off may be asked again; 0 if it has not refused
+    uint32_t refusals; // in a row
     double measured_draw;
     uint32_t failures_in_a_row;
     bool late, silent, shared, overdraws, straggles; // what Analyse has already reported
@@ -134,7 +136,8 @@ typedef struct {
     VEC(uint32_t) idle_flows;    // that may have nothing left to run
     unsigned news;
     int64_t next_review_us;
-    Heap boot_limits; // nodes, by the time at which their boot is late
+    int64_t next_retry_us; // the first of the nodes' `retry_us`, or 0
+    Heap boot_limits;      // nodes, by the time at which their boot is late
 
     double end_s, stock_s, stock_j; // see ControllerStatus
     Decisions decisions;

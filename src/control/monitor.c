@@ -96,12 +96,25 @@ static void see_task(Knowledge *knowledge, const Observation *seen)
     }
 }
 
+#define FIRST_RETRY_S 10
+#define LAST_RETRY_S 600
+
 static void see_state(Knowledge *knowledge, Host *host, NodeRecord *record, NodeState state)
 {
     if (host->state == state)
         return;
     if (host->state == NODE_BOOTING && state == NODE_ON)
         record->boot_s = (record->boot_s + us_to_seconds(knowledge->now_us - record->changed_us)) / 2;
+    // Something keeps it on, so plans do without its sleep for a while.
+    if (host->state == NODE_HALTING && state == NODE_ON && host->may_sleep) {
+        host->may_sleep = false;
+        record->retry_us =
+            knowledge->now_us +
+            us_from_seconds(least(ldexp(FIRST_RETRY_S, (int)record->refusals++), LAST_RETRY_S));
+        knowledge->next_review_us = knowledge->now_us;
+        knowledge->news |= NEWS_NODES;
+    }
+    record->refusals *= state != NODE_OFF;
     host->state = (uint8_t)state;
     record->changed_us = knowledge->now_us;
     // The next reading would mix two states, and a node that is off need not send any.

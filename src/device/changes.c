@@ -1,5 +1,6 @@
 #include "device/changes.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -8,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,6 +20,11 @@
 
 // A line is VERSION, boot, kind, target and old value, with tabs between.
 #define VERSION "1"
+
+enum {
+    TAKE_TRIES = 10,
+    TAKE_PAUSE_US = 30000
+};
 
 struct Changes {
     char *path;
@@ -71,6 +78,10 @@ static int read_journal(const Changes *changes, Arena *arena, ChangeList *list, 
     char *text = ARENA_NEW(arena, char, size > 0 ? (size_t)size + 1 : 1);
     if (size < 0 || pread(changes->fd, text, (size_t)size, 0) != size)
         return error_from_errno(error, ERROR_FAILED, "cannot read %s", changes->path);
+    const char *end = strrchr(text, '\n');
+    off_t whole = end ? end + 1 - text : 0;
+    if (whole < size && ftruncate(changes->fd, whole) < 0)
+        return error_from_errno(error, ERROR_FAILED, "cannot mend %s", changes->path);
     BootId boot = boot_id();
     while (text && strchr(text, '\n')) {
         char *line = strsep(&text, "\n");
@@ -84,7 +95,14 @@ static int read_journal(const Changes *changes, Arena *arena, ChangeList *list, 
     return 0;
 }
 
-static int undo_all(const Changes *changes, Arena *arena, ChangeList *undone, Error *error)
+int changes_clear(Changes *changes, Error *error)
+{
+    if (ftruncate(changes->fd, 0) < 0 || fsync(changes->fd) < 0)
+        return error_from_errno(error, ERROR_FAILED, "cannot clear %s", changes->path);
+    return 0;
+}
+
+static int undo_all(Changes *changes, Arena *arena, ChangeList *undone, Error *error)
 {
     if (read_journal(changes, arena, undone, error) < 0)
         return -1;
@@ -97,9 +115,7 @@ static int undo_all(const Changes *changes, Arena *arena, ChangeList *undone, Er
     if (result < 0)
         return error_prefix(error, "not everything could be put back; 'wattflow restore' tries again from %s",
                             changes->path);
-    if (ftruncate(changes->fd, 0) < 0 || fsync(changes->fd) < 0)
-        return error_from_errno(error, ERROR_FAILED, "cannot clear %s", changes->path);
-    return 0;
+    return changes_clear(changes, error);
 }
 
 int changes_undo(Changes *changes, Error *error)
@@ -113,7 +129,7 @@ int changes_undo(Changes *changes, Error *error)
 }
 
 // In a session of its own and deaf to signals, it outlives whatever ends the owner's terminal or job.
-static int start_guardian(Changes *changes, const char *name, Error *error)
+int changes_guard(Changes *changes, const char *name, Error *error)
 {
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
@@ -147,7 +163,24 @@ Changes *changes_open(const char *name, Undo *undo, Error *error)
 {
     Changes changes = {.undo = undo};
     if (open_journal(&changes, name, true, error) == 0 && lock_journal(&changes, false, error) == 0 &&
-        changes_undo(&changes, error) == 0 && start_guardian(&changes, name, error) == 0)
+        changes_undo(&changes, error) == 0 && changes_guard(&changes, name, error) == 0)
+        return memory_copy(&changes, 1, sizeof changes);
+    release(&changes);
+    return NULL;
+}
+
+Changes *changes_take(const char *name, bool wait, Arena *arena, ChangeList *notes, Error *error)
+{
+    Changes changes = {0};
+    int result = open_journal(&changes, name, true, error);
+    // An earlier owner's guardian may hold it for a moment.
+    for (int tries = 1; result == 0 && lock_journal(&changes, wait, error) < 0; tries++) {
+        if (tries < TAKE_TRIES)
+            usleep(TAKE_PAUSE_US);
+        else
+            result = error_set(error, ERROR_INPUT, "another wattflow holds %s", changes.path);
+    }
+    if (result == 0 && read_journal(&changes, arena, notes, error) == 0)
         return memory_copy(&changes, 1, sizeof changes);
     release(&changes);
     return NULL;
@@ -158,27 +191,53 @@ int changes_note(Changes *changes, const char *kind, const char *target, const c
     if (strpbrk(target, "\t\n") || strpbrk(before, "\t\n"))
         return error_set(error, ERROR_FAILED,
                          "cannot journal a change whose target or value has a tab or a new line");
-    if (dprintf(changes->fd, VERSION "\t%s\t%s\t%s\t%s\n", boot_id().text, kind, target, before) < 0 ||
-        fsync(changes->fd) < 0)
-        return error_from_errno(error, ERROR_FAILED, "cannot write %s, so %s is left as it is", changes->path,
-                                target);
-    return 0;
+    off_t size = lseek(changes->fd, 0, SEEK_END);
+    if (dprintf(changes->fd, VERSION "\t%s\t%s\t%s\t%s\n", boot_id().text, kind, target, before) >= 0 &&
+        fsync(changes->fd) == 0)
+        return 0;
+    error_from_errno(error, ERROR_FAILED, "cannot write %s, so %s is left as it is", changes->path, target);
+    (void)!ftruncate(changes->fd, size); // half a line would spoil the next
+    return -1;
 }
 
-int changes_close(Changes *changes, Error *error)
+void changes_leave(Changes *changes, bool guardian_stays)
 {
     if (!changes)
-        return 0;
-    int result = changes_undo(changes, error);
-    // It has nothing to do, and would keep the next owner waiting. Others may have reaped it, and then its
+        return;
+    // With nothing to do, it would keep the next owner waiting. Others may have reaped it, and then its
     // number is not ours.
-    if (waitpid(changes->guardian, NULL, WNOHANG) == 0) {
+    if (changes->guardian && !guardian_stays && waitpid(changes->guardian, NULL, WNOHANG) == 0) {
         kill(changes->guardian, SIGKILL);
         waitpid(changes->guardian, NULL, 0);
     }
     release(changes);
     free(changes);
+}
+
+int changes_close(Changes *changes, Error *error)
+{
+    int result = changes ? changes_undo(changes, error) : 0;
+    changes_leave(changes, false);
     return result;
+}
+
+void changes_find(const char *prefix, Arena *arena, JournalNames *names)
+{
+    Error ignored;
+    char host[HOST_NAME_MAX + 1] = "", *folder = place_in_state("changes", &ignored);
+    gethostname(host, HOST_NAME_MAX);
+    DIR *listing = folder ? opendir(folder) : NULL;
+    free(folder);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        const char *name = entry->d_name, *at = strchr(name, '@');
+        struct stat status;
+        if (at && strcmp(at + 1, host) == 0 && strncmp(name, prefix, strlen(prefix)) == 0 &&
+            fstatat(dirfd(listing), name, &status, 0) == 0 && status.st_size > 0)
+            vec_push(names, arena_copy_bytes(arena, name, (size_t)(at - name)));
+    }
+    closedir(listing);
 }
 
 bool changes_are_left(const char *name)

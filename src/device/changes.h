@@ -29,6 +29,18 @@ int changes_undo(Changes *changes, Error *error);
 // The same, and then lets the guardian go. Takes NULL.
 int changes_close(Changes *changes, Error *error);
 
+// For an owner that puts things back by itself: takes the journal as it is, and lists its notes. If it has an
+// owner, this fails with the kind ERROR_INPUT, or with `wait` waits.
+Changes *changes_take(const char *name, bool wait, Arena *arena, ChangeList *notes, Error *error);
+int changes_guard(Changes *changes, const char *name, Error *error);
+// Forgets every note.
+int changes_clear(Changes *changes, Error *error);
+// Lets go of the journal as it is. A guardian that stays then finds its owner gone. Takes NULL.
+void changes_leave(Changes *changes, bool guardian_stays);
+
+typedef VEC(const char *) JournalNames;
+// This host's journals that have notes, and whose names begin with `prefix`.
+void changes_find(const char *prefix, Arena *arena, JournalNames *names);
 // Whether a dead owner has left something to put back.
 bool changes_are_left(const char *name);
 // Puts back what a dead owner left, and lists it in `undone`. If the owner lives, it fails, or with `wait`

@@ -68,7 +68,7 @@ static int explain(const Http *http, const char *path, HttpReply reply, Error *e
                      reply.status == 401 || reply.status == 403 ? "; check the user and password" : "");
 }
 
-const char *http_get(Http *http, const char *path, int stop_fd, Error *error)
+static const char *request(Http *http, const char *path, const char *json, int stop_fd, Error *error)
 {
     http->status = 0;
     if (!http->module &&
@@ -80,13 +80,23 @@ const char *http_get(Http *http, const char *path, int stop_fd, Error *error)
     }
     // The slash keeps a link from a device from extending the host's name.
     char *url = text_format("%s/%s", http->origin, path + (*path == '/'));
-    HttpReply reply = http->module->get(http->session, url, stop_fd);
+    HttpReply reply = http->module->request(http->session, url, json, stop_fd);
     free(url);
     http->status = reply.status;
-    if (reply.status == 200)
+    if (reply.status == 200 || (json && reply.status / 100 == 2))
         return reply.text;
     explain(http, path, reply, error);
     return NULL;
+}
+
+const char *http_get(Http *http, const char *path, int stop_fd, Error *error)
+{
+    return request(http, path, NULL, stop_fd, error);
+}
+
+int http_post(Http *http, const char *path, const char *json, int stop_fd, Error *error)
+{
+    return request(http, path, json, stop_fd, error) ? 0 : -1;
 }
 
 Json *http_get_json(Http *http, const char *path, int stop_fd, Error *error)

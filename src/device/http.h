@@ -22,4 +22,6 @@ int http_read_settings(Arena *arena, const Yaml *map, const char *usual_scheme, 
 const char *http_get(Http *http, const char *path, int stop_fd, Error *error);
 // Release the result with json_free().
 Json *http_get_json(Http *http, const char *path, int stop_fd, Error *error);
+// Fails unless the status is one of success.
+int http_post(Http *http, const char *path, const char *json, int stop_fd, Error *error);
 void http_disconnect(Http *http);

@@ -26,6 +26,22 @@ bool oid_parse(const char *text, Oid *oid)
     return false;
 }
 
+bool oid_from_pattern(const char *pattern, uint32_t group, const char *port, Oid *oid)
+{
+    Text text = {0};
+    for (; *pattern; pattern++) {
+        if (*pattern == 'G')
+            text_add_format(&text, "%u", group);
+        else if (*pattern == 'P')
+            text_add(&text, port ? port : "P");
+        else
+            text_add_char(&text, *pattern);
+    }
+    bool good = oid_parse(text_string(&text), oid);
+    vec_free(&text);
+    return good;
+}
+
 int snmp_read_settings(Arena *arena, const Yaml *map, Snmp *snmp, Error *error)
 {
     static const char *const auths[] = {"SHA", "MD5", "SHA-224", "SHA-256", "SHA-384", "SHA-512", NULL},
@@ -80,6 +96,17 @@ static int connect_session(Snmp *snmp, Error *error)
     return snmp->session ? 0 : error_set(error, ERROR_FAILED, "%s: %s", snmp->address.shown, reason);
 }
 
+static int give_up(Snmp *snmp, SnmpResult result, const char *reason, Error *error)
+{
+    snmp_disconnect(snmp);
+    if (result != SNMP_SILENT)
+        return error_set(error, ERROR_FAILED, "%s refuses: %s", snmp->address.shown, reason);
+    return error_set(
+        error, ERROR_FAILED,
+        "no answer from %s; check the address, and the %s, since a wrong one gets no answer either",
+        snmp->address.shown, snmp->login.user ? "privacy password" : "community");
+}
+
 int snmp_get_numbers(Snmp *snmp, const Oid *oids, size_t count, int stop_fd, double *values, Error *error)
 {
     if (!snmp->session && connect_session(snmp, error) < 0)
@@ -94,16 +121,19 @@ int snmp_get_numbers(Snmp *snmp, const Oid *oids, size_t count, int stop_fd, dou
         } else if (result == SNMP_TOO_MANY && asked > 1) {
             snmp->most_oids = (asked + 1) / 2;
         } else {
-            snmp_disconnect(snmp);
-            if (result != SNMP_SILENT)
-                return error_set(error, ERROR_FAILED, "%s refuses: %s", snmp->address.shown, reason);
-            return error_set(
-                error, ERROR_FAILED,
-                "no answer from %s; check the address, and the %s, since a wrong one gets no answer either",
-                snmp->address.shown, snmp->login.user ? "privacy password" : "community");
+            return give_up(snmp, result, reason, error);
         }
     }
     return 0;
+}
+
+int snmp_set_number(Snmp *snmp, const Oid *oid, long value, int stop_fd, Error *error)
+{
+    if (!snmp->session && connect_session(snmp, error) < 0)
+        return -1;
+    const char *reason;
+    SnmpResult result = snmp->module->set(snmp->session, oid, value, stop_fd, &reason);
+    return result == SNMP_ANSWERED ? 0 : give_up(snmp, result, reason, error);
 }
 
 void snmp_disconnect(Snmp *snmp)

@@ -22,6 +22,9 @@ typedef struct {
 int snmp_read_settings(Arena *arena, const Yaml *map, Snmp *snmp, Error *error);
 // One request, unless the device says that the reply would be too big. A missing value is NAN.
 int snmp_get_numbers(Snmp *snmp, const Oid *oids, size_t count, int stop_fd, double *values, Error *error);
+int snmp_set_number(Snmp *snmp, const Oid *oid, long value, int stop_fd, Error *error);
 void snmp_disconnect(Snmp *snmp);
 // Numbers with dots between them, and perhaps before.
 bool oid_parse(const char *text, Oid *oid);
+// The same, where G stands for the group or unit of a stack, and P for the port, which may be NULL.
+bool oid_from_pattern(const char *pattern, uint32_t group, const char *port, Oid *oid);

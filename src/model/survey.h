@@ -12,3 +12,16 @@ typedef struct {
 
 // A view, which is not to be released.
 ComponentTotals survey_components(const Survey *survey, uint32_t node);
+
+typedef enum {
+    PRESENCE_ON,
+    PRESENCE_DRAINING,
+    PRESENCE_OFF,
+    PRESENCE_ABSENT, // from the pool, though not known to be off
+} Presence;
+
+// What a pool's node is doing. NAN stands for "not known".
+typedef struct {
+    Presence state;
+    double busy_cores, load, memory_bytes, free_memory_bytes, network_bytes_s;
+} NodeStatus;

@@ -104,12 +104,19 @@ static CURLcode transfer(HttpSession *session, int stop_fd)
     return code;
 }
 
-static HttpReply get(HttpSession *session, const char *url, int stop_fd)
+static HttpReply request(HttpSession *session, const char *url, const char *json, int stop_fd)
 {
     session->length = 0;
     session->reason[0] = '\0';
     curl_easy_setopt(session->easy, CURLOPT_URL, url);
+    struct curl_slist *headers = json ? curl_slist_append(NULL, "Content-Type: application/json") : NULL;
+    curl_easy_setopt(session->easy, CURLOPT_HTTPHEADER, headers);
+    if (json)
+        curl_easy_setopt(session->easy, CURLOPT_COPYPOSTFIELDS, json);
+    else
+        curl_easy_setopt(session->easy, CURLOPT_HTTPGET, 1L);
     CURLcode code = transfer(session, stop_fd);
+    curl_slist_free_all(headers);
     if (code != CURLE_OK)
         return (HttpReply){0, *session->reason ? session->reason : curl_easy_strerror(code),
                            code == CURLE_PEER_FAILED_VERIFICATION};
@@ -118,4 +125,4 @@ static HttpReply get(HttpSession *session, const char *url, int stop_fd)
     return reply;
 }
 
-const HttpModule wattflow_http = {HTTP_MODULE_ABI, open_session, get, close_session};
+const HttpModule wattflow_http = {HTTP_MODULE_ABI, open_session, request, close_session};

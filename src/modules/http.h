@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 enum {
-    HTTP_MODULE_ABI = 1
+    HTTP_MODULE_ABI = 2
 };
 
 // Each may be NULL. The texts outlive the session.
@@ -29,7 +29,7 @@ typedef struct HttpSession HttpSession;
 typedef struct {
     uint32_t abi;
     HttpSession *(*open)(const HttpLogin *login);
-    // It gives up when `stop_fd` becomes readable.
-    HttpReply (*get)(HttpSession *session, const char *url, int stop_fd);
+    // A POST of `json`, or with NULL a GET. It gives up when `stop_fd` becomes readable.
+    HttpReply (*request)(HttpSession *session, const char *url, const char *json, int stop_fd);
     void (*close)(HttpSession *session);
 } HttpModule;

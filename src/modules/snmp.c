@@ -200,6 +200,13 @@ static bool discover_engine(SnmpSession *session, int stop_fd)
     return state->securityEngineIDLen > 0 && usm_create_user_from_session(state) == SNMPERR_SUCCESS;
 }
 
+static const oid *widen(const Oid *object, oid name[MOST_OID_PARTS])
+{
+    for (size_t part = 0; part < object->count; part++)
+        name[part] = object->parts[part];
+    return name;
+}
+
 static SnmpResult get(SnmpSession *session, const Oid *oids, size_t count, int stop_fd, double *values,
                       const char **reason)
 {
@@ -209,12 +216,26 @@ static SnmpResult get(SnmpSession *session, const Oid *oids, size_t count, int s
         netsnmp_pdu *request = snmp_pdu_create(SNMP_MSG_GET);
         for (size_t i = 0; i < count; i++) {
             oid name[MOST_OID_PARTS];
-            for (size_t part = 0; part < oids[i].count; part++)
-                name[part] = oids[i].parts[part];
-            snmp_add_null_var(request, name, oids[i].count);
+            snmp_add_null_var(request, widen(&oids[i], name), oids[i].count);
         }
         session->values = values;
         session->count = count;
+        result = exchange(session, request, stop_fd);
+    }
+    *reason = session->reason;
+    pthread_mutex_unlock(&library);
+    return result;
+}
+
+static SnmpResult set(SnmpSession *session, const Oid *object, long value, int stop_fd, const char **reason)
+{
+    SnmpResult result = SNMP_SILENT;
+    pthread_mutex_lock(&library);
+    if (discover_engine(session, stop_fd)) {
+        oid name[MOST_OID_PARTS];
+        netsnmp_pdu *request = snmp_pdu_create(SNMP_MSG_SET);
+        snmp_pdu_add_variable(request, widen(object, name), object->count, ASN_INTEGER, &value, sizeof value);
+        session->count = 0;
         result = exchange(session, request, stop_fd);
     }
     *reason = session->reason;
@@ -230,4 +251,4 @@ static void close_session(SnmpSession *session)
     free(session);
 }
 
-const SnmpModule wattflow_snmp = {SNMP_MODULE_ABI, open_session, get, close_session};
+const SnmpModule wattflow_snmp = {SNMP_MODULE_ABI, open_session, get, set, close_session};

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 enum {
-    SNMP_MODULE_ABI = 1,
+    SNMP_MODULE_ABI = 2,
     MOST_OID_PARTS = 32
 };
 
@@ -36,5 +36,7 @@ typedef struct {
     // One request. A value that is missing or no number is NAN. After a failure, close the session.
     SnmpResult (*get)(SnmpSession *session, const Oid *oids, size_t count, int stop_fd, double *values,
                       const char **reason);
+    // Sets one INTEGER.
+    SnmpResult (*set)(SnmpSession *session, const Oid *object, long value, int stop_fd, const char **reason);
     void (*close)(SnmpSession *session);
 } SnmpModule;

@@ -5,7 +5,10 @@
 #include "base/printable.h"
 #include "base/units.h"
 #include "model/ranking.h"
+#include "report/columns.h"
 #include "report/components.h"
+
+static const char *const presence_names[] = {"on", "draining", "off", "absent"};
 
 // What a meter said; the model alone says nothing new.
 static double surveyed_joules(const Survey *survey, uint32_t node)
@@ -45,13 +48,26 @@ static Json *node_to_json(const Cluster *cluster, const Rank *rank, const Survey
     return json;
 }
 
-Json *nodes_to_json(const Cluster *cluster, const Survey *survey)
+static void add_status(Json *json, const NodeStatus *status)
+{
+    json_set(json, "state", json_new_text(presence_names[status->state]));
+    json_set(json, "busy_cores", json_new_number(status->busy_cores));
+    json_set(json, "load", json_new_number(status->load));
+    json_set(json, "memory_bytes", json_new_number(status->memory_bytes));
+    json_set(json, "free_memory_bytes", json_new_number(status->free_memory_bytes));
+    json_set(json, "network_bytes_s", json_new_number(status->network_bytes_s));
+}
+
+Json *nodes_to_json(const Cluster *cluster, const Survey *survey, const NodeStatus *statuses)
 {
     Json *json = json_new_map(), *nodes = json_set(json, "nodes", json_new_list()),
          *types = json_set(json, "types", json_new_list());
     Rank *ranks = cluster_rank(cluster);
-    for (uint32_t i = 0; i < cluster->node_count; i++)
-        json_append(nodes, node_to_json(cluster, &ranks[i], survey));
+    for (uint32_t i = 0; i < cluster->node_count; i++) {
+        Json *item = json_append(nodes, node_to_json(cluster, &ranks[i], survey));
+        if (statuses)
+            add_status(item, &statuses[ranks[i].node]);
+    }
     free(ranks);
     for (uint32_t type = 0; type < cluster->type_count; type++) {
         Spread spread = cluster_spread(cluster, type);
@@ -117,8 +133,29 @@ static void add_spread(const Cluster *cluster, uint32_t type, Text *text)
                     units_show(spread.blind_busy_cost, QUANTITY_FRACTION).text);
 }
 
-void nodes_to_text(const Cluster *cluster, const Survey *survey, Text *text)
+static void add_statuses(const Cluster *cluster, const Survey *survey, const NodeStatus *statuses, Text *text)
 {
+    Columns columns = columns_begin((const char *const[]){"NODE", "STATE", "BUSY CORES", "LOAD",
+                                                          "FREE MEMORY", "MEMORY", "NETWORK", "POWER", NULL});
+    for (uint32_t node = 0; node < cluster->node_count; node++) {
+        const NodeStatus *status = &statuses[node];
+        columns_add(&columns, cluster->nodes[node].name);
+        columns_add(&columns, presence_names[status->state]);
+        columns_add_quantity(&columns, status->busy_cores, QUANTITY_COUNT);
+        columns_add_quantity(&columns, status->load, QUANTITY_NUMBER);
+        columns_add_quantity(&columns, status->free_memory_bytes, QUANTITY_BYTES);
+        columns_add_quantity(&columns, status->memory_bytes, QUANTITY_BYTES);
+        columns_add_quantity(&columns, status->network_bytes_s, QUANTITY_BYTES_S);
+        columns_add_quantity(&columns, surveyed_joules(survey, node) / survey->seconds, QUANTITY_WATTS);
+    }
+    columns_finish(&columns, text);
+    text_add_char(text, '\n');
+}
+
+void nodes_to_text(const Cluster *cluster, const Survey *survey, const NodeStatus *statuses, Text *text)
+{
+    if (survey && statuses)
+        add_statuses(cluster, survey, statuses, text);
     text_add_format(text, ROW "%s NODE\n", "RANK", "WORK/kJ", "IDLE RANK", "IDLE", "BUSY", "CORES",
                     survey ? " MEASURED " : "");
     Rank *ranks = cluster_rank(cluster);

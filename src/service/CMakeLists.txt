@@ -4,6 +4,7 @@ wattflow_layer(service
   wattflow_batch
   wattflow_meter
   wattflow_lever
+  wattflow_switch
   wattflow_record
   wattflow_report
   wattflow_format

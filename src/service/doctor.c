@@ -11,13 +11,13 @@
 #include "meter/nvidia.h"
 #include "service/metering/notes.h"
 #include "service/metering/rig.h"
+#include "service/pool/checkup.h"
 #include "service/survey.h"
 
 #define WATCH_S 0.5 // long enough for any of this machine's counters to move
 
-// It takes `detail`.
-static void add_check(Diagnosis *diagnosis, const char *group, const char *subject, CheckResult result,
-                      char *detail)
+void diagnosis_add(Diagnosis *diagnosis, const char *group, const char *subject, CheckResult result,
+                   char *detail)
 {
     Arena *arena = &diagnosis->arena;
     vec_push(&diagnosis->checks,
@@ -38,8 +38,8 @@ static void check_finder(Diagnosis *diagnosis, const char *title, MeterFinder *f
     for (size_t i = 0; meter && i < meter->channels.count; i++)
         if (meter->channels.items[i].component < COMPONENT_GPU_TASKS)
             text_add_format(&names, "%s%s", i ? ", " : "", meter->channels.items[i].name);
-    add_check(diagnosis, "Meters on this machine", title, meter ? CHECK_WORKS : result_of(&error),
-              text_format("%s", meter ? text_string(&names) : error.message));
+    diagnosis_add(diagnosis, "Meters on this machine", title, meter ? CHECK_WORKS : result_of(&error),
+                  text_format("%s", meter ? text_string(&names) : error.message));
     vec_free(&names);
     meter_destroy(meter);
 }
@@ -58,20 +58,20 @@ static void check_node(Diagnosis *diagnosis, Settings *settings, const Survey *s
          is_seen = account->basis == BASIS_MEASURED || account->basis == BASIS_MIXED;
     bool is_asked_for = meter_is_asked_for(node);
     if (fault)
-        add_check(diagnosis, "Nodes", node->name, is_asked_for ? CHECK_BROKEN : CHECK_FIXABLE,
-                  text_format("%s", fault));
+        diagnosis_add(diagnosis, "Nodes", node->name, is_asked_for ? CHECK_BROKEN : CHECK_FIXABLE,
+                      text_format("%s", fault));
     else if (is_seen)
-        add_check(
+        diagnosis_add(
             diagnosis, "Nodes", node->name, CHECK_WORKS,
             text_format("%s, %s %s", units_show(account->total_j / survey->seconds, QUANTITY_WATTS).text,
                         energy_basis_name(account->basis), note_on_energy(own, model, &settings->arena)));
     else if (is_asked_for && !is_here && meter_is_on_node(node))
-        add_check(diagnosis, "Nodes", node->name, CHECK_ABSENT,
-                  text_format("its meter can be read only there; run doctor on it"));
+        diagnosis_add(diagnosis, "Nodes", node->name, CHECK_ABSENT,
+                      text_format("its meter can be read only there; run doctor on it"));
     else
-        add_check(diagnosis, "Nodes", node->name, is_asked_for ? CHECK_BROKEN : CHECK_ABSENT,
-                  text_format("%s, so its energy is modelled %s",
-                              is_asked_for ? "its meter gives no reading" : "no meter", model));
+        diagnosis_add(diagnosis, "Nodes", node->name, is_asked_for ? CHECK_BROKEN : CHECK_ABSENT,
+                      text_format("%s, so its energy is modelled %s",
+                                  is_asked_for ? "its meter gives no reading" : "no meter", model));
 }
 
 static int check_nodes(Diagnosis *diagnosis, Settings *settings, Error *error)
@@ -79,7 +79,7 @@ static int check_nodes(Diagnosis *diagnosis, Settings *settings, Error *error)
     Survey survey;
     if (settings->cluster.node_count == 0)
         settings_add_local_node(settings);
-    int result = survey_take(settings, WATCH_S, &survey, error);
+    int result = survey_take(settings, WATCH_S, NULL, &survey, error);
     for (uint32_t node = 0; node < settings->cluster.node_count && result == 0; node++) {
         ComponentTotals own = survey_components(&survey, node);
         check_node(diagnosis, settings, &survey, node, &own);
@@ -96,30 +96,24 @@ static int check_lever(Diagnosis *diagnosis, const Settings *settings, const Lev
     if (allowed < 0)
         return -1;
     if (lever->list(&diagnosis->arena, &positions, &cause) < 0)
-        add_check(diagnosis, "Levers", lever->name, allowed ? CHECK_BROKEN : result_of(&cause),
-                  text_format("%s", cause.message));
+        diagnosis_add(diagnosis, "Levers", lever->name, allowed ? CHECK_BROKEN : result_of(&cause),
+                      text_format("%s", cause.message));
     else if (!allowed)
-        add_check(diagnosis, "Levers", lever->name, CHECK_FIXABLE,
-                  text_format("not allowed; add 'levers: [%s]' to the settings", lever->name));
+        diagnosis_add(diagnosis, "Levers", lever->name, CHECK_FIXABLE,
+                      text_format("not allowed; add 'levers: [%s]' to the settings", lever->name));
     else
-        add_check(diagnosis, "Levers", lever->name, CHECK_WORKS,
-                  text_format("%s, from %s to %s", lever->title, positions.items[0].label,
-                              positions.items[positions.count - 1].label));
+        diagnosis_add(diagnosis, "Levers", lever->name, CHECK_WORKS,
+                      text_format("%s, from %s to %s", lever->title, positions.items[0].label,
+                                  positions.items[positions.count - 1].label));
     vec_free(&positions);
     return 0;
 }
 
-static void check_switches(Diagnosis *diagnosis, const Cluster *cluster)
+static void check_journal(Diagnosis *diagnosis)
 {
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < cluster->node_count; i++)
-        count += cluster->nodes[i].may_switch;
-    add_check(diagnosis, "Levers", "nodes' power", CHECK_ABSENT,
-              count ? text_format("%u nodes have a 'switch', but only simulations switch nodes so far", count)
-                    : text_format("no node has a 'switch'"));
     if (changes_are_left(LEVER_JOURNAL))
-        add_check(diagnosis, "Levers", "journal", CHECK_BROKEN,
-                  text_format("a dead wattflow left this machine changed; run 'wattflow restore'"));
+        diagnosis_add(diagnosis, "Levers", "journal", CHECK_BROKEN,
+                      text_format("a dead wattflow left this machine changed; run 'wattflow restore'"));
 }
 
 static void check_wrapper(Diagnosis *diagnosis)
@@ -129,20 +123,21 @@ static void check_wrapper(Diagnosis *diagnosis)
     char *script = place_of_helper("task", &error);
     const char *argv[] = {"/bin/sh", "-c", "exec \"$0-$(uname -m)\" --check", script, NULL};
     bool starts = script && child_run(argv, NULL, -1, 5, &output, &error) == 0;
-    add_check(diagnosis, "Meters on this machine", "task wrapper", starts ? CHECK_WORKS : CHECK_FIXABLE,
-              starts ? text_format("it starts")
-                     : text_format("tasks will run without it (%s); build wattflow for this architecture",
-                                   error.message));
+    diagnosis_add(diagnosis, "Meters on this machine", "task wrapper", starts ? CHECK_WORKS : CHECK_FIXABLE,
+                  starts ? text_format("it starts")
+                         : text_format("tasks will run without it (%s); build wattflow for this architecture",
+                                       error.message));
     vec_free(&output);
     free(script);
 }
 
-int doctor_examine(const char *cluster_path, Diagnosis *diagnosis, Error *error)
+int doctor_examine(const DoctorRequest *request, Diagnosis *diagnosis, Error *error)
 {
     *diagnosis = (Diagnosis){0};
-    Settings *settings = settings_load(cluster_path, error);
+    Settings *settings = settings_load(request->cluster_path, error);
     if (!settings)
         return -1;
+    Cluster stated = settings->cluster; // without this machine, which checking the nodes may add
     for (const MachineMeter *kind = machine_meters; kind->kind; kind++)
         check_finder(diagnosis, kind->title, kind->find);
     check_finder(diagnosis, "NVIDIA GPUs", nvidia_find);
@@ -150,7 +145,9 @@ int doctor_examine(const char *cluster_path, Diagnosis *diagnosis, Error *error)
     int result = check_nodes(diagnosis, settings, error);
     for (const Lever *const *lever = levers; *lever && result == 0; lever++)
         result = check_lever(diagnosis, settings, *lever, error);
-    check_switches(diagnosis, &settings->cluster);
+    check_journal(diagnosis);
+    if (result == 0)
+        result = checkup_pool(request, &stated, diagnosis, error);
     settings_destroy(settings);
     return result;
 }

@@ -22,5 +22,14 @@ typedef struct {
     Arena arena;
 } Diagnosis;
 
+typedef struct {
+    const char *cluster_path;
+    const char *engine;                 // NULL for the batch system that is installed
+    void (*on_pulse)(const char *node); // told before a test that takes half a minute
+} DoctorRequest;
+
+// It takes `detail`.
+void diagnosis_add(Diagnosis *diagnosis, const char *group, const char *subject, CheckResult result,
+                   char *detail);
 // It fails only for bad settings. Release both members in either case.
-int doctor_examine(const char *cluster_path, Diagnosis *diagnosis, Error *error);
+int doctor_examine(const DoctorRequest *request, Diagnosis *diagnosis, Error *error);

@@ -32,12 +32,14 @@ static void watch(Rig *rig, const Cluster *cluster, Survey *survey)
     }
 }
 
-int survey_take(Settings *settings, double seconds, Survey *survey, Error *error)
+int survey_take(Settings *settings, double seconds, const NodeStatus *statuses, Survey *survey, Error *error)
 {
     const Cluster *cluster = &settings->cluster;
     *survey = (Survey){seconds, .accounts = ARENA_NEW(&settings->arena, Account, cluster->node_count)};
-    Rig rig = {0};
+    Rig rig = {.nodes_may_be_off = statuses};
     int result = rig_open(&rig, cluster, cluster_local_node(cluster), error);
+    for (uint32_t node = 0; statuses && node < cluster->node_count && result == 0; node++)
+        monitor_set_on(rig.monitor, node, statuses[node].state != PRESENCE_OFF);
     if (result == 0)
         watch(&rig, cluster, survey);
     for (uint32_t node = 0; node < cluster->node_count && result == 0; node++)

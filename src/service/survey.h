@@ -5,4 +5,5 @@
 #include "model/survey.h"
 
 // The survey lives in the settings' arena, but for its components, which the caller releases in either case.
-int survey_take(Settings *settings, double seconds, Survey *survey, Error *error);
+// Only a node that `statuses` (may be NULL) has as off is believed to draw nothing.
+int survey_take(Settings *settings, double seconds, const NodeStatus *statuses, Survey *survey, Error *error);

@@ -17,6 +17,7 @@ MAY_INCLUDE = {
     "device": {"base", "modules"},
     "meter": BELOW | {"device"},
     "lever": BELOW | {"device"},
+    "switch": BELOW | {"device", "batch", "meter"},
     "wrapper": BELOW | {"meter"},
     "report": BELOW | {"record"},
     "service": BELOW | PARTS | {"batch"},

@@ -88,18 +88,8 @@ static int set_up(Meter *meter, const Yaml *map, Error *error)
 // Returns its place in the request, or NO_INDEX if it is no OID.
 static uint32_t add_oid(SnmpMeter *device, const char *pattern, uint32_t group, const char *port)
 {
-    Text text = {0};
-    for (; *pattern; pattern++) {
-        if (*pattern == 'G')
-            text_add_format(&text, "%u", group);
-        else if (*pattern == 'P')
-            text_add(&text, port ? port : "P");
-        else
-            text_add_char(&text, *pattern);
-    }
     Oid oid;
-    bool good = oid_parse(text_string(&text), &oid);
-    vec_free(&text);
+    bool good = oid_from_pattern(pattern, group, port, &oid);
     if (good)
         vec_push(&device->oids, oid);
     return good ? (uint32_t)device->oids.count - 1 : NO_INDEX;

@@ -3,8 +3,6 @@
 #include "engine/batch/desk.h"
 #include "service/pool/census.h"
 
-#define REFUSAL_US (30 * SECOND_US) // an answer at once would only bring the same request again
-
 enum {
     MEMORY_GRAIN_MIB = 128 // HTCondor rounds a request up to this
 };
@@ -32,11 +30,14 @@ int site_open(PoolSite *site, const SiteSetup *setup, Error *error)
     if (setup->system->survey(site->setup.user, &site->survey, error) < 0)
         return error_prefix(error, "cannot reach the pool");
     tell_census(site, census_merge(settings, &site->survey));
-    site->refusal_us = NEW(int64_t, cluster->node_count);
-    for (uint32_t node = 0; node < cluster->node_count; node++) {
-        site->refusal_us[node] = NEVER_US;
-        cluster->nodes[node].may_switch &= setup->advises;
-    }
+    SwitchboardSetup switching = {
+        setup->system,  &settings->cluster,       &site->survey, settings->nodes_file, setup->power_cap_w,
+        setup->grace_s, .wake_fd = setup->wake_fd};
+    if (!setup->advises && power_open(&site->power, switching, setup->aside, error) < 0)
+        return -1;
+    for (Node *node = cluster->nodes; setup->advises && node < cluster->nodes + cluster->node_count; node++)
+        node->may_switch &=
+            !switchboard_exclusion(node, &site->survey) && batch_survey_find(&site->survey, node->name);
     site->job_view = census_job_view(cluster, &site->survey, &settings->arena);
     if (site->job_view.node_count == 0)
         return error_set(error, ERROR_FAILED,
@@ -48,9 +49,8 @@ int site_open(PoolSite *site, const SiteSetup *setup, Error *error)
 
 void site_close(PoolSite *site)
 {
-    lookout_stop(site->lookout);
+    site_restore(site);
     batch_survey_free(&site->survey);
-    free(site->refusal_us);
     *site = (PoolSite){0};
 }
 
@@ -83,45 +83,22 @@ EngineTraits site_traits(const PoolSite *site)
     EngineTraits traits = batch_traits;
     for (uint32_t node = 0; node < cluster->node_count; node++)
         traits.can_switch |= cluster->nodes[node].may_switch;
+    traits.must_restore = traits.can_switch;
     return traits;
 }
 
-void site_act(PoolSite *site, const Engine *engine, const Action *actions, size_t count, int64_t now_us)
+void site_act(PoolSite *site, const Engine *engine, const Action *actions, size_t count)
 {
     for (const Action *action = actions; action < actions + count; action++) {
         lookout_hear_action(site->lookout, action);
-        if (action->kind == ACTION_SWITCH_OFF && (site->setup.advises || engine->ops->is_cut_off(engine))) {
-            site->refusals += site->refusal_us[action->node] == NEVER_US;
-            site->refusal_us[action->node] = now_us + REFUSAL_US;
-        }
-    }
-}
-
-static void tell_refusals(PoolSite *site, Observations *seen, int64_t now_us)
-{
-    for (uint32_t node = 0; site->refusals && node < site->setup.settings->cluster.node_count; node++) {
-        if (site->refusal_us[node] > now_us)
-            continue;
-        site->refusal_us[node] = NEVER_US;
-        site->refusals--;
-        vec_push(seen, (Observation){.kind = OBSERVED_NODE_STATE,
-                                     .code = NODE_ON,
-                                     .workflow = NO_INDEX,
-                                     .task = NO_INDEX,
-                                     .node = node});
+        power_act(&site->power, action, engine->ops->is_cut_off(engine));
     }
 }
 
 void site_observe(PoolSite *site, Engine *engine, Observations *seen, size_t first, int64_t now_us)
 {
     size_t own = seen->count;
-    for (size_t i = first; i < own; i++) {
-        uint32_t node = seen->items[i].node;
-        if (seen->items[i].kind == OBSERVED_TASK_STARTED && node != NO_INDEX &&
-            site->refusal_us[node] != NEVER_US)
-            site->refusal_us[node] = now_us;
-    }
-    tell_refusals(site, seen, now_us);
+    power_take(&site->power, seen);
     for (size_t i = first; i < seen->count; i++)
         lookout_hear(site->lookout, &seen->items[i]);
     size_t lookouts = seen->count;
@@ -139,6 +116,7 @@ void site_observe(PoolSite *site, Engine *engine, Observations *seen, size_t fir
 
 double site_restore(PoolSite *site)
 {
-    (void)site;
-    return 0;
+    lookout_stop(site->lookout);
+    site->lookout = NULL;
+    return power_restore(&site->power);
 }

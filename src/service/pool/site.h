@@ -4,7 +4,7 @@
 #include "engine/batch/lookout.h"
 #include "engine/engine.h"
 #include "model/settings.h"
-#include "service/resume/aside.h"
+#include "service/pool/power.h"
 
 typedef struct {
     const BatchSystem *system;
@@ -13,6 +13,8 @@ typedef struct {
     bool advises;       // the controller may plan with the switches, but no action about one will come
     int wake_fd;        // an eventfd, written to when there is news
     const Aside *aside; // to tell the user; borrowed
+    double power_cap_w; // for putting nodes back; NAN for none
+    double grace_s;     // see SwitchboardSetup
 } SiteSetup;
 
 // A zeroed PoolSite may be closed.
@@ -21,12 +23,12 @@ typedef struct {
     BatchSurvey survey; // from the start
     Cluster job_view;   // see census_job_view()
     Lookout *lookout;
-    int64_t *refusal_us; // for each node that was not switched off as asked: when to say so; else NEVER_US
-    uint32_t refusals;
+    PoolPower power;
 } PoolSite;
 
 // Close it even if this fails.
 int site_open(PoolSite *site, const SiteSetup *setup, Error *error);
+// Puts the nodes back first, unless power_close() has left them to a successor.
 void site_close(PoolSite *site);
 
 // Whether other users leave so little room that keeping a job to a node would only delay it.
@@ -36,9 +38,9 @@ uint32_t site_memory_mib_a_core(const PoolSite *site);
 EngineTraits site_traits(const PoolSite *site);
 
 // Takes the actions that are about nodes.
-void site_act(PoolSite *site, const Engine *engine, const Action *actions, size_t count, int64_t now_us);
+void site_act(PoolSite *site, const Engine *engine, const Action *actions, size_t count);
 // Notes what the engine has added to `seen` from `first` on, and appends its own news, which the engine
 // hears.
 void site_observe(PoolSite *site, Engine *engine, Observations *seen, size_t first, int64_t now_us);
-// Puts the nodes back as they were found, and gives the joules of that. It may be called again.
+// Puts the nodes back as they were found, and gives the joules of that. Only closing may follow.
 double site_restore(PoolSite *site);

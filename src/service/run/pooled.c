@@ -16,8 +16,14 @@ void pooled_heed_wishes(Live *live, const Workflow *workflow)
 int pooled_open(Live *live, const BatchSystem *system, const char *user, const Workflow *workflow,
                 Error *error)
 {
-    SiteSetup setup = {system,      live->settings, user, live->request->advises, signals_catch(error),
-                       &live->aside};
+    Goal goal = choices_to_setup(&live->request->choices, live->settings, batch_traits).goal;
+    SiteSetup setup = {system,
+                       live->settings,
+                       user,
+                       live->request->advises,
+                       signals_catch(error),
+                       &live->aside,
+                       .power_cap_w = goal.power_cap_w};
     if (setup.wake_fd < 0 || site_open(&live->site, &setup, error) < 0)
         return -1;
     Cluster *cluster = &live->settings->cluster;

@@ -139,7 +139,7 @@ static int act(Engine *supervisor, const Action *actions, size_t count, Error *e
 {
     Live *live = (Live *)supervisor;
     if (live_is_pooled(live))
-        site_act(&live->site, live->engine, actions, count, live->now_us);
+        site_act(&live->site, live->engine, actions, count);
     return live_is_steering(live) ? live->engine->ops->act(live->engine, actions, count, error)
                                   : subflows_act(live, actions, count, error);
 }

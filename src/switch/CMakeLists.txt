@@ -1,0 +1,1 @@
+wattflow_layer(switch wattflow_batch wattflow_meter)
