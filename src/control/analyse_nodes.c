@@ -152,6 +152,7 @@ static void review_refusal(Knowledge *knowledge, uint32_t node)
     } else if (record->retry_us) {
         record->retry_us = 0;
         knowledge->pool.hosts[node].may_sleep = true;
+        vec_push(&knowledge->touched_nodes, node);
         knowledge->news |= NEWS_NODES;
     }
 }

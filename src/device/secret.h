@@ -4,7 +4,7 @@
 #include "base/yaml.h"
 
 // For a list of allowed keys. The bare key is there so that it gets a refusal that says what to do.
-#define SECRET_KEYS(key) key, key "_file", key "_env"
+#define SECRET_KEYS(key) key, (key "_file"), (key "_env")
 
 // Leaves `secret` as it is if the map names none. No message holds the secret. A variable that it reads
 // leaves the environment, so that no child inherits it.

@@ -95,6 +95,7 @@ static void run_phase(Pulse *pulse)
 Match proof_pulse(Switch *power, const Identity *node, Notebook *notebook, Error *why)
 {
     Pulse pulse = {power, open_meter(power), .least = {NAN, NAN}, .most = {NAN, NAN}, .why = why};
+    pulse.has_failed = !pulse.meter;
     for (size_t i = 0; i < COUNT_OF(pattern) && !pulse.has_failed && (i < 2 || follows(&pulse)); i++) {
         pulse.is_loaded = pattern[i];
         run_phase(&pulse);

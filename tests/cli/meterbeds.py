@@ -167,17 +167,22 @@ def certificate(folder):
 
 @contextlib.contextmanager
 def web_server(answer, login=None, pem=None):
-    """`answer` turns a path into JSON data, text, or None for 404. Yields the URL and the list of requests."""
+    """`answer` turns a path into JSON data, text, or None for 404; a POST gives it the JSON that was sent too.
+    Yields the URL and the list of requests."""
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
+        def do_POST(self):
+            assert self.headers["Content-Type"] == "application/json"
+            self.do_GET(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+
+        def do_GET(self, *sent):
             requests.append(self.path)
             allowed = not login or self.headers["Authorization"] == "Basic " + base64.b64encode(login.encode()).decode()
-            data = answer(self.path) if allowed else None
+            data = answer(self.path, *sent) if allowed else None
             body = (data if isinstance(data, str) else json.dumps(data)).encode()
             with contextlib.suppress(OSError):
-                self.send_response(401 if not allowed else 404 if data is None else 200)
+                self.send_response(401 if not allowed else 404 if data is None else 204 if data == "" else 200)
                 self.send_header("WWW-Authenticate", 'Basic realm="test"')
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()

@@ -59,6 +59,7 @@ static void plan(Knowledge *knowledge, void *state)
         uint32_t node = knowledge->touched_nodes.items[i];
         if (knowledge->pool.hosts[node].state == NODE_ON && !knowledge->pool.hosts[node].used.cores)
             heap_push(timers, off_time_us(knowledge, node), node);
+        timeout->asleep += knowledge->pool.hosts[node].state == NODE_OFF; // it may have been found so
     }
     while (!knowledge->queue.count && timers->count && timers->items[0].key <= knowledge->now_us) {
         uint32_t node = (uint32_t)heap_pop(timers).value;
