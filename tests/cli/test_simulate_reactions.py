@@ -1,5 +1,5 @@
 """Each scenario shows a finding, the action that follows, and a better median result than with `--ignore`."""
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import Callable
 
@@ -124,3 +124,10 @@ def test_a_quiet_world_raises_no_alarm(wattflow):
               "runtimes-drift", "node-slow"]
     assert [name for name in alarms if outcome["findings"][name]] == []
     assert outcome["findings"]["new-tasks"] == 1
+
+
+def test_a_run_of_slow_tasks_is_not_blamed_on_the_only_node_at_work(wattflow):
+    earlier = stages(("work", 60, 100))
+    tasks = [replace(task, runtime=400) if 40 <= i < 48 else task for i, task in enumerate(earlier)]
+    outcome = World(wattflow, tasks, UNEVEN, history=earlier).simulate("--max-nodes", 1)
+    assert outcome["findings"]["straggler"] > 0 == outcome["findings"]["node-slow"]

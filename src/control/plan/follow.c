@@ -118,7 +118,9 @@ static bool follow_node(Follower *follower, Knowledge *knowledge, uint32_t node)
     NodeRecord *record = &knowledge->nodes[node];
     Window window = follower->plan.windows[node];
     double now = now_s(knowledge) + 5e-7;
-    bool closed = window_is_closed(window, now) || record->avoided, was_open = host->open;
+    // A node that is asleep is of no use unless its window outlasts a boot.
+    bool asleep = host->state == NODE_OFF || host->state == NODE_HALTING, was_open = host->open;
+    bool closed = window_is_closed(window, now + (asleep ? record->boot_s : 0)) || record->avoided;
     double gap_s = closed ? INFINITY : most(window.from_s - now, 0);
     host->open = gap_s == 0;
     host->release_s = window.until_s;

@@ -39,7 +39,7 @@ Uptime uptime_begin(const Outlook *outlook, uint32_t node, Window window)
     const Readiness *ready = &outlook->nodes[node];
     uint8_t state = outlook->pool.hosts[node].state;
     double opens_s = most(window.from_s, ready->ready_s);
-    return (Uptime){.since_s = outlook->now_s,
+    return (Uptime){.since_s = state == NODE_BOOTING ? ready->ready_s : outlook->now_s,
                     .opens_s = ready->usable && opens_s < window.until_s ? opens_s : INFINITY,
                     .first_use_s = INFINITY,
                     .last_end_s = outlook->now_s,
@@ -92,6 +92,10 @@ double uptime_end(Uptime *uptime, const Outlook *outlook, uint32_t node, Window 
     const Node *model = host->node;
     double boot_s = outlook->nodes[node].boot_s, joules = 0,
            floor_j = host->draw * model->off_watts * (end_s - outlook->now_s);
+    // A boot that has begun cannot be cut short.
+    if (host->state == NODE_BOOTING)
+        floor_j +=
+            host->draw * boot_joules(model, least(outlook->nodes[node].ready_s, end_s) - outlook->now_s);
     double restore_j =
         outlook->traits.must_restore && host->state != NODE_ABSENT ? model->boot_watts * boot_s : 0;
     if (uptime->planned && uptime->opens_s - boot_s < end_s) {

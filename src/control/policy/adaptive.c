@@ -95,7 +95,9 @@ static double allowance(const Adaptive *adaptive, const Knowledge *knowledge)
 {
     if (!adaptive->has_lever)
         return EFFORT_A_TASK_WITHOUT_LEVER * knowledge->task_count;
-    return BASE_EFFORT + EFFORT_A_FORECAST_TASK * least(knowledge->task_count, MOST_TASKS_FORECAST) +
+    double tasks = least(knowledge->task_count, MOST_TASKS_FORECAST);
+    // With exact times a plan is never undone by news, so a longer search pays.
+    return (runtimes_exact(&knowledge->runtimes) ? 2 : 1) * (BASE_EFFORT + EFFORT_A_FORECAST_TASK * tasks) +
            EFFORT_A_TASK * knowledge->task_count;
 }
 
