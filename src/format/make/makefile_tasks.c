@@ -201,6 +201,15 @@ static void add_bare_targets(Maker *maker, const Rule *rule)
     }
 }
 
+// An object file with no rule may be there, but make would compile it again if its source is newer.
+static void refuse_bare_object(Maker *maker, uint32_t file, uint32_t task)
+{
+    const char *suffix = strrchr(file_name(maker, file), '.');
+    maker->makefile->place.line = maker->reading->workflow->tasks[task].line;
+    if (suffix && strcmp(suffix, ".o") == 0 && has_implicit_rule(maker, file))
+        makefile_refuse(maker->makefile, "an object file that is left to a built-in rule");
+}
+
 static void link_target(Maker *maker, uint32_t file, uint32_t *last_linked)
 {
     const Target *targets = maker->makefile->targets.items;
@@ -214,6 +223,8 @@ static void link_target(Maker *maker, uint32_t file, uint32_t *last_linked)
         const Target *source = &targets[prerequisite];
         if (source->task != NO_INDEX && (source->task != task || prerequisite == file))
             builder_add_edge(builder, source->task, task);
+        if (source->task == NO_INDEX && !source->is_phony)
+            refuse_bare_object(maker, prerequisite, task);
         bool is_file =
             source->task == NO_INDEX || (i < maker->normal.count && source->task != task &&
                                          builder->workflow->graph.needs[source->task].role == ROLE_WORK);
