@@ -21,11 +21,12 @@ BOMBS = {
     "subdag loop": ("in a loop", lambda: {"w.dag": "SUBDAG EXTERNAL S w.dag\n"}),
     "submit include loop": ("limit", lambda: {"w.dag": "JOB A s.sub\n", "s.sub": "include : s.sub\nqueue\n"}),
     "deep includes": ("limit of 100", lambda: {f"{i}.dag": f"INCLUDE {i + 1}.dag\n" for i in range(150)}),
-    "doubling splices": ("limit", lambda: {**{f"{i}.dag": f"SPLICE A {i + 1}.dag\nSPLICE B {i + 1}.dag\n" for i in range(40)},
-                                           "40.dag": "JOB A s.sub\n"}),
+    "doubling splices": ("limit", lambda: {
+        f"{i}.dag": f"SPLICE A {i + 1}.dag\nSPLICE B {i + 1}.dag\n" if i < 40 else "JOB A s.sub\n" for i in range(41)}),
     "doubling macros": ("limit", lambda: {"w.dag": "JOB A s.sub\n", "s.sub": "m0 = x\n" + doubling(
         31, "m{i} = $(m{last})$(m{last})\n") + "executable = $(m31)\nqueue\n"}),
-    "endless queue": ("1000000", lambda: {"w.dag": "JOB A s.sub\n", "s.sub": "executable = /bin/true\nqueue 4000000000\n"}),
+    "endless queue": ("1000000",
+                      lambda: {"w.dag": "JOB A s.sub\n", "s.sub": "executable = /bin/true\nqueue 4000000000\n"}),
     "makeflow variables": ("limit", lambda: {"w.makeflow": "A=xxxxxxxx\n" + "A=$(A)$(A)\n" * 50 + "a:\n\techo $A\n"}),
     "make variables": ("limit", lambda: {"Makefile": "m0 = xxxxxxxx\n" + doubling(
         30, "m{i} = $(m{last})$(m{last})\n") + "a:\n\techo $(m30)\n"}),
@@ -34,9 +35,10 @@ BOMBS = {
     "deep yaml": ("limit of 100", lambda: {"w.yml": 'pegasus: "5.0"\njobs: ' + "[" * 100_000}),
     "deep json": ("limit of 100", lambda: {"w.json": '{"a": ' + "[" * 100_000}),
     "deep xml": ("limit of 100", lambda: {"w.xml": "<adag>" + "<metadata>" * 100_000}),
-    "xml entities": ("XML entities", lambda: {"w.xml": f'<!DOCTYPE adag [<!ENTITY e0 "x">{ENTITIES}]><adag name="&e30;"/>'}),
-    "xml file entity": ("XML entities", lambda: {"w.xml": '<!DOCTYPE adag [<!ENTITY e SYSTEM "secret">]><adag>&e;</adag>',
-                                                 "secret": "x"}),
+    "xml entities": ("XML entities",
+                     lambda: {"w.xml": f'<!DOCTYPE adag [<!ENTITY e0 "x">{ENTITIES}]><adag name="&e30;"/>'}),
+    "xml file entity": ("XML entities", lambda: {
+        "w.xml": '<!DOCTYPE adag [<!ENTITY e SYSTEM "other">]><adag>&e;</adag>', "other": "x"}),
     "gzipped json": ("200 times", lambda: {"w.gz": gzip_bomb(b'{"workflow": ', b" ")}),
     "gzipped dag": ("200 times", lambda: {"w.gz": gzip_bomb(b"JOB A a\n", b"#" * 999 + b"\n")}),
 }

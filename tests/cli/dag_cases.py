@@ -165,7 +165,8 @@ CASES = {
         PARENT A CHILD S
         PARENT S CHILD Z
         """, "A\nS+X x\nS+T+Y|S+U+Y\nZ", files={
-        "in/inner.dag": 'JOB X t.sub\nSPLICE T leaf.dag\nSPLICE U leaf.dag\nVARS ALL_NODES more="x"\nPARENT X CHILD T U\n',
+        "in/inner.dag": 'JOB X t.sub\nSPLICE T leaf.dag\nSPLICE U leaf.dag\n'
+                        'VARS ALL_NODES more="x"\nPARENT X CHILD T U\n',
         "in/leaf.dag": "JOB Y t.sub\n",
         "in/t.sub": "executable = ../step\narguments = 0 $(JOB) $(more)\nqueue\n"}),
     "include": Case("""
@@ -190,14 +191,14 @@ CASES = {
         JOB Z s.sub
         PARENT write CHILD S
         PARENT S CHILD Z
-        """, "pre S 0\nX\nY\npost 1\npre S 1\nY\npost 0\nZ",
-        files={"template": 'JOB X s.sub\nJOB Y s.sub\nVARS Y status="2,0"\nPARENT X CHILD Y\n'}),
+        """, "pre S 0\nX\nY\npost 1\npre S 1\nY\npost 0\nZ", files={
+        "template": 'JOB X s.sub\nJOB Y s.sub\nVARS Y status="2,0"\nPARENT X CHILD Y\n'}),
     "subdag-in-folder": Case("""
         SUBDAG EXTERNAL S inner.dag DIR in
         JOB Z s.sub
         PARENT S CHILD Z
-        """, "X", succeeds=False,
-        files={"in/inner.dag": "JOB X t.sub\n", "in/t.sub": "executable = ../step\narguments = 1 X\nqueue\n"}),
+        """, "X", succeeds=False, files={
+        "in/inner.dag": "JOB X t.sub\n", "in/t.sub": "executable = ../step\narguments = 1 X\nqueue\n"}),
     "rescue": Case("""
         JOB A s.sub
         JOB B s.sub
@@ -218,7 +219,8 @@ CASES = {
         JOB old old.sub
         VARS old a="prepended" b = "prepended"
         VARS old APPEND c="appended"
-        ''', files={"new.sub": 'executable = show\narguments = "$(words)"\noutput = $(JOB).out\nqueue\n', "old.sub": r'''
+        ''', files={"new.sub": 'executable = show\narguments = "$(words)"\noutput = $(JOB).out\nqueue\n',
+                    "old.sub": r'''
         Executable = show
         b = file
         c = file
@@ -246,7 +248,8 @@ CASES = {
         JOB old e.sub
         VARS old variables="A=1;B=two words"
         """, files={
-        "e.sub": "executable = e\nenvironment = $(variables)\ninitialdir = in\ninput = text\noutput = $(JOB).out\nqueue\n",
+        "e.sub": "executable = e\nenvironment = $(variables)\ninitialdir = in\ninput = text\n"
+                 "output = $(JOB).out\nqueue\n",
         "e": '#!/bin/sh\nread -r line\necho "$A/$B/$HOME/$OMP_NUM_THREADS/${PWD##*/}/$line"\n', "in/text": "hello\n"},
         outputs={"in/new.out": "1/two words//1/in/hello\n", "in/old.out": "1/two words//1/in/hello\n"}),
     "queue": Case("""
@@ -258,7 +261,8 @@ CASES = {
         PARENT items CHILD files
         """, "p 0|p 1|p 2\npost 3 0\n0 0 a b c|1 1 a b c|2 0 d e|3 1 d e\nf x.in|f y.in", files={
         "q.sub": "executable = step\narguments = 0 p $(Process)\nqueue 3\n",
-        "items.sub": "executable = step\narguments = 0 $(ProcId) $(Step) $(x) $(y)\nqueue 2 x,y from (\n a b c\n d,e\n)\n",
+        "items.sub": "executable = step\narguments = 0 $(ProcId) $(Step) $(x) $(y)\n"
+                     "queue 2 x,y from (\n a b c\n d,e\n)\n",
         "files.sub": "executable = step\narguments = 0 f $(name)\nqueue name matching files *.in\n",
         "x.in": "", "y.in": ""}),
     "failed-job-of-many": Case("""

@@ -25,20 +25,25 @@ def test_a_cycle_is_shown(wattflow, form):
     ("w.makeflow", "\na: in\n\ttouch a\n", 2, "cannot_run", "'in' of 'a' is missing"),
     ("w.makeflow", "a:\n\tno-such-program > a\n", 1, "cannot_run", "missing from PATH"),
     ("w.makeflow", "CORES=5\na:\n\ttouch a\n", 2, "cannot_run", "5 cores"),
-    ("w.json", '{"workflow": {"tasks": [\n{"name": "a", "command": "true", "parents": ["b"]}]}}', 2, "broken", "unknown task 'b'"),
-    ("w.xml", '<adag>\n<job id="a" name="t"/>\n<child ref="a"><parent ref="b"/></child></adag>', 3, "broken", "unknown task 'b'"),
+    ("w.json", '{"workflow": {"tasks": [\n{"name": "a", "command": "true", "parents": ["b"]}]}}', 2, "broken",
+     "unknown task 'b'"),
+    ("w.xml", '<adag>\n<job id="a" name="t"/>\n<child ref="a"><parent ref="b"/></child></adag>', 3, "broken",
+     "unknown task 'b'"),
     ("w.yml", 'pegasus: "5.0"\njobs:\n- {id: a}\n', 3, "broken", "an id and a name"),
 ])
 def test_a_fault_is_named_with_its_line(wattflow, name, text, line, level, words):
     wattflow.write(name, text)
     wattflow.write("c.yml", "nodes: [{name: n, cores: 4, memory: 2GiB}]\n")
     problems = wattflow.json("check", name, "--cluster", "c.yml", status=2)["problems"]
-    assert [(p["file"], p["line"], p["level"]) for p in problems if words in p["message"]] == [(name, line, level)], problems
+    assert [(p["file"], p["line"], p["level"]) for p in problems
+            if words in p["message"]] == [(name, line, level)], problems
 
 
 @pytest.mark.parametrize("text, words", [("", "is empty"), ("hello\n", "not a workflow"), (b"a:\n\t\0", "NUL byte"),
-                                         ('{"workflow": {"tasks": [{"name": "a"}', "w:1: "), ("<adag><job", "broken XML"),
-                                         ('{"schemaVersion": "2.0"}', "reads 1.0 to 1.5"), (b"\x1f\x8b\x08\0\0\0\0\0\0\3", "cut short")])
+                                         ('{"workflow": {"tasks": [{"name": "a"}', "w:1: "),
+                                         ("<adag><job", "broken XML"),
+                                         ('{"schemaVersion": "2.0"}', "reads 1.0 to 1.5"),
+                                         (b"\x1f\x8b\x08\0\0\0\0\0\0\3", "cut short")])
 def test_an_unreadable_file_still_gives_one_document(wattflow, text, words):
     checked = wattflow.json("check", wattflow.write("w", text).name, status=2)
     assert checked["tasks"] is None and words in checked["problems"][0]["message"]
@@ -54,11 +59,13 @@ transformations:
 pegasus: "5.0"
 profiles: {dagman: {retry: 2}}
 jobs:
-- {type: job, id: a, name: t, arguments: [-o, {lfn: f}], uses: [{lfn: f, type: output, size: 7}], profiles: {pegasus: {runtime: 9}}}
+- {type: job, id: a, name: t, arguments: [-o, {lfn: f}], uses: [{lfn: f, type: output, size: 7}],
+   profiles: {pegasus: {runtime: 9}}}
 """)
     workflow = wattflow.json("convert", "w.yml")["workflow"]
     assert workflow["specification"]["files"] == [{"id": "f", "sizeInBytes": 7}]
-    assert workflow["execution"]["tasks"] == [{"id": "a", "runtimeInSeconds": 9, "coreCount": 3, "memoryInBytes": 2 << 30,
+    assert workflow["execution"]["tasks"] == [{"id": "a", "runtimeInSeconds": 9, "coreCount": 3,
+                                               "memoryInBytes": 2 << 30,
                                                "command": {"program": "/opt/t", "arguments": ["-o", "f"]},
                                                "wattflow": {"retries": 2}}]
     assert "pegasus-plan" in wattflow("run", "w.yml", status=2).stderr

@@ -79,7 +79,8 @@ def test_a_copy_that_would_do_something_else_does_not_run(wattflow, dag):
 def test_graphviz_shows_odd_names_as_they_are(wattflow):
     graph = {'say "a"': [], "back\\N\\": ['say "a"'], "<b>&lt;é": ['say "a"', "back\\N\\"]}
     wattflow("convert", wattflow.write("w.json", FORMS["wfformat by parents"](graph)), "w.dot")
-    drawn = json.loads(subprocess.run(["dot", "-Tjson", wattflow.folder / "w.dot"], capture_output=True, check=True).stdout)
+    drawn = json.loads(subprocess.run(["dot", "-Tjson", wattflow.folder / "w.dot"], capture_output=True,
+                                      check=True).stdout)
     labels = [next(step["text"] for step in node["_ldraw_"] if step["op"] == "T") for node in drawn["objects"]]
     assert labels == list(graph)
     assert sorted((edge["tail"], edge["head"]) for edge in drawn["edges"]) == [(0, 1), (0, 2), (1, 2)]

@@ -92,7 +92,8 @@ def test_ctrl_c_ends_a_subdag_and_clears_its_scratch_folder(wattflow):
 
 def test_a_subdag_that_turns_out_broken_fails_only_its_node(wattflow):
     Case("JOB A {\nexecutable = /bin/cp\narguments = template inner.dag\n}\nSUBDAG EXTERNAL S inner.dag\n"
-         "JOB B s.sub\nPARENT A CHILD S B\n", files={"template": "JOB X s.sub\nPARENT X CHILD X\n"}).write(wattflow.folder)
+         "JOB B s.sub\nPARENT A CHILD S B\n",
+         files={"template": "JOB X s.sub\nPARENT X CHILD X\n"}).write(wattflow.folder)
     assert "cycle: X -> X" in wattflow("run", "main.dag", status=1).stderr
     assert trace(wattflow) == ["B"]
 
@@ -136,5 +137,6 @@ def test_getenv_passes_only_what_it_lists_and_keeps_the_values_out_of_the_record
 def test_the_jobs_of_one_node_run_side_by_side(wattflow):
     Case("JOB A q.sub\n", files={
         "q.sub": "executable = meet\narguments = $(Process)\nqueue 2\n",
-        "meet": "#!/bin/sh\n: >here$1\nuntil [ -e here0 ] && [ -e here1 ]; do /bin/sleep 0.02; done\n"}).write(wattflow.folder)
+        "meet": "#!/bin/sh\n: >here$1\nuntil [ -e here0 ] && [ -e here1 ]; do /bin/sleep 0.02; done\n"
+    }).write(wattflow.folder)
     wattflow("run", "-j", 2, "main.dag", timeout=60)

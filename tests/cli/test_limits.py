@@ -1,4 +1,4 @@
-"""Past a limit the refusal is clear, and large graphs cost no more than their text. tests/accept/limits has the full sizes."""
+"""Clear refusals past a limit, and large graphs. tests/accept/limits has the full sizes, and the caps."""
 import pytest
 from bombs import BOMBS
 

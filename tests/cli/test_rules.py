@@ -13,7 +13,8 @@ ALONE = {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_btl": "self", "OMPI_M
 
 def contents(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*")
-            if path.is_file() and not any(mark in str(path) for mark in ("makeflowlog", ".batchlog", "makeflow.failed"))}
+            if path.is_file() and not any(mark in str(path)
+                                          for mark in ("makeflowlog", ".batchlog", "makeflow.failed"))}
 
 
 def compare(wattflow, peer, name, text, files=None):
@@ -32,7 +33,8 @@ def compare(wattflow, peer, name, text, files=None):
 
 
 def beside_makeflow(wattflow, text, files=None):
-    return compare(wattflow, [shutil.which("makeflow"), "--local-cores=2", "--retry-count=0"], "w.makeflow", text, files)
+    return compare(wattflow, [shutil.which("makeflow"), "--local-cores=2", "--retry-count=0"], "w.makeflow", text,
+                   files)
 
 
 MAKEFLOWS = {
@@ -137,7 +139,8 @@ def random_words(chance, pieces):
 
 def test_random_quoting_means_what_it_does_to_makeflow(wattflow):
     chance = random.Random(1)
-    plain = ["a", "-b", "=", ",", "x.y", "é", "'p  q'", '"r  s"', "'$(A)'", '"$(A) t"', "${B}", "$(A)", r"\$OUTSIDE", "+", "%",
+    plain = ["a", "-b", "=", ",", "x.y", "é", "'p  q'", '"r  s"', "'$(A)'", '"$(A) t"', "${B}", "$(A)", r"\$OUTSIDE",
+             "+", "%",
              r"'\$x'", r"\\\\", "'#'", '"#"', "u:v", "''", r'"\t"', "@"]
     text = "A=one two\nB='b  b'\n" + "".join(
         f"V={random_words(chance, plain[:12])}\no{i}:\n\t./show {random_words(chance, [*plain, '$(V)'])} > o{i}\n"
@@ -200,3 +203,11 @@ def test_more_of_make_is_refused_with_the_line(wattflow, line):
     wattflow.write("Makefile", f"a: b\n\ttouch a\n{line}\n")
     assert "Makefile:3: " in wattflow("run", "Makefile", status=2).stderr
     assert [path.name for path in wattflow.folder.iterdir()] == ["Makefile"]
+
+
+@pytest.mark.parametrize("more, line", [("", 1), ("main.o: main.h\n", 3)])
+def test_what_make_would_compile_by_itself_is_refused(wattflow, more, line):
+    for name in ("main.o", "main.c", "main.h"):
+        wattflow.write(name, "")
+    wattflow.write("Makefile", "program: main.o\n\tcp main.o program\n" + more)
+    assert f"Makefile:{line}: " in (said := wattflow("run", "Makefile", status=2).stderr) and "built-in rule" in said

@@ -10,7 +10,8 @@ FOLDERS = ("wfformat", "dagman", "pegasus-yaml", "dax", "makeflow")
 
 
 def listed(shared, folder):
-    rows = re.findall(rf"^\| ({folder}/\S+) .*\| (\d+) \|$", (shared / "workflows/SOURCES.md").read_text(), re.MULTILINE)
+    rows = re.findall(rf"^\| ({folder}/\S+) .*\| (\d+) \|$", (shared / "workflows/SOURCES.md").read_text(),
+                      re.MULTILINE)
     assert rows
     return {shared / "workflows" / name: int(count) for name, count in rows if name != CYCLIC}
 
@@ -19,7 +20,8 @@ def spliced_extra(path):
     """The list counts a splice as one."""
     def count(dag):
         lines = [line.split() for line in dag.read_text().splitlines() if line.split()]
-        return sum(count(dag.parent / words[2]) if words[0].upper() == "SPLICE" else words[0].upper() == "JOB" for words in lines)
+        return sum(count(dag.parent / words[2]) if words[0].upper() == "SPLICE" else words[0].upper() == "JOB"
+                   for words in lines)
     splices = re.findall(r"^splice\s+\S+\s+(\S+)", path.read_text(), re.MULTILINE | re.IGNORECASE)
     return sum(count(path.parent / name) - 1 for name in splices)
 
@@ -43,7 +45,8 @@ def test_every_sample_loads_converts_and_simulates(wattflow, shared, folder):
 
 def test_the_sample_with_cycles_is_refused_with_one_shown(wattflow, shared):
     for verb in ("check", "convert"):
-        assert re.search(r"cycle: (\S+) -> (\S+ -> )*\1\b", wattflow(verb, shared / "workflows" / CYCLIC, status=2).stderr)
+        assert re.search(r"cycle: (\S+) -> (\S+ -> )*\1\b",
+                         wattflow(verb, shared / "workflows" / CYCLIC, status=2).stderr)
 
 
 def test_what_convert_writes_fits_the_published_schema(wattflow, shared):

@@ -15,7 +15,8 @@ def simulate(wattflow, dag, files, **options):
 @pytest.mark.parametrize("dag, files, tasks, minutes", [
     ("JOB A s.sub\nSUBDAG EXTERNAL S i.dag\nJOB Z s.sub\nPARENT A CHILD S\nPARENT S CHILD Z\n", {"i.dag": CHAIN}, 4, 4),
     ("SUBDAG EXTERNAL S i.dag\nSUBDAG EXTERNAL T i.dag\n", {"i.dag": CHAIN}, 4, 2),
-    ("SUBDAG EXTERNAL S i.dag DIR d\n", {"d/i.dag": "SUBDAG EXTERNAL S j.dag\nFINAL F s.sub\n", "d/j.dag": CHAIN}, 3, 3),
+    ("SUBDAG EXTERNAL S i.dag DIR d\n", {"d/i.dag": "SUBDAG EXTERNAL S j.dag\nFINAL F s.sub\n", "d/j.dag": CHAIN}, 3,
+     3),
     ("SUBDAG EXTERNAL S i.dag\n", {"i.dag": "JOB X 4.sub\nJOB Y 4.sub\nCATEGORY ALL_NODES c\nMAXJOBS c 1\n"}, 8, 2),
     ("JOB A 20.sub\nJOB B s.sub\nPARENT A CHILD B\n", {}, 21, 4),
     ("JOB A 4.sub\nFINAL F s.sub\n", {}, 5, 2),

@@ -16,7 +16,8 @@ def children(graph, name):
 
 
 def document(version, workflow):
-    return json.dumps({"name": "w", "schemaVersion": version, "workflow": workflow}, indent=1, ensure_ascii=False) + "\n"
+    return json.dumps({"name": "w", "schemaVersion": version, "workflow": workflow}, indent=1,
+                      ensure_ascii=False) + "\n"
 
 
 def wfformat(graph, edges_of):
@@ -51,7 +52,8 @@ def pegasus(graph):
 
 def dax(graph):
     return ('<?xml version="1.0" encoding="UTF-8"?>\n<adag version="3.6" name="w">\n' +
-            "".join(f'<job id={quoteattr(name)} name="touch">\n<argument>{name}</argument>\n</job>\n' for name in graph) +
+            "".join(f'<job id={quoteattr(name)} name="touch">\n<argument>{name}</argument>\n</job>\n'
+                    for name in graph) +
             "".join(f"<child ref={quoteattr(name)}><parent ref={quoteattr(parent)}/></child>\n"
                     for name, parents in graph.items() for parent in parents) + "</adag>\n")
 
