@@ -37,8 +37,10 @@ static double read_gpu(const Nvml *nvml, const Gpu *gpu)
     unsigned long long energy_mj;
     unsigned power_mw;
     if (gpu->has_counter)
-        return nvml->energy_mj(gpu->card.device, &energy_mj) == NVML_SUCCESS ? (double)energy_mj / 1e3 : NAN;
-    return nvml->power_mw(gpu->card.device, &power_mw) == NVML_SUCCESS ? power_mw / 1e3 : NAN;
+        return nvml->energy_mj(gpu->card.device, &energy_mj) == NVML_SUCCESS && energy_mj > 0
+                   ? (double)energy_mj / 1e3
+                   : NAN;
+    return nvml->power_mw(gpu->card.device, &power_mw) == NVML_SUCCESS && power_mw > 0 ? power_mw / 1e3 : NAN;
 }
 
 // By each process's use of the card. Where the driver cannot tell, as under MIG, the job has all that it may

@@ -11,6 +11,7 @@
 
 #define WAIT_US (5 * SECOND_US) // for a reading that was asked for
 #define STOP_US (2 * SECOND_US) // for a thread to end
+#define MOST_AGE_US (SECOND_US / 10)
 #define COARSE_US (600 * SECOND_US)
 #define STACK_BYTES (1 << 20)
 
@@ -75,6 +76,13 @@ static int64_t store_readings(Worker *worker, int64_t read_us, bool boundary, co
     return latest_us;
 }
 
+// An answer that was long in coming is about the time when it came.
+static int64_t time_of_reading(int64_t began_us)
+{
+    int64_t now_us = clock_steady_us(), age_us = (now_us - began_us) / 2;
+    return now_us - (age_us < MOST_AGE_US ? age_us : MOST_AGE_US);
+}
+
 // Called with the lock held, which it lets go meanwhile.
 static void read_once(Worker *worker)
 {
@@ -87,7 +95,7 @@ static void read_once(Worker *worker)
     error.kind = ERROR_NONE;
     int64_t began_us = clock_steady_us();
     int result = meter->ops->read(meter, sampler->stop_fd, &error);
-    int64_t read_us = boundary && meter->ops->on_machine ? asked_us : (began_us + clock_steady_us()) / 2;
+    int64_t read_us = boundary && meter->ops->on_machine ? asked_us : time_of_reading(began_us);
     pthread_mutex_lock(&sampler->lock);
     if (sampler->stopping)
         return;

@@ -8,6 +8,7 @@
 
 #define SHORTEST_SPAN_US 10000 // quicker readings share a span
 #define COUNTER_STEP_S 2.0     // a counter may move in steps this far apart
+#define RECENT_S 2.0
 
 void track_fail(Track *track, const char *reason)
 {
@@ -85,12 +86,25 @@ static double counted_since(Track *track, const Span *span, double value)
     return NAN;
 }
 
+// One step of a counter is too coarse to fill a gap from, so this is a mean over the last few seconds.
+static void follow_watts(Track *track, double joules, double seconds)
+{
+    double earlier_s = track->recent_s * RECENT_S / (RECENT_S + seconds);
+    track->recent_s = earlier_s + seconds;
+    track->last_watts = (track->last_watts * earlier_s + joules) / track->recent_s;
+}
+
 static void add_count(Track *track, int64_t time_us, double value, bool boundary)
 {
     if (!track->last_us) {
         track->last_us = time_us;
         track->last_value = value;
         track->broken = false;
+        return;
+    }
+    // Drivers give 0 when they fail. Had it wrapped or started again, the next reading will show that.
+    if (value == 0 && track->last_value > 0) {
+        track_fail(track, "the counter fell to 0");
         return;
     }
     // No news yet: it may just move in steps.
@@ -109,8 +123,8 @@ static void add_count(Track *track, int64_t time_us, double value, bool boundary
     span.is_outage = span.is_gap || (span.is_outage && span.end_us - span.start_us > track->patience_us / 2);
     if (span.is_gap)
         span.joules = track->alive ? track->last_watts * seconds : NAN;
-    else if (!track->alive || seconds > 0.05)
-        track->last_watts = span.joules / seconds;
+    else
+        follow_watts(track, span.joules, seconds);
     track->alive |= span.joules > 0;
     add_span(track, span, value);
 }

@@ -21,7 +21,8 @@ typedef struct {
     VEC(Span) spans; // not yet taken
     int64_t last_us; // of the last reading that counted; 0 before the first
     double last_value, last_watts;
-    double total_j; // measured since the first reading
+    double recent_s; // the time that a counter's `last_watts` is the mean of
+    double total_j;  // measured since the first reading
     uint64_t readings;
     bool alive;      // it has measured something
     bool broken;     // a reading has failed since the last that counted

@@ -77,6 +77,12 @@ def test_a_counter_that_starts_again_is_a_gap_and_no_wrap(wattflow):
     assert report["by_name"]["package-0"]["fault"] == "the counter jumped"
 
 
+def test_a_counter_that_says_0_for_a_while_adds_nothing(wattflow):
+    counter = zone(wattflow, 0, "package-0", 500)
+    glitch = f"mv {counter} kept; echo 0 > {counter}; sleep 0.4; mv kept {counter}; "
+    assert measure(wattflow, "-c", glitch + spend(counter, 5))["energy_j"] == approx(5)
+
+
 def test_perf_events(wattflow):
     """The kernel's CPU clock stands in for the energy event: 50 J for each 10^9 of its nanoseconds is 50 W."""
     source = fill(wattflow.sysfs / "bus/event_source/devices/power", type=1, cpumask=min(os.sched_getaffinity(0)))

@@ -88,7 +88,7 @@ def test_an_outage_is_reported_and_filled_from_both_sides(wattflow, tmp_path):
         report = measure(wattflow, "-c", text)
     port = report["by_name"]["port-1"]
     assert report["commands"][0]["mean_w"] == approx(3) and report["energy_basis"] == "mixed"
-    assert port["outages"] == 1 and 2 < port["outage_s"] < report["makespan_s"] and "no answer" in port["fault"]
+    assert port["outages"] == 1 and 2.8 < port["outage_s"] < report["makespan_s"] and "no answer" in port["fault"]
     assert port["modelled_j"] == approx(3 * port["outage_s"])
 
 
