@@ -49,6 +49,7 @@ def test_time_without_readings_is_modelled_and_named(wattflow, power, note):
 @pytest.mark.parametrize("power, message", [
     (power_logs.columns(when=lambda second: EPOCH + second + 86400), "if a clock is off, give --power-offset"),
     (power_logs.columns().replace(f"{EPOCH},", f"{EPOCH},-"), "power:12: n1"),
+    (power_logs.columns().replace(f"{EPOCH},", f"{EPOCH},4294967295"), "W at 2023-11-14 22:13:20, which cannot be"),
     (POWER_LOGS["perf"][0].replace("101.5", "20.5"), "is of another run")])
 def test_a_power_log_that_cannot_be_right_is_refused(wattflow, power, message):
     assert message in load(wattflow, power, status=2).stderr

@@ -5,6 +5,7 @@
 
 enum {
     MOST_READINGS = 2000000,
+    MOST_WATTS = 1000000000,
     GAP_INTERVALS = 10, // of the usual length, which with no reading make a gap
 };
 
@@ -158,6 +159,19 @@ static void finish_channel(Readings *readings, PowerChannel *channel, Measure st
                   resets > 1 ? "s" : "");
 }
 
+// A meter's mark for "no value" is often the largest number that it has.
+static int check_size(const PowerChannel *channel, const char *path, Error *error)
+{
+    for (size_t i = 0; i < channel->readings.count; i++) {
+        const PowerReading *reading = &channel->readings.items[i];
+        if (reading->watts > MOST_WATTS || reading->watts < 0)
+            return error_set(error, ERROR_INPUT,
+                             "%s: '%s' draws %g W at %s, which cannot be; check its unit, or empty that cell",
+                             path, channel->name, reading->watts, date_show(reading->time_us).text);
+    }
+    return 0;
+}
+
 int readings_finish(Readings *readings, Error *error)
 {
     PowerLog *log = readings->log;
@@ -183,5 +197,8 @@ int readings_finish(Readings *readings, Error *error)
         log->channels.items[kept++] = *channel;
     }
     log->channels.count = kept;
+    for (size_t i = 0; i < kept; i++)
+        if (check_size(&log->channels.items[i], path, error) < 0)
+            return -1;
     return kept ? 0 : error_set(error, ERROR_INPUT, "%s holds fewer than two readings of power", path);
 }

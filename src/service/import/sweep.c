@@ -77,6 +77,9 @@ static Running describe(Sweep *sweep, const Job *job)
     if (running.node_count > 0)
         running.first_node =
             job->site == NO_INDEX ? choose_node(sweep, cores) : sites->items[sites->start[job->site]];
+    // Cores that are only guessed from the load are no more than the node has, if that is known yet.
+    if (!job->cores && running.node_count == 1 && sweep->study->cluster->nodes[running.first_node].cores > 0)
+        cores = fmin(cores, sweep->study->cluster->nodes[running.first_node].cores);
     double share = running.node_count ? 1.0 / running.node_count : 1;
     bool is_billed = job->billed_j > 0 && seconds > 0;
     running.each = (Occupancy){.cores = cores * share,
