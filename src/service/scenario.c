@@ -210,12 +210,23 @@ static int read_workflow(Scenario *scenario, const ScenarioSources *sources, Err
     return result;
 }
 
+// An imported run is its own history with the staging and the waits, which its record keeps apart.
+static int learn_from_rerun(Scenario *scenario, const char *name, Error *error)
+{
+    const Workflow *workflow = scenario->workflow;
+    if (learn_from_workflow(scenario, workflow, name, error) < 0)
+        return -1;
+    for (uint32_t task = 0; task < workflow->graph.task_count; task++)
+        if (workflow->graph.needs[task].role == ROLE_SUBFLOW)
+            scenario->priors.task_s[task] = workflow->runtime_s[task];
+    return 0;
+}
+
 static int read_history(Scenario *scenario, const ScenarioSources *sources, Error *error)
 {
     const char *name = sources->history;
-    // Its runtimes now include the staging, which its record keeps apart.
     if (scenario->turns && strcmp(name, sources->workflow) == 0)
-        return learn_from_workflow(scenario, scenario->workflow, name, error);
+        return learn_from_rerun(scenario, name, error);
     if (!names_a_run(name))
         return learn_from_file(scenario, name, error);
     StoredRun *run = stored_open(name, error);
@@ -268,10 +279,18 @@ static void assume_runtimes(Scenario *scenario)
     free(kind_s);
 }
 
-static void scale_all(double *seconds, uint32_t count, double scale)
+// A batch system's waits do not grow with the work.
+static void scale_runtimes(Scenario *scenario)
 {
-    for (uint32_t i = 0; seconds && i < count; i++)
-        seconds[i] *= scale;
+    const Graph *graph = &scenario->workflow->graph;
+    for (uint32_t task = 0; task < graph->task_count; task++) {
+        double scale = graph->needs[task].role == ROLE_WORK ? scenario->scale : 1;
+        scenario->workflow->runtime_s[task] *= scale;
+        if (scenario->priors.task_s)
+            scenario->priors.task_s[task] *= scale;
+    }
+    for (uint32_t kind = 0; scenario->priors.kind_s && kind < graph->kind_count; kind++)
+        scenario->priors.kind_s[kind] *= scenario->scale;
 }
 
 int scenario_load(Scenario *scenario, const ScenarioSources *sources, Error *error)
@@ -287,11 +306,7 @@ int scenario_load(Scenario *scenario, const ScenarioSources *sources, Error *err
     if (sources->history && read_history(scenario, sources, error) < 0)
         return error_prefix(error, "--history");
     assume_runtimes(scenario);
-    const Graph *graph = &scenario->workflow->graph;
-    for (uint32_t task = 0; task < graph->task_count; task++)
-        scenario->workflow->runtime_s[task] *= graph->needs[task].role == ROLE_WORK ? sources->scale : 1;
-    scale_all(scenario->priors.task_s, graph->task_count, sources->scale);
-    scale_all(scenario->priors.kind_s, graph->kind_count, sources->scale);
+    scale_runtimes(scenario);
     return 0;
 }
 

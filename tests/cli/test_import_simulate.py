@@ -55,6 +55,16 @@ def test_staging_that_was_crowded_is_quicker_alone(wattflow):
     assert stock(wattflow, "--nodes", 1)["makespan_s"] == approx(len(jobs) * 12, rel=0.001)
 
 
+def test_a_crowd_slows_no_more_of_a_task_than_moving_its_files(wattflow):
+    """The jobs of one kind are long when many run and short when few do, but each is staged for only 1 s."""
+    jobs, now = [], 0
+    for size in [1, 4] * 3:
+        jobs += [Job(f"job_ID{len(jobs) + i}", f"n{i + 1}", now, now + 1, now + 100 * size, 2, []) for i in range(size)]
+        now = jobs[-1].end
+    load(wattflow, logs.table(jobs), single_cores(4))
+    assert stock(wattflow, "--nodes", 1)["makespan_s"] >= 3 * (100 + 4 * 400) - len(jobs) * 2
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_an_inferred_order_keeps_every_edge_that_the_times_allow(wattflow, seed):
     draw = random.Random(seed).randrange

@@ -103,6 +103,10 @@ uint32_t crowding_learn(const Passages *all, Crowding *crowding)
         double slope = slope_of(kind);
         own->cost =
             (float)(slope / (kind->seconds / kind->count + slope * (own->seen - kind->crowd / kind->count)));
+        // Only moving files is slowed, and a task's output is taken to need no longer than its input did.
+        const Passage *passage = &all->passages[*task];
+        double moving = 2 * (double)(passage->start_us - passage->held_us) / (double)span_of(passage);
+        own->cost = own->cost * own->seen > moving ? (float)(moving / own->seen) : own->cost;
         // An inferred order holds the tasks to the log's pace already, so a larger crowd would count twice.
         own->most = all->has_edges ? INFINITY : own->seen;
         slowed += slope > 0;
