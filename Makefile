@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test sanitize lint format accept bench clean
+.PHONY: all demo demo-cluster test sanitize lint format accept bench clean
 
 all:
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
@@ -15,8 +15,13 @@ demo:
 	@$(MAKE) all
 	@examples/montage/demo $(BUILD)/wattflow
 
+demo-cluster:
+	@scripts/install-packages build demo cluster
+	@$(MAKE) all
+	@tests/testbeds/demo-cluster $(BUILD)/wattflow
+
 test:
-	@scripts/install-packages build demo test
+	@scripts/install-packages build demo cluster test
 	@$(MAKE) all TARGET=everything
 	@tests/testbeds/htcondor-pool install
 	@ctest --test-dir $(BUILD) --output-on-failure
@@ -25,7 +30,7 @@ sanitize:
 	@$(MAKE) test BUILD=build-sanitize CMAKE_FLAGS=-DWATTFLOW_SANITIZE=ON
 
 lint:
-	@scripts/install-packages build demo test lint
+	@scripts/install-packages build demo cluster test lint
 	@$(MAKE) all TARGET=everything
 	@scripts/lint $(BUILD)
 
@@ -34,7 +39,7 @@ format:
 
 # The slow checks, and the benchmarks beside their peers. ONLY=NAME picks one script.
 accept bench:
-	@scripts/install-packages build demo test bench
+	@scripts/install-packages build demo cluster test bench
 	@$(MAKE) all TARGET=everything
 	@scripts/run-each $(if $(filter accept,$@),tests/accept,bench) $(BUILD)/wattflow $(ONLY)
 
