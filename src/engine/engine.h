@@ -37,6 +37,8 @@ typedef struct {
     void (*hear)(Engine *engine, const Observation *observation);
     // Whether it has lost touch with its queue, and so cannot say what runs where.
     bool (*is_cut_off)(const Engine *engine);
+    // For how long jobs have been free to start, and none has run.
+    int64_t (*starved_us)(const Engine *engine);
     // Takes over an earlier run's jobs for these tasks of the first workflow, before that is added. It leaves
     // in `tasks` those that were found running or done, which are then observed unasked, and ends all other
     // jobs.

@@ -85,7 +85,7 @@ class PiPool(SwitchedPool):
         for name, figures in TYPES.items():
             types[name] = {key: value for key, value in figures.items() if key == "cores" or key.endswith("_watts")}
             types[name].update(boot_seconds=BOOT_S, shutdown_seconds=SHUTDOWN_S, task_overhead_seconds=JOB_OVERHEAD_S,
-                               switch=switch, meter=meter)
+                               switch={**switch, "cycles_an_hour": 6 * self.scale}, meter=meter)
             if counts:
                 types[name]["task_speed"] = {kind: self.seconds(kind, "pi4", counts) / self.seconds(kind, name, counts)
                                              for kind in counts}

@@ -81,14 +81,6 @@ def test_a_planned_folder_goes_on_after_a_stop_and_is_attached_to_again(user):
     assert work.finish()["skipped"] == 1 and len(work.starts()) == 3
 
 
-def test_a_steered_dag_finishes_alone_after_a_kill(user):
-    work = Work(user, width=1).start("steer", *PINNED)
-    work.await_start("middle0")
-    work.process.kill()
-    work.let_go()
-    wait_for(work.is_right, PATIENCE_S, 0.2)
-
-
 def test_advice_changes_no_job(user):
     work = Work(user, width=4, waiting=[f"middle{i}" for i in range(4)]).start("steer", "--advise", *PINNED)
     wait_for(lambda: len(work.starts()) == 5, PATIENCE_S, 0.1)

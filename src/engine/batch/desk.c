@@ -110,6 +110,12 @@ bool desk_is_cut_off(const Engine *engine)
     return ((const Desk *)engine)->is_cut_off;
 }
 
+int64_t desk_starved_us(const Engine *engine)
+{
+    const Desk *desk = (const Desk *)engine;
+    return desk->now_us - desk->fed_us;
+}
+
 Observation *desk_report(Desk *desk, ObservationKind kind, uint32_t workflow, uint32_t task, uint32_t node)
 {
     vec_push(&desk->unreported, (Observation){.time_us = desk->now_us,

@@ -36,6 +36,7 @@ struct Desk {
     int64_t *absent_since_us;  // for each node, or NEVER_US
     Names short_names;         // of the nodes, in lower case and less any domain
     Indices short_name_nodes;
+    int64_t fed_us;  // the engine sets it to now whenever a job runs, or none is free to
     bool is_cut_off; // the queue does not answer
 };
 
@@ -44,10 +45,11 @@ extern const EngineTraits batch_traits;
 void desk_open(Desk *desk, const EngineOps *ops, const DeskSetup *setup, DeskWork *work);
 void desk_close(Desk *desk);
 
-// Three of EngineOps.
+// Some of EngineOps.
 int desk_wait(Engine *engine, int64_t until_us, Observations *seen, int64_t *now_us, Error *error);
 void desk_hear(Engine *engine, const Observation *observation);
 bool desk_is_cut_off(const Engine *engine);
+int64_t desk_starved_us(const Engine *engine);
 
 // Sleeps until a log grows, an errand speaks, the heartbeat is due or `until_us`. True if it was woken.
 bool desk_sleep(Desk *desk, int64_t until_us);

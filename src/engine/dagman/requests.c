@@ -127,8 +127,20 @@ static void tell_if_stranded(Helm *helm, DagJob *job)
                 (uint32_t)job->id);
 }
 
+static void note_feeding(Helm *helm)
+{
+    bool any_runs = false, any_waits = false;
+    for (const DagJob *job = helm->jobs.items; job < helm->jobs.items + helm->jobs.count; job++) {
+        any_runs |= job->is_running && !job->has_inner;
+        any_waits |= job_waits(job) && !job->is_held && job->leave != LEAVE_NONE;
+    }
+    if (any_runs || !any_waits || helm->desk.is_cut_off)
+        helm->desk.fed_us = helm->desk.now_us;
+}
+
 void helm_review(Helm *helm)
 {
+    note_feeding(helm);
     for (size_t i = helm->requests.count; i-- > 0;) {
         Request *request = &helm->requests.items[i];
         if (!desk_is_absent(&helm->desk, request->node))

@@ -193,7 +193,8 @@ Engine *steering_create(const SteeringSetup *setup)
                                   .destroy = destroy,
                                   .cancel = cancel,
                                   .hear = desk_hear,
-                                  .is_cut_off = desk_is_cut_off};
+                                  .is_cut_off = desk_is_cut_off,
+                                  .starved_us = desk_starved_us};
     Helm *helm = NEW(Helm, 1);
     *helm = (Helm){.setup = *setup,
                    .opening = {.id = setup->dagman->cluster, .workflow = NO_INDEX, .task = NO_INDEX},

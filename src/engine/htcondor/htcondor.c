@@ -172,6 +172,7 @@ static const EngineOps ops = {.name = "htcondor",
                               .cancel_workflow = cancel_workflow,
                               .hear = desk_hear,
                               .is_cut_off = desk_is_cut_off,
+                              .starved_us = desk_starved_us,
                               .reattach = reattach};
 
 static Engine *create(const JobsSetup *setup, Error *error)

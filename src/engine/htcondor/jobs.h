@@ -63,7 +63,7 @@ typedef struct {
     uint32_t refusals, cancels;
     Removal removal; // that is under way
     bool submission_is_in_doubt, shapes_differ, has_abandoned_jobs;
-    int64_t next_listing_us, last_busy_us;
+    int64_t next_listing_us;
     bool is_replaying; // an earlier run's log
 } Jobs;
 

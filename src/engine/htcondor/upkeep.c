@@ -117,7 +117,7 @@ static void list_queue(Jobs *jobs)
 static void tell_if_overdue(Jobs *jobs, Job *job)
 {
     if (job->is_overdue || job->stage != JOB_QUEUED || job->is_doomed || job->is_held ||
-        jobs->desk.now_us - jobs->last_busy_us < OVERDUE_US || jobs->desk.now_us - job->since_us < OVERDUE_US)
+        jobs->desk.now_us - jobs->desk.fed_us < OVERDUE_US || jobs->desk.now_us - job->since_us < OVERDUE_US)
         return;
     desk_notify(&jobs->desk, "no job has run for a long time; 'condor_q -better-analyze %u.%u' may say why",
                 job->cluster, job->proc);
@@ -133,11 +133,12 @@ static bool has_gone(const Job *job)
 
 int jobs_keep_up(Jobs *jobs, Error *error)
 {
-    const Desk *desk = &jobs->desk;
-    bool any_runs = false;
+    Desk *desk = &jobs->desk;
+    bool any_runs = false, any_waits = false;
     for (size_t i = jobs->jobs.count; i-- > 0;) {
         Job *job = &jobs->jobs.items[i];
-        any_runs |= job->stage == JOB_RUNNING;
+        any_runs |= job->stage == JOB_RUNNING && !job->is_held;
+        any_waits |= job->stage == JOB_QUEUED && !job->is_held;
         if (job->stage == JOB_RUNNING ? desk_gives_up(desk, job->node, job->since_us)
                                       : desk_is_absent(desk, job->pin))
             job_doom(job, OUTCOME_LOST);
@@ -145,8 +146,8 @@ int jobs_keep_up(Jobs *jobs, Error *error)
             job_conclude(jobs, job, job->is_doomed ? job->doom : OUTCOME_LOST, NULL, error) < 0)
             return -1;
     }
-    if (any_runs)
-        jobs->last_busy_us = desk->now_us;
+    if (any_runs || !any_waits || desk->is_cut_off)
+        desk->fed_us = desk->now_us;
     else if (jobs->jobs.count)
         tell_if_overdue(jobs, jobs->jobs.items);
     remove_doomed(jobs);

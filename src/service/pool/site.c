@@ -3,6 +3,9 @@
 #include "engine/batch/desk.h"
 #include "service/pool/census.h"
 
+// By then a job's pin has lapsed, and the batch system has looked for another node.
+#define STARVING_US (200 * SECOND_US)
+
 enum {
     MEMORY_GRAIN_MIB = 128 // HTCondor rounds a request up to this
 };
@@ -87,17 +90,30 @@ EngineTraits site_traits(const PoolSite *site)
     return traits;
 }
 
+void site_keep_all_on(PoolSite *site, const char *why)
+{
+    const Cluster *cluster = &site->setup.settings->cluster;
+    if (site->keeps_all_on || !site->power.board || !site_traits(site).can_switch)
+        return;
+    site->keeps_all_on = true;
+    aside_notify(site->setup.aside, "every node is on from now on, since %s", why);
+    for (uint32_t node = 0; node < cluster->node_count; node++)
+        power_act(&site->power, &(Action){.kind = ACTION_SWITCH_ON, .node = node}, false);
+}
+
 void site_act(PoolSite *site, const Engine *engine, const Action *actions, size_t count)
 {
     for (const Action *action = actions; action < actions + count; action++) {
         lookout_hear_action(site->lookout, action);
-        power_act(&site->power, action, engine->ops->is_cut_off(engine));
+        power_act(&site->power, action, site->keeps_all_on || engine->ops->is_cut_off(engine));
     }
 }
 
 void site_observe(PoolSite *site, Engine *engine, Observations *seen, size_t first, int64_t now_us)
 {
     size_t own = seen->count;
+    if (engine->ops->starved_us && engine->ops->starved_us(engine) > STARVING_US)
+        site_keep_all_on(site, "jobs wait and none of the nodes that are on takes them");
     power_take(&site->power, seen);
     for (size_t i = first; i < seen->count; i++)
         lookout_hear(site->lookout, &seen->items[i]);

@@ -24,6 +24,7 @@ typedef struct {
     Cluster job_view;   // see census_job_view()
     Lookout *lookout;
     PoolPower power;
+    bool keeps_all_on;
 } PoolSite;
 
 // Close it even if this fails.
@@ -37,6 +38,9 @@ bool site_is_crowded(const PoolSite *site);
 uint32_t site_memory_mib_a_core(const PoolSite *site);
 EngineTraits site_traits(const PoolSite *site);
 
+// Wakes the nodes and switches no more off, for jobs that may need one that the controller does not know them
+// to.
+void site_keep_all_on(PoolSite *site, const char *why);
 // Takes the actions that are about nodes.
 void site_act(PoolSite *site, const Engine *engine, const Action *actions, size_t count);
 // Notes what the engine has added to `seen` from `first` on, and appends its own news, which the engine

@@ -10,19 +10,13 @@ static const char *requirements_of(const Wishes *wishes, const Task *task)
 }
 
 // Requirements that no node is known to meet may need any.
-static uint32_t keep_on(const Cluster *cluster, const bool *takes)
+static void note_needed(const Wishes *wishes, const bool *takes, bool *is_needed)
 {
-    uint32_t kept = 0;
-    for (uint32_t node = 0; node < cluster->node_count; node++) {
-        if (takes && !takes[node])
-            continue;
-        kept += cluster->nodes[node].may_switch;
-        cluster->nodes[node].may_switch = false;
-    }
-    return kept;
+    for (uint32_t node = 0; node < wishes->cluster->node_count; node++)
+        is_needed[node] |= !takes || takes[node];
 }
 
-static uint32_t ask_about(Wishes *wishes, const char *requirements)
+static void ask_about(Wishes *wishes, const char *requirements, bool *is_needed)
 {
     const Cluster *cluster = wishes->cluster;
     BatchSurvey chosen;
@@ -35,21 +29,22 @@ static uint32_t ask_about(Wishes *wishes, const char *requirements)
     batch_survey_free(&chosen);
     names_intern(&wishes->requirements, requirements);
     vec_push(&wishes->takes, takes);
-    return takes ? keep_on(cluster, is_known ? takes : NULL) : 0;
+    if (takes)
+        note_needed(wishes, is_known ? takes : NULL, is_needed);
 }
 
-uint32_t wishes_add(Wishes *wishes, const Workflow *workflow)
+void wishes_add(Wishes *wishes, const Workflow *workflow, bool *is_needed)
 {
-    uint32_t kept = 0;
     for (uint32_t task = 0; task < workflow->graph.task_count; task++) {
         const char *requirements = requirements_of(wishes, &workflow->tasks[task]);
         if (!requirements || names_find(&wishes->requirements, requirements) != NO_INDEX)
             continue;
-        if (wishes->takes.count == MOST_ASKED)
-            return kept + keep_on(wishes->cluster, NULL);
-        kept += ask_about(wishes, requirements);
+        if (wishes->takes.count == MOST_ASKED) {
+            note_needed(wishes, NULL, is_needed);
+            return;
+        }
+        ask_about(wishes, requirements, is_needed);
     }
-    return kept;
 }
 
 bool wishes_allow(const Wishes *wishes, const Task *task, uint32_t node)

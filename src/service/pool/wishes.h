@@ -15,7 +15,7 @@ typedef struct {
     VEC(bool *) takes; // for each of those, by node; NULL if it takes every node that is up
 } Wishes;
 
-// Takes `may_switch` from the nodes that choosy tasks need, and returns how many those are.
-uint32_t wishes_add(Wishes *wishes, const Workflow *workflow);
+// Marks the nodes that tasks need whose requirements are new, and are not met by every node.
+void wishes_add(Wishes *wishes, const Workflow *workflow, bool *is_needed);
 bool wishes_allow(const Wishes *wishes, const Task *task, uint32_t node);
 void wishes_free(Wishes *wishes);

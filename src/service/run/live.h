@@ -84,7 +84,7 @@ typedef struct {
     Observations unreported; // the service's own, for the next step
     int64_t now_us, next_tick_us, next_totals_us;
     double last_tick_j;
-    uint32_t skipped;
+    uint32_t skipped, on_nodes;
     int signals_heeded;
     bool broke_cap;
     bool pins; // a batch system's jobs are kept to the controller's nodes

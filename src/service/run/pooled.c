@@ -5,10 +5,24 @@
 
 #define START_DELAY_S 0.3 // onto a slot that is already claimed
 
+// Once the controller has its nodes, it is too late to take a switch from it.
 void pooled_heed_wishes(Live *live, const Workflow *workflow)
 {
-    uint32_t kept = wishes_add(&live->wishes, workflow);
-    if (kept)
+    const Cluster *cluster = &live->settings->cluster;
+    bool *is_needed = NEW(bool, cluster->node_count);
+    uint32_t kept = 0;
+    wishes_add(&live->wishes, workflow, is_needed);
+    for (uint32_t i = 0; i < cluster->node_count; i++) {
+        Node *node = &cluster->nodes[i];
+        if (!is_needed[i] || !node->may_switch || !batch_survey_find(&live->site.survey, node->name))
+            continue;
+        kept++;
+        node->may_switch = live->controller;
+    }
+    free(is_needed);
+    if (kept && live->controller)
+        site_keep_all_on(&live->site, "not every node meets some tasks' requirements");
+    else if (kept)
         aside_notify(&live->aside, "%u node%s on, for tasks whose requirements not every node meets", kept,
                      kept == 1 ? " stays" : "s stay");
 }

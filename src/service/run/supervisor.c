@@ -49,8 +49,8 @@ static int tick(Live *live, Error *error)
     live->next_tick_us = live->now_us + TICK_US;
     live->last_tick_j = summary.energy.total_j;
     double metered_watts = metering_watts(live->metering);
-    Progress progress = {&summary, status.running, isnan(metered_watts) ? watts : metered_watts,
-                         seconds_left(&summary, &status)};
+    Progress progress = {&summary, live_is_pooled(live) ? live->on_nodes : status.running,
+                         isnan(metered_watts) ? watts : metered_watts, seconds_left(&summary, &status)};
     live->request->listener.progress(live->request->listener.context, &progress);
     if (live->now_us < live->next_totals_us)
         return 0;
@@ -157,6 +157,15 @@ static void tell_finding(Live *live, const Finding *finding)
     vec_free(&sentence);
 }
 
+// The controller's own count takes in the jobs that wait in a queue.
+static void count_on_nodes(Live *live, const Observation *seen)
+{
+    if (seen->node != NO_INDEX && seen->kind == OBSERVED_TASK_STARTED)
+        live->on_nodes++;
+    else if (seen->node != NO_INDEX && seen->kind == OBSERVED_TASK_ENDED && live->on_nodes)
+        live->on_nodes--;
+}
+
 // The checkpoints go first, so that a resume knows of every success that the record shows.
 static int keep_step(void *context, const Step *step, Error *error)
 {
@@ -165,6 +174,7 @@ static int keep_step(void *context, const Step *step, Error *error)
     for (size_t i = 0; i < step->seen->count; i++) {
         ledger_observe(live->ledger, &step->seen->items[i]);
         metering_observe(live->metering, &step->seen->items[i]);
+        count_on_nodes(live, &step->seen->items[i]);
     }
     const Observations *seen = live->adviser.controller ? &live->adviser.seen : step->seen;
     const Decisions *recorded = live->adviser.controller
