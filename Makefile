@@ -1,14 +1,21 @@
 # CMake does the work; these are the commands that people type.
 BUILD ?= build
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo demo-cluster test sanitize lint format accept bench clean
+.PHONY: all install deb demo demo-cluster test sanitize lint format accept bench clean
 
 all:
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
 	@cmake --build $(BUILD) -j $(JOBS) --target $(or $(TARGET),all)
+
+install: all
+	@DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+deb: all
+	@cd $(BUILD) && cpack
 
 demo:
 	@scripts/install-packages build demo

@@ -14,4 +14,5 @@ function(wattflow_helper target)
   set_target_properties(${target} PROPERTIES PREFIX "" RUNTIME_OUTPUT_DIRECTORY ${WATTFLOW_HELPER_DIR}
                                              LIBRARY_OUTPUT_DIRECTORY ${WATTFLOW_HELPER_DIR})
   set_property(GLOBAL APPEND PROPERTY WATTFLOW_PROGRAMS ${target})
+  install(TARGETS ${target} DESTINATION lib/wattflow)
 endfunction()
