@@ -206,6 +206,15 @@ void record_number(Record *record, const char *name, double number)
     row_end(rows);
 }
 
+void record_outer_task(Record *record, uint32_t workflow, uint32_t task)
+{
+    char *name = text_format("outer_task.%zu", record->workflows.count);
+    char *pair = text_format("[%u,%u]", workflow, task);
+    record_text(record, name, pair);
+    free(name);
+    free(pair);
+}
+
 int record_workflow(Record *record, const Workflow *workflow, const Goal *goal, const Priors *priors,
                     Error *error)
 {

@@ -60,6 +60,18 @@ static int read_task(void *context, sqlite3_stmt *row, Error *error)
     return 0;
 }
 
+static int read_outer_task(void *context, sqlite3_stmt *row, Error *error)
+{
+    (void)error;
+    WorkflowReader *reader = context;
+    RunView *view = reader->view;
+    if (!column_list(row, 0, NO_INDEX, &reader->list) || reader->list.count != 2)
+        return -1;
+    view->outer_tasks.items[view->outer_tasks.count - 1] =
+        view_task(view, reader->list.items[0], reader->list.items[1]);
+    return 0;
+}
+
 static int read_workflow(void *context, sqlite3_stmt *row, Error *error)
 {
     RunView *view = context;
@@ -73,6 +85,10 @@ static int read_workflow(void *context, sqlite3_stmt *row, Error *error)
                              "SELECT name, kind, role, cores, memory_mib, parents FROM tasks "
                              "WHERE workflow = %zu ORDER BY task",
                              number);
+    vec_push(&view->outer_tasks, NO_INDEX);
+    if (status == 0)
+        status = stored_rows(view->run, read_outer_task, &reader, error,
+                             "SELECT value FROM facts WHERE name = 'outer_task.%zu'", number);
     vec_push(&view->workflow_ends, (uint32_t)view->tasks.count);
     vec_free(&reader.kinds);
     vec_free(&reader.list);
@@ -103,6 +119,7 @@ void view_close(RunView *view)
     vec_free(&view->tasks);
     vec_free(&view->parents);
     vec_free(&view->workflow_ends);
+    vec_free(&view->outer_tasks);
     names_free(&view->kinds);
     arena_free(&view->arena);
 }

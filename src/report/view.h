@@ -39,6 +39,7 @@ typedef struct {
     VEC(ViewTask) tasks;
     Indices parents;
     Indices workflow_ends; // the number of tasks in each workflow and those before it
+    Indices outer_tasks;   // for each workflow, the task of an earlier one that stands for it, or NO_INDEX
     Names kinds;
     Arena arena;
 } RunView;

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from conftest import ROOT
-from live import task, workflow
+from live import dag, task, workflow
 from meterbeds import spend, zone
 from pytest import approx
 from stored_runs import import_trace, simulate, simulate_hostile_names
@@ -85,6 +85,16 @@ def test_a_real_run_shows_what_failures_lost(wattflow):
     assert 0 < report["failed_j"] < report["energy_parts"]["tasks_j"]
     assert by("kind", report["kinds"])["true"]["peak_memory_bytes"] > 0
     assert "1 attempt that did not succeed" in wattflow("report").stdout
+
+
+def test_the_critical_path_goes_through_an_inner_workflow(wattflow):
+    dag(wattflow, {"a": ("/bin/true", ""), "c": ("/bin/true", "")},
+        "SUBDAG EXTERNAL b in.dag\nPARENT a CHILD b\nPARENT b CHILD c\n")
+    wattflow.write("in.dag", "JOB x a.sub\nJOB y a.sub\nPARENT x CHILD y\n")
+    wattflow("run", "w.dag")
+    path = wattflow.json("report")["critical_path"]
+    assert [link["task"] for link in path["tasks"]] == ["a", "x", "y", "c"]
+    assert path["time_s"] == approx(sum(link["end_s"] - link["start_s"] for link in path["tasks"]))
 
 
 def test_an_imported_run_keeps_its_range_and_claims_no_critical_path(wattflow):

@@ -211,6 +211,8 @@ static void advise_on_size_and_tasks(Study *study)
 static const char *why_not_simulate(const Report *report, SimulateWhen when)
 {
     const RunView *view = &report->view;
+    if (view->summary->state == RUN_GOING)
+        return "Other schedules are simulated once the run has ended.";
     if (view->summary->state != RUN_SUCCEEDED || view->summary->skipped)
         return "Other schedules were not simulated, since not every task succeeded in this very run.";
     if (!report->settings || view->shares_nodes)

@@ -126,6 +126,8 @@ int live_add_workflow(Live *live, Workflow *workflow, const char *scope, const F
         skip_what_is_done(live, owner) ? learned_priors(workflow, &live->settings->cluster) : (Priors){0};
     if (origin->earlier != NO_INDEX)
         replace_earlier(live, owner);
+    if (origin->depth > 0)
+        record_outer_task(live->record, origin->workflow, origin->task);
     return live_announce(live, workflow, &priors, error);
 }
 

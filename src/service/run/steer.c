@@ -22,8 +22,10 @@ static int add_inner_dag(void *context, uint32_t workflow, uint32_t task, Error 
     const Workflow *outer = live->flows.items[workflow].workflow;
     Error fault;
     Workflow *inner = workflow_read_inner(outer, task, &fault);
-    if (inner && problems_refuse(&inner->problems, PROBLEM_BROKEN, &fault) == 0)
+    if (inner && problems_refuse(&inner->problems, PROBLEM_BROKEN, &fault) == 0) {
+        record_outer_task(live->record, workflow, task);
         return add_dag(live, inner, error);
+    }
     aside_notify(&live->aside, "the sub-DAG %s runs unsteered: %s", names_at(&outer->task_names, task),
                  fault.message);
     workflow_destroy(inner);
