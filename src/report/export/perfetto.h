@@ -1,4 +1,4 @@
-// A run in the JSON trace format that Perfetto and Chromium's tracing page open.
+// A run in Chrome's JSON trace format, which Perfetto opens.
 #pragma once
 
 #include <stdio.h>
