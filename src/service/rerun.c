@@ -17,7 +17,8 @@ typedef struct {
     WorkflowBuilder builder;
     uint32_t *entries, *exits;
     Mean submitting, staging, releasing;
-    uint32_t not_run, retried, slowed;
+    uint32_t not_run, retried, slowed, split;
+    Pairs parts; // (task, part); the first part is the task itself
 } Maker;
 
 static void count_in(Mean *mean, int64_t span_us)
@@ -56,6 +57,38 @@ static int64_t staging_us(const Maker *maker, const Passage *passage)
                                                                       : passage->start_us - passage->held_us;
 }
 
+static uint32_t count_parts(const Passages *all, uint32_t task)
+{
+    uint32_t size = all->own->nodes[all->passages[task].node].cores;
+    return (all->logged->graph.needs[task].cores + size - 1) / size;
+}
+
+// A job that spanned nodes becomes a part for each, since a simulated task has one node.
+static void split_task(Maker *maker, uint32_t task, double seconds)
+{
+    WorkflowBuilder *builder = &maker->builder;
+    TaskNeeds needs = builder->workflow->graph.needs[task];
+    uint32_t count = count_parts(&maker->all, task);
+    if (count < 2)
+        return;
+    needs.cores /= (uint16_t)count;
+    needs.gpus /= (uint16_t)count;
+    needs.memory_mib /= count;
+    builder->workflow->graph.needs[task] = needs;
+    uint32_t entry = builder_add_join(builder, NO_INDEX, 0), exit = builder_add_join(builder, NO_INDEX, 0);
+    for (uint32_t number = 1, part = task; exit != NO_INDEX && part != NO_INDEX; number++) {
+        builder->workflow->graph.needs[part] = needs;
+        builder_set_runtime(builder, part, seconds);
+        builder_add_edge(builder, maker->entries[task] = entry, part);
+        builder_add_edge(builder, part, maker->exits[task] = exit);
+        vec_push(&maker->parts, (Pair){task, part});
+        char *name = text_format("%s (part %u)", names_at(&maker->all.logged->task_names, task), number + 1);
+        part = number < count ? builder_add_task(builder, name, NO_INDEX, 0) : NO_INDEX;
+        free(name);
+    }
+    maker->split++;
+}
+
 static void time_task(Maker *maker, uint32_t task)
 {
     const Passage *passage = &maker->all.passages[task];
@@ -68,15 +101,16 @@ static void time_task(Maker *maker, uint32_t task)
     } else {
         int64_t staged_us = staging_us(maker, passage);
         int64_t after_us = passage->released_us - passage->start_us - passage->busy_us;
-        double work_s = fmax(maker->all.logged->runtime_s[task], 0);
-        builder_set_runtime(&maker->builder, task,
-                            work_s + us_to_seconds(staged_us + passage->busy_us - passage->success_us));
+        double seconds = fmax(maker->all.logged->runtime_s[task], 0) +
+                         us_to_seconds(staged_us + passage->busy_us - passage->success_us);
+        builder_set_runtime(&maker->builder, task, seconds);
+        split_task(maker, task, seconds);
         before_us += passage->start_us - passage->held_us - staged_us;
-        maker->exits[task] = add_pause(maker, task, after_us, false);
+        maker->exits[task] = add_pause(maker, maker->exits[task], after_us, false);
         count_in(&maker->staging, staged_us);
         count_in(&maker->releasing, after_us > 0 ? after_us : 0);
     }
-    maker->entries[task] = add_pause(maker, task, before_us, true);
+    maker->entries[task] = add_pause(maker, maker->entries[task], before_us, true);
     maker->retried += passage->busy_us > passage->success_us;
     count_in(&maker->submitting, before_us);
 }
@@ -164,6 +198,18 @@ static void set_loads(const Maker *maker, Workflow *workflow, bool shares_nodes)
     }
 }
 
+static void share_among_parts(const Maker *maker, Rerun *rerun)
+{
+    Workflow *workflow = rerun->workflow;
+    for (const Pair *part = maker->parts.items; part && part < maker->parts.items + maker->parts.count;
+         part++) {
+        if (part->item == part->list)
+            workflow->loads[part->list] /= (float)count_parts(&maker->all, part->list);
+        workflow->loads[part->item] = workflow->loads[part->list];
+        rerun->turns[part->item] = rerun->turns[part->list];
+    }
+}
+
 static int32_t *find_turns(const Passages *all, uint32_t count)
 {
     Heap order = {0};
@@ -199,6 +245,9 @@ static void give_account(const Maker *maker, Text *text)
     if (maker->retried)
         text_add_format(text, "Tasks whose failed or unfinished attempts count as part of their time: %u.\n",
                         maker->retried);
+    if (maker->split)
+        text_add_format(text, "Jobs that spanned nodes, and whose parts may start apart here: %u.\n",
+                        maker->split);
     if (maker->not_run)
         text_add_format(text, "Tasks that did not run in the log, and take no time here: %u.\n",
                         maker->not_run);
@@ -218,6 +267,7 @@ static int make(Maker *maker, Rerun *rerun, bool shares_nodes, Error *error)
     maker->slowed = crowding_learn(&maker->all, crowding);
     workflow->crowding = maker->slowed ? crowding : NULL;
     rerun->turns = find_turns(&maker->all, workflow->graph.task_count);
+    share_among_parts(maker, rerun);
     give_account(maker, &rerun->account);
     return 0;
 }
@@ -236,6 +286,7 @@ int rerun_make(Rerun *rerun, StoredRun *run, const Workflow *logged, const Clust
     free(maker.all.passages);
     free(maker.entries);
     free(maker.exits);
+    vec_free(&maker.parts);
     return result;
 }
 

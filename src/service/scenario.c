@@ -178,6 +178,7 @@ static int take_imported(Scenario *scenario, StoredRun *run, bool on_own_nodes, 
     Rerun rerun = {0};
     int result = own ? rerun_make(&rerun, run, scenario->workflow, &own->cluster, shares_nodes, error) : -1;
     settings_destroy(own);
+    scenario->logged_tasks = scenario->workflow->graph.task_count;
     workflow_destroy(scenario->workflow);
     scenario->workflow = rerun.workflow;
     scenario->turns = rerun.turns;

@@ -21,8 +21,9 @@ typedef struct {
     double scale;
     uint32_t assumed_runtimes; // tasks that had none
     char *energy_note;
-    int32_t *turns; // the priorities with which stock starts an imported run's tasks; else NULL
-    char *account;  // lines on what was learned from such a run, or left out of a workflow; may be NULL
+    int32_t *turns;        // the priorities with which stock starts an imported run's tasks; else NULL
+    uint32_t logged_tasks; // of such a run; those after them were added, and are not counted
+    char *account; // lines on what was learned from such a run, or left out of a workflow; may be NULL
 } Scenario;
 
 // Release it with scenario_free(), even after a failure.

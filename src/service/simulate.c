@@ -21,7 +21,7 @@ typedef struct {
     Record *record; // NULL unless it is asked for
     int64_t next_point_us;
     Workflow workflow; // the scenario's, but for its own copy of the needs if stock takes turns
-    uint32_t pause_kind, pauses, pauses_done;
+    uint32_t pause_kind, added, added_done;
 } Session;
 
 void simulation_judge(Simulation *simulation)
@@ -35,12 +35,20 @@ void simulation_judge(Simulation *simulation)
                                    !(simulation->peak_nodes > goal->max_nodes);
 }
 
+// The pauses and parts that stand for an imported run's waits and wide jobs are no tasks of the user's.
+static bool is_added(const Session *session, uint32_t task)
+{
+    const TaskNeeds *needs = &session->workflow.graph.needs[task];
+    uint32_t logged = session->scenario->logged_tasks;
+    return needs->role != ROLE_JOIN && (needs->kind == session->pause_kind || (logged && task >= logged));
+}
+
 static void update_totals(Session *session, int64_t now_us)
 {
     Summary *summary = &session->result->summary;
     ControllerStatus status = controller_status(session->loop.controller);
-    summary->tasks = status.tasks - session->pauses;
-    summary->done = status.done - session->pauses_done;
+    summary->tasks = status.tasks - session->added;
+    summary->done = status.done - session->added_done;
     summary->failed = status.failed;
     summary->makespan_s = us_to_seconds(now_us);
     summary->energy = ledger_account(sim_ledger(session->loop.engine), NO_INDEX);
@@ -69,10 +77,10 @@ static int watch_step(void *context, const Step *step, Error *error)
     Session *session = context;
     count_decisions(session->result, step);
     session->result->longest_step_s = fmax(session->result->longest_step_s, step->wall_s);
-    for (size_t i = 0; session->pauses && i < step->seen->count; i++) {
+    for (size_t i = 0; session->added && i < step->seen->count; i++) {
         const Observation *seen = &step->seen->items[i];
-        session->pauses_done += seen->kind == OBSERVED_TASK_ENDED &&
-                                session->workflow.graph.needs[seen->task].kind == session->pause_kind;
+        session->added_done += seen->kind == OBSERVED_TASK_ENDED && seen->code == OUTCOME_SUCCEEDED &&
+                               is_added(session, seen->task);
     }
     if (!session->record)
         return 0;
@@ -150,8 +158,8 @@ static void adopt_workflow(Session *session)
             graph->needs[task].priority = scenario->turns[task];
     }
     session->pause_kind = names_find(&scenario->workflow->kind_names, PAUSE_KIND);
-    for (uint32_t task = 0; session->pause_kind != NO_INDEX && task < graph->task_count; task++)
-        session->pauses += graph->needs[task].kind == session->pause_kind;
+    for (uint32_t task = 0; task < graph->task_count; task++)
+        session->added += is_added(session, task);
 }
 
 int simulate_once(const Scenario *scenario, const SimulateOptions *options, const Simulation *stock,

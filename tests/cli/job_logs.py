@@ -68,7 +68,8 @@ def usage(cpu):
 
 
 def terminated(cluster, seconds, cpu, status=0):
-    return event(5, cluster, seconds, f"Job terminated.\n\t(1) Normal termination (return value {status})\n{usage(cpu)}")
+    text = f"Job terminated.\n\t(1) Normal termination (return value {status})\n{usage(cpu)}"
+    return event(5, cluster, seconds, text)
 
 
 def htcondor(jobs=JOBS):

@@ -44,8 +44,8 @@ POWER_LOGS = {
     "prometheus": (json.dumps({"data": {"result": [
         {"metric": {"__name__": "node_rapl_package_joules_total", "instance": f"{n}:9100"},
          "values": [[EPOCH + s, str(joules(n, s))] for s in SECONDS]} for n in NODES]}}),),
-    "tasmota": ("".join(json.dumps({"StatusSNS": {"Time": date(s, "T"), "ENERGY": {"Power": both(s), "Total": 3}}}) + "\n"
-                        for s in SECONDS),),
+    "tasmota": ("".join(json.dumps({"StatusSNS": {"Time": date(s, "T"), "ENERGY": {"Power": both(s), "Total": 3}}})
+                        + "\n" for s in SECONDS),),
     "perf": ("  3,000.00 Joules power/energy-cores/\n  4,000.00 Joules power/energy-pkg/\n"
              "    600.00 Joules power/energy-ram/\n\n  101.5 seconds time elapsed\n",),
 }

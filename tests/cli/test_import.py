@@ -93,14 +93,16 @@ def test_a_trace_alone_gives_a_range_and_the_fields_that_would_narrow_it(wattflo
     wattflow.write("bare", logs.nextflow_raw().replace("%cpu", "tag").replace("cpus", "attempt"))
     full, bare = wattflow.json("import", "full"), wattflow.json("import", "bare")
     assert (full["would_narrow"], bare["would_narrow"]) == ([], ["%cpu", "cpus"])
-    assert bare["energy_low_j"] < full["energy_low_j"] < full["energy_j"] < full["energy_high_j"] < bare["energy_high_j"]
+    assert bare["energy_low_j"] < full["energy_low_j"] < full["energy_j"]
+    assert full["energy_j"] < full["energy_high_j"] < bare["energy_high_j"]
     assert "log %cpu, cpus" in wattflow("import", "bare").stdout
 
 
 def test_evictions_retries_and_jobs_that_have_not_ended(wattflow):
     run = load(wattflow, "".join([
         logs.submitted(1, 0, "evicted"), logs.submitted(2, 0, "retried"), logs.executing(1, 0, "n1"),
-        logs.executing(2, 0, "n2"), logs.event(4, 1, 10, "Job was evicted.\n\t(0) Job was not checkpointed.\n" + logs.usage(10)),
+        logs.executing(2, 0, "n2"),
+        logs.event(4, 1, 10, "Job was evicted.\n\t(0) Job was not checkpointed.\n" + logs.usage(10)),
         logs.terminated(2, 20, 20, status=1), logs.submitted(3, 20, "retried"), logs.executing(3, 20, "n2"),
         logs.executing(1, 30, "n1"), logs.terminated(3, 50, 30), logs.submitted(4, 50, "running"),
         logs.executing(4, 50, "n2"), logs.submitted(5, 60, "waiting"), logs.terminated(1, 100, 70)]))

@@ -39,7 +39,8 @@ def test_the_run_is_cut_out_of_a_longer_log(wattflow):
 @pytest.mark.parametrize("power, note", [
     (power_logs.columns(seconds=[s for s in power_logs.SECONDS if not 30 < s < 60]), "n1 has no readings for 30.0 s"),
     (power_logs.columns(seconds=range(86)) + f"{EPOCH + 86},1", "power:88: the last row is cut short"),
-    (power_logs.columns("t n1_J n2_J", lambda node, second: power_logs.joules(node, second) % 2000), "goes back 1 time")])
+    (power_logs.columns("t n1_J n2_J", lambda node, second: power_logs.joules(node, second) % 2000),
+     "goes back 1 time")])
 def test_time_without_readings_is_modelled_and_named(wattflow, power, note):
     run = load(wattflow, power)
     assert (run["energy_j"], run["energy_basis"]) == (approx(JOULES, rel=0.01), "mixed")

@@ -43,6 +43,15 @@ def test_only_the_wait_for_a_free_core_goes_away_on_more_nodes(wattflow):
     assert stock(wattflow, "--cluster", "fast.yml")["makespan_s"] == 6 + 5 + 7 + 3 + 8
 
 
+def test_a_job_that_spanned_nodes_takes_them_all_again(wattflow):
+    rows = [(1, logs.date(0, "T"), logs.date(60, "T"), "n[1-2]", 4),
+            (2, logs.date(70, "T"), logs.date(80, "T"), "n1", 1)]
+    run = load(wattflow, logs.lines("JobID Start End NodeList AllocCPUS", rows, "|"))
+    again = stock(wattflow)
+    assert run["energy_j"] == 2 * 80 * 10 + 250 * 20
+    assert (again["done"], again["makespan_s"], again["energy_j"]) == (2, 80, approx(run["energy_j"]))
+
+
 def test_staging_that_was_crowded_is_quicker_alone(wattflow):
     """Jobs come in groups of one to four, which share a link that moves one job's files in 10 s."""
     jobs, now = [], 0

@@ -214,7 +214,7 @@ static int read_found(Reader *reader, const FTSENT *file, Error *error)
     const char *path = file->fts_path, *encoded = strstr(path, ".snakemake" METADATA);
     if (encoded)
         return read_metadata(reader, path, encoded + strlen(".snakemake" METADATA), error);
-    if (strncmp(path, METADATA + 1, strlen(METADATA) - 1) == 0)
+    if (strncmp(path, &METADATA[1], strlen(METADATA) - 1) == 0)
         return read_metadata(reader, path, path + strlen(METADATA) - 1, error);
     bool may_be_one = file->fts_level == 0 || file->fts_statp->st_size < 1 << 16;
     return may_be_one ? read_benchmark(reader, path, file->fts_level == 0, error) : 0;

@@ -31,7 +31,7 @@ typedef struct {
 
 uint32_t readings_channel(Readings *readings, const char *name, Measure measure);
 // NAN is no reading.
-void readings_add(Readings *readings, uint32_t channel, int64_t time_us, double value);
+void readings_add(Readings *readings, uint32_t index, int64_t time_us, double value);
 // Turns the values into mean watts, and drops channels that have too few.
 int readings_finish(Readings *readings, Error *error);
 

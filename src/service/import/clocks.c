@@ -118,7 +118,9 @@ static int spread_total(Study *study, Error *error)
                          study->options->power.paths[0], units_show(counted_s, QUANTITY_SECONDS).text,
                          units_show(run_s, QUANTITY_SECONDS).text);
     *total = (PowerReading){study->end_us, total->watts * counted_s / run_s};
-    notes_add(&study->log.notes, NOWHERE, "perf counted for %s, all of which is charged to the run",
+    notes_add(&study->log.notes, NOWHERE,
+              "perf counted for %s, all of which is charged to the run; one total can scale a model, but not "
+              "tell idle from busy",
               units_show(counted_s, QUANTITY_SECONDS).text);
     return 0;
 }

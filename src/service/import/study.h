@@ -99,7 +99,7 @@ typedef struct {
     NodeBooks *nodes;
 } Accounts;
 
-void accounts_charge(Accounts *accounts, uint32_t node, const Occupancy *held, int64_t to_us);
+void accounts_charge(Accounts *accounts, uint32_t index, const Occupancy *held, int64_t to_us);
 // The difference between a job's marks at its end and at its start is its energy.
 double accounts_mark(const Accounts *accounts, const Running *running);
 // Sets each node's total and basis, and returns their sum.
