@@ -318,6 +318,44 @@ CASES = {
         VARS A status="1,1,1,1"
         RETRY A 3
         """, "A\nA", succeeds=False, files={"main.dag.rescue001": "RETRY A 1\n"}),
+    "done-after-undone": Case("""
+        JOB A s.sub
+        JOB B s.sub DONE
+        JOB C s.sub
+        VARS A status="1"
+        PARENT A CHILD B
+        PARENT B CHILD C
+        """, "A|C", succeeds=False),
+    "requests": Case("""
+        JOB A r.sub
+        VARS A +Label="\\"x\\"" size="2"
+        """, "A 2 2 \"x\"", files={
+        "r.sub": "executable = threads\nrequest_cpus = $(size)\nrequest_memory = 0.01 GB\nrequest_disk = 1M\n"
+                 "arguments = \"$(request_cpus) \"$(My.Label)\"\"\nqueue\n",
+        "threads": '#!/bin/sh\n./step 0 A $OMP_NUM_THREADS "$@"\n'}),
+    "queue-lists": Case("""
+        JOB listed in.sub
+        JOB read from.sub
+        PARENT listed CHILD read
+        """, "i a|i b|i c\nf 1 x y|f 2 z", files={
+        "in.sub": "executable = step\narguments = 0 i $(Item)\nqueue in (a, b c)\n",
+        "from.sub": "executable = step\narguments = 0 f $(n) $(rest)\nqueue n, rest from list\n",
+        "list": "1,x y\n2 z\n"}),
+    "kept-paths": Case("JOB A t.sub\n", files={
+        "t.sub": "executable = work\nshould_transfer_files = YES\npreserve_relative_paths = true\n"
+                 "transfer_input_files = data/a\ntransfer_output_files = made/b\noutput = data/log\n"
+                 "error = data/log\nqueue\n",
+        "work": "#!/bin/sh\n/bin/mkdir made\n/bin/cp data/a made/b\necho out\necho error >&2\nexit 3\n",
+        "data/a": "a\n"}, succeeds=False, outputs={"made/b": "a\n", "b": None, "data/log": "out\nerror\n"}),
+    "script-in-folder": Case("""
+        JOB A t.sub DIR in
+        SCRIPT PRE A where
+        SCRIPT DEFER 4 1 PRE B step 4,4,0 pre $RETRY
+        JOB B s.sub
+        PARENT A CHILD B
+        """, "in\nA\npre 0\npre 0\npre 0\nB", files={
+        "in/where": "#!/bin/sh\n../step 0 ${PWD##*/}\n",
+        "in/t.sub": "executable = ../step\narguments = 0 A\nuniverse = local\nqueue\n"}),
     "job-retries": Case("""
         JOB A {
             executable = step

@@ -28,7 +28,7 @@ def test_the_summary_counts_each_node_once(wattflow, name, counts):
 
 
 def test_a_post_script_is_told_whether_the_job_succeeded(wattflow):
-    """As the manual has it. DAGMan 23.9.6 says True after a failed job too."""
+    """Not in the differential test, as DAGMan 23.9.6 says True after a failed job too."""
     Case('JOB A s.sub\nVARS A status="4,0"\nSCRIPT POST A step 1,0 post $SUCCESS\nRETRY A 1\n').write(wattflow.folder)
     wattflow("run", "main.dag")
     assert trace(wattflow) == ["A", "post", "False", "A", "post", "True"]
