@@ -24,6 +24,8 @@ MAY_INCLUDE = {
     "cli": BELOW | PARTS | {"service"},
     "launcher": set(),
     "node": BELOW | {"format", "launcher"},
+    "runtime": set(),
+    "libwattflow": {"runtime"},
 }
 PURE_HEADERS = {"assert.h", "float.h", "math.h", "stdbool.h", "stddef.h", "stdint.h", "stdlib.h", "string.h"}
 
