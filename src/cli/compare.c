@@ -2,16 +2,25 @@
 
 #include "cli/site.h"
 #include "report/contrast.h"
+#include "report/profile/profile.h"
 #include "service/report.h"
 
 static void print_contrast(const Report *runs, bool as_json)
 {
     Contrast contrast = contrast_make(&runs[0], &runs[1]);
     Text text = {0};
-    if (as_json)
-        print_json(contrast_to_json(&contrast));
-    else
+    const Profile *before = &runs[0].profile, *after = &runs[1].profile;
+    if (as_json) {
+        Json *json = contrast_to_json(&contrast);
+        json_set(json, "profile",
+                 profile_is_empty(before) || profile_is_empty(after)
+                     ? NULL
+                     : profiles_compare_to_json(before, after));
+        print_json(json);
+    } else {
         contrast_to_text(&contrast, &text);
+        profiles_compare_to_text(before, after, &text);
+    }
     fputs(text_string(&text), stdout);
     vec_free(&text);
     contrast_free(&contrast);

@@ -5,7 +5,9 @@
 
 #include "cli/choices.h"
 #include "report/columns.h"
+#include "report/profile/profile.h"
 #include "report/summary.h"
+#include "service/profile/spans.h"
 
 enum {
     MOST_SHOWN_NODES = 16
@@ -16,6 +18,7 @@ static const Option options[] = {
     {"power-columns", 0, "MAP", "which columns it has, such as time=1,n1=3*4+5*6"},
     {"power-unit", 0, "UNIT", "the unit of its numbers, such as mW or kWh, if no heading says"},
     {"power-offset", 0, "TIME", "add this to its times, such as 2h or -90s"},
+    {"spans", 0, "FILE", "in place of a log: named spans of time, to share the power log among"},
     {"cluster", 0, "FILE", "the nodes and their watts (default ./wattflow.yml)"},
     {"curve", 0, "FILE", "a table of load and watts, for one machine that ran everything"},
     {"cores", 0, "N", "the cores of each node, if no cluster file says"},
@@ -28,13 +31,18 @@ static const Option options[] = {
 static int refuse_clashes(const Arguments *arguments, Error *error)
 {
     static const char *const clashes[][2] = {
-        {"shared", "dedicated"}, {"curve", "cluster"}, {"cores", "cluster"}};
+        {"shared", "dedicated"}, {"curve", "cluster"},   {"cores", "cluster"},
+        {"spans", "cluster"},    {"spans", "curve"},     {"spans", "cores"},
+        {"spans", "shared"},     {"spans", "dedicated"}, {"spans", "write-cluster"}};
     for (size_t i = 0; i < COUNT_OF(clashes); i++)
         if (arguments_get(arguments, clashes[i][0]) && arguments_get(arguments, clashes[i][1]))
             return error_set(error, ERROR_INPUT, "--%s cannot go with --%s", clashes[i][0], clashes[i][1]);
-    for (const Option *option = options + 1; strncmp(option->name, "power-", 6) == 0; option++)
+    for (const Option *option = options + 1; strcmp(option->name, "cluster") != 0; option++)
         if (arguments_get(arguments, option->name) && !arguments_get(arguments, "power"))
             return error_set(error, ERROR_INPUT, "--%s needs --power", option->name);
+    if ((arguments->operand_count > 0) == (arguments_get(arguments, "spans") != NULL))
+        return error_set(error, ERROR_INPUT,
+                         "import needs either a LOG or --spans; see 'wattflow import --help'");
     return 0;
 }
 
@@ -57,7 +65,7 @@ static int read_arguments(const Arguments *arguments, const char **power_paths, 
         .paths = (const char *const *)arguments->operands,
         .path_count = arguments->operand_count,
         .power = {power_paths, 0, arguments_get(arguments, "power-columns"),
-                  arguments_get(arguments, "power-unit")},
+                  arguments_get(arguments, "power-unit"), false},
         .curve_path = arguments_get(arguments, "curve"),
         .cluster_path = arguments_get(arguments, "cluster"),
         .new_cluster_path = arguments_get(arguments, "write-cluster"),
@@ -148,12 +156,39 @@ static void add_fitted_nodes(const ImportResult *result, Text *text)
     text->count = fitted ? text->count : before;
 }
 
+static void print_notes(const Notes *notes, Text *lines)
+{
+    notes_to_text(notes, lines);
+    for (const char *line = text_string(lines); *line; line = strchr(line, '\n') + 1)
+        fprintf(stderr, "wattflow: note: %.*s\n", (int)strcspn(line, "\n"), line);
+}
+
+static int run_spans(const Arguments *arguments, const ImportOptions *chosen, Error *error)
+{
+    ImportedSpans result;
+    Text notes = {0}, text = {0};
+    int status = import_spans(arguments_get(arguments, "spans"), &chosen->power,
+                              isnan(chosen->power_offset_s) ? 0 : chosen->power_offset_s, &result, error);
+    print_notes(&result.notes, &notes);
+    if (status == 0 && arguments->json) {
+        Json *json = summary_to_json(&result.summary);
+        profile_to_json(&result.profile, 0, json);
+        print_json(json);
+    } else if (status == 0) {
+        summary_to_text(&result.summary, &text);
+        profile_to_text(&result.profile, &USUAL_PROFILE_VIEW, &text);
+    }
+    fputs(text_string(&text), stdout);
+    vec_free(&notes);
+    vec_free(&text);
+    imported_spans_free(&result);
+    return status;
+}
+
 static void print_result(const ImportResult *result, bool as_json)
 {
     Text notes = {0}, text = {0};
-    notes_to_text(&result->notes, &notes);
-    for (const char *line = text_string(&notes); *line; line = strchr(line, '\n') + 1)
-        fprintf(stderr, "wattflow: note: %.*s\n", (int)strcspn(line, "\n"), line);
+    print_notes(&result->notes, &notes);
     if (as_json) {
         print_json(to_json(result, notes.items));
     } else {
@@ -171,9 +206,10 @@ static int run(const Arguments *arguments, Error *error)
     const char **power_paths = NEW(const char *, arguments->options.count);
     ImportOptions chosen;
     ImportResult result = {0};
-    int status =
-        read_arguments(arguments, power_paths, &chosen, error) < 0 ? -1 : import_run(&chosen, &result, error);
-    if (status == 0)
+    int status = read_arguments(arguments, power_paths, &chosen, error);
+    if (status == 0 && arguments_get(arguments, "spans"))
+        status = run_spans(arguments, &chosen, error);
+    else if (status == 0 && (status = import_run(&chosen, &result, error)) == 0)
         print_result(&result, arguments->json);
     import_result_free(&result);
     free(power_paths);
@@ -184,7 +220,6 @@ const Verb verb_import = {
     .name = "import",
     .summary = "turn another tool's log into a run, with its energy",
     .operands = "LOG...",
-    .least_operands = 1,
     .most_operands = SIZE_MAX,
     .description =
         "Reads an HTCondor or DAGMan event log, a Nextflow trace, a Snakemake folder or benchmarks, the "

@@ -1,10 +1,8 @@
-#include "service/measure.h"
-
 #include <stdio.h>
 #include <string.h>
 
-#include "base/printable.h"
 #include "cli/choices.h"
+#include "cli/measuring.h"
 #include "report/measure.h"
 
 enum {
@@ -18,6 +16,8 @@ static const Option options[] = {
     {"warmup", 'w', "N", "run each N times first, without counting those"},
     {"work", 0, "N", "the work that one run does, to get work a joule"},
     {"unit", 0, "TEXT", "the unit of that work, such as MFLOP"},
+    {"sweep", 0, "NAME=A,B,C", "run it with each value in place of {NAME}; several make a grid"},
+    {"profile", 0, NULL, "also keep each run's energy by function, for 'wattflow fit'"},
     {"tune", 0, "LEVER", "try the settings of governor, frequency, cpu_power or gpu_power"},
     {"slowdown", 0, "PERCENT", "how much longer a tuned run may take (default: 5%)"},
     {"cluster", 0, "FILE", "the settings (default: ./wattflow.yml)"},
@@ -29,6 +29,8 @@ static int read_request(const Arguments *arguments, MeasureRequest *request, Err
     for (size_t i = 0; i < arguments->options.count; i++)
         if (strcmp(arguments->options.items[i].option->name, "command") == 0)
             vec_push(&request->scripts, arguments->options.items[i].value);
+        else if (strcmp(arguments->options.items[i].option->name, "sweep") == 0)
+            vec_push(&request->sweeps, arguments->options.items[i].value);
     request->argv = arguments->operand_count ? arguments->operands : NULL;
     request->cluster_path = arguments_get(arguments, "cluster");
     request->lever = arguments_get(arguments, "tune");
@@ -46,6 +48,8 @@ static int read_request(const Arguments *arguments, MeasureRequest *request, Err
         return error_set(error, ERROR_INPUT, "measure needs a command; see 'wattflow measure --help'");
     if (request->lever && commands > 1)
         return error_set(error, ERROR_INPUT, "--tune takes one command");
+    if (request->sweeps.count && (commands > 1 || request->lever))
+        return error_set(error, ERROR_INPUT, "--sweep takes one command, and cannot go with --tune");
     if (request->work_unit && isnan(request->work))
         return error_set(error, ERROR_INPUT, "--unit goes with --work");
     if (arguments_get(arguments, "slowdown") && !request->lever)
@@ -53,19 +57,9 @@ static int read_request(const Arguments *arguments, MeasureRequest *request, Err
     return 0;
 }
 
-static void warn(const char *preface, const Error *error)
+static void write_report(void *as_json, const Measured *measured, FILE *file)
 {
-    if (!error->kind)
-        return;
-    Text line = {0};
-    text_add_printable(&line, error->message);
-    fprintf(stderr, "wattflow: %s%s\n", preface, text_string(&line));
-    vec_free(&line);
-}
-
-static void write_report(const Measured *measured, bool as_json, FILE *file)
-{
-    if (as_json) {
+    if (*(bool *)as_json) {
         Json *document = measure_to_json(&measured->summary, &measured->comparison, &measured->components);
         json_set(document, "exit_status", json_new_integer(measured->exit_status));
         fprintf(file, "%s\n", json_to_text(document, true));
@@ -78,36 +72,19 @@ static void write_report(const Measured *measured, bool as_json, FILE *file)
     vec_free(&text);
 }
 
-static int measure_into(const MeasureRequest *request, bool as_json, FILE *file, Error *error)
-{
-    Measured measured;
-    int status = measure(request, &measured, error);
-    warn("", &measured.mishap);
-    if (status == 0) {
-        warn("a meter is out of reach: ", &measured.hint);
-        write_report(&measured, as_json, file);
-    } else if (measured.exit_status) {
-        warn("", error);
-    }
-    status = measured.exit_status ? measured.exit_status : status;
-    measured_free(&measured);
-    return status;
-}
-
 static int run(const Arguments *arguments, Error *error)
 {
-    MeasureRequest request = {.slowdown = DEFAULT_SLOWDOWN, .work = NAN};
-    const char *path = arguments_get(arguments, "output");
+    const WatchOptions watch = {0};
+    MeasureRequest request = {.verb = "measure",
+                              .slowdown = DEFAULT_SLOWDOWN,
+                              .work = NAN,
+                              .watch = arguments_get(arguments, "profile") ? &watch : NULL};
     int status = read_request(arguments, &request, error);
-    // Opened first, so that a long command is not run for nothing.
-    FILE *file = status == 0 && path ? fopen(path, "we") : stderr;
-    if (!file)
-        status = error_from_errno(error, ERROR_INPUT, "cannot write %s", path);
     if (status == 0)
-        status = measure_into(&request, arguments->json, file, error);
-    if (file && file != stderr && (ferror(file) | fclose(file)) && status == 0)
-        status = error_from_errno(error, ERROR_FAILED, "cannot write %s", path);
+        status = measuring_run(&request, arguments_get(arguments, "output"), write_report,
+                               &(bool){arguments->json}, error);
     vec_free(&request.scripts);
+    vec_free(&request.sweeps);
     return status;
 }
 

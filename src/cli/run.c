@@ -8,6 +8,7 @@ static const Option options[] = {
     {"jobs", 'j', "N", "use N cores of this machine (default: all that this process may use)"},
     {"resume", 0, NULL, "run only what earlier runs here left undone or out of date"},
     {"fresh", 0, NULL, "run everything, even over an unfinished run"},
+    {"profile", 0, "KIND", "also find the energy of each function in the tasks of that kind"},
     {0},
 };
 
@@ -22,6 +23,7 @@ static int run(const Arguments *arguments, Error *error)
     if (jobs > MOST_JOBS)
         return error_set(error, ERROR_INPUT, "--jobs is at most %d", MOST_JOBS);
     RunRequest request = {.jobs = (uint32_t)jobs,
+                          .profiled_kind = arguments_get(arguments, "profile"),
                           .mode = resume  ? START_RESUMING
                                   : fresh ? START_AFRESH
                                           : START_IF_FINISHED};
@@ -29,6 +31,8 @@ static int run(const Arguments *arguments, Error *error)
         return -1;
     if (request.engine.batch && request.jobs)
         return error_set(error, ERROR_INPUT, "--jobs is for this machine; on a pool, use --max-nodes");
+    if (request.engine.batch && request.profiled_kind)
+        return error_set(error, ERROR_INPUT, "--profile works only on this machine, and not with --engine");
     return live_perform(arguments, &request, error);
 }
 

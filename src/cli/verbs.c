@@ -10,6 +10,7 @@
     X(stop) \
     X(simulate) \
     X(measure) \
+    X(profile) \
     X(import) \
     X(status) \
     X(runs) \
@@ -19,6 +20,7 @@
     X(export) \
     X(calibrate) \
     X(init) \
+    X(fit) \
     X(nodes) \
     X(doctor) \
     X(restore) \

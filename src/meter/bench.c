@@ -65,7 +65,8 @@ static int spawn(const Bench *bench, char *const *argv, pid_t *pid)
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &bench->original);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    int cause = posix_spawnp(pid, argv[0], NULL, &attributes, argv, environ);
+    char *const *environment = bench->observer.environment ? bench->observer.environment : environ;
+    int cause = posix_spawnp(pid, argv[0], NULL, &attributes, argv, environment);
     // As a shell would run a script that has no #! line.
     if (cause == ENOEXEC) {
         VEC(const char *) words = {0};
@@ -75,7 +76,7 @@ static int spawn(const Bench *bench, char *const *argv, pid_t *pid)
         do
             vec_push(&words, *argv);
         while (*argv++);
-        cause = posix_spawn(pid, shell[0], NULL, &attributes, (char *const *)words.items, environ);
+        cause = posix_spawn(pid, shell[0], NULL, &attributes, (char *const *)words.items, environment);
         vec_free(&words);
     }
     posix_spawnattr_destroy(&attributes);
@@ -165,6 +166,8 @@ static void finish(Attempt *attempt)
     Bench *bench = attempt->bench;
     Trial *trial = attempt->trial;
     int64_t end_us = clock_steady_us();
+    if (bench->observer.on_edge)
+        bench->observer.on_edge(bench->observer.context, false, end_us);
     cut(attempt, end_us);
     monitor_end(bench->monitor, end_us);
     collect(attempt);
@@ -185,6 +188,8 @@ int bench_run(Bench *bench, char *const *argv, Trial *trial, Error *error)
     *trial = (Trial){.start_us = clock_steady_us()};
     Attempt attempt = {bench, trial, .cut_us = trial->start_us};
     monitor_begin(bench->monitor, trial->start_us);
+    if (bench->observer.on_edge)
+        bench->observer.on_edge(bench->observer.context, true, trial->start_us);
     int cause = spawn(bench, argv, &attempt.pid);
     if (!cause) {
         follow(&attempt);

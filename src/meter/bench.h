@@ -6,6 +6,13 @@
 #include "meter/machine/activity.h"
 #include "meter/monitor.h"
 
+// Someone who watches the command more closely. A zeroed one is nobody.
+typedef struct {
+    char *const *environment;                                     // for the command
+    void (*on_edge)(void *context, bool begins, int64_t time_us); // of the trial; it must return at once
+    void *context;
+} BenchObserver;
+
 typedef struct {
     Monitor *monitor; // of a cluster whose node 0 is this machine
     const Node *node;
@@ -13,6 +20,7 @@ typedef struct {
     // Called about once a second while a command runs. May be NULL.
     void (*on_tick)(void *context);
     void *context;
+    BenchObserver observer;
 
     Activity activity;
     sigset_t awaited, original;

@@ -58,6 +58,7 @@ typedef struct {
 struct Meter {
     const MeterOps *ops;
     int64_t interval_us;
+    bool times_steps; // someone needs to know just when its counters move
     bool named; // the settings name it, so its nodes' figures rest on it and on nothing that was merely found
     VEC(Channel) channels;
     VEC(Reading) readings;

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     ComponentTotal total;
     bool in_outage;
+    double begun_j; // the track's total at the beginning
     Series series;
 } Tally;
 
@@ -44,6 +45,7 @@ struct Monitor {
     const Cluster *cluster;
     const MeterChoice *choices;
     Watch *watches;
+    SpanListener listener;
     bool ended;
 };
 
@@ -82,6 +84,7 @@ static void add_track(void *context, const Meter *meter, Track *track)
     Monitor *monitor = context;
     uint32_t node = track->channel.node;
     Watch *watch = &monitor->watches[node];
+    track->listener = monitor->listener;
     track->most_watts =
         most_watts(&monitor->cluster->nodes[node], &monitor->choices[node], meter, &track->channel);
     vec_push(&watch->sources, (Source){meter, track, false, false});
@@ -152,6 +155,7 @@ void monitor_begin(Monitor *monitor, int64_t time_us)
         for (size_t i = 0; i < watch->tallies.count; i++) {
             watch->tallies.items[i].total = (ComponentTotal){.peak_watts = NAN};
             watch->tallies.items[i].in_outage = false;
+            watch->tallies.items[i].begun_j = track_joules_at(watch->sources.items[i].track, time_us);
             if (watch->seconds > 0)
                 watch->sources.items[i].track->readings = 0;
         }
@@ -295,6 +299,35 @@ bool monitor_next(Monitor *monitor, uint32_t node, Measurement *measurement)
     }
     sampler_unlock(monitor->sampler);
     return ready;
+}
+
+void monitor_listen(Monitor *monitor, SpanListener listener)
+{
+    sampler_lock(monitor->sampler);
+    monitor->listener = listener;
+    for (Watch *watch = monitor->watches; watch < monitor->watches + monitor->cluster->node_count; watch++)
+        for (size_t i = 0; i < watch->sources.count; i++)
+            watch->sources.items[i].track->listener = listener;
+    sampler_unlock(monitor->sampler);
+}
+
+double monitor_joules_so_far(Monitor *monitor, uint32_t node, int64_t now_us, bool *covers_host)
+{
+    const Watch *watch = &monitor->watches[node];
+    const MeterChoice *choice = &monitor->choices[node];
+    sampler_lock(monitor->sampler);
+    Coverage coverage =
+        watch->coverage > COVERAGE_GPUS
+            ? watch->coverage
+            : coverage_choose(watch->sources.items, watch->sources.count, choice->sum, choice->named);
+    double joules = 0;
+    for (size_t i = 0; i < watch->sources.count; i++)
+        if (watch->sources.items[i].counted)
+            joules +=
+                track_joules_at(watch->sources.items[i].track, now_us) - watch->tallies.items[i].begun_j;
+    sampler_unlock(monitor->sampler);
+    *covers_host = coverage > COVERAGE_GPUS;
+    return joules;
 }
 
 static ComponentTotal total_of(const Source *source, const Tally *tally, double seconds, Arena *arena)

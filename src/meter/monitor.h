@@ -3,7 +3,7 @@
 // steady clock.
 #pragma once
 
-#include "meter/meter.h"
+#include "meter/track.h"
 #include "model/components.h"
 #include "model/measurement.h"
 
@@ -50,6 +50,12 @@ void monitor_cut(Monitor *monitor, uint32_t node, int64_t time_us, double model_
 void monitor_end(Monitor *monitor, int64_t time_us);
 // Takes the node's oldest window, if it is ready.
 bool monitor_next(Monitor *monitor, uint32_t node, Measurement *measurement);
+
+// Sets who hears of every channel's spans. Calls come one at a time, and none to the old listener after this.
+void monitor_listen(Monitor *monitor, SpanListener listener);
+// What the node's meters have measured since the beginning, carried on to this moment at their last watts.
+// `covers_host` is set to whether that is more than GPUs. Any thread may ask.
+double monitor_joules_so_far(Monitor *monitor, uint32_t node, int64_t now_us, bool *covers_host);
 
 // Appends the totals of the node's windows that have been taken. Their texts live in `arena`.
 void monitor_totals(Monitor *monitor, uint32_t node, Arena *arena, ComponentTotals *totals);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/punctual.h"
 
 #define WAIT_US (5 * SECOND_US) // for a reading that was asked for
 #define STOP_US (2 * SECOND_US) // for a thread to end
@@ -113,19 +114,39 @@ static void read_once(Worker *worker)
         pthread_cond_signal(&sampler->answered);
 }
 
+// Just when a slow counter moves is known only as well as it is watched. So it is read ten times as often
+// while its next step is due.
+static int64_t next_read_us(const Worker *worker, int64_t began_us)
+{
+    int64_t interval_us = worker->meter->interval_us, next_us = began_us + interval_us;
+    for (size_t i = 0; worker->meter->times_steps && i < worker->tracks.count; i++) {
+        const Track *track = worker->tracks.items[i];
+        int64_t due_us = track->last_us + track->step_us, close_us = due_us - interval_us / 3;
+        if (close_us < began_us + interval_us / 10)
+            close_us = began_us + interval_us / 10;
+        if (track->channel.is_counter && track->step_us > interval_us * 3 / 2 &&
+            close_us < due_us + interval_us && close_us < next_us)
+            next_us = close_us;
+    }
+    return next_us;
+}
+
 static void *work(void *argument)
 {
     Worker *worker = argument;
     Sampler *sampler = worker->sampler;
     const Meter *meter = worker->meter;
+    if (meter->times_steps)
+        thread_be_punctual();
     pthread_mutex_lock(&sampler->lock);
     for (int64_t due_us = 0; !sampler->stopping;) {
         bool asked = worker->asked_us > worker->answered_us,
              flowing = meter->ops->streams && !worker->fault.kind;
         if (!asked && !flowing && wait_until(sampler, &sampler->asked, due_us) != ETIMEDOUT)
             continue;
-        due_us = clock_steady_us() + meter->interval_us;
+        int64_t began_us = clock_steady_us();
         read_once(worker);
+        due_us = next_read_us(worker, began_us);
     }
     pthread_mutex_unlock(&sampler->lock);
     return NULL;

@@ -24,6 +24,8 @@ static void fail_with_watts(Track *track, double watts)
 
 static void add_span(Track *track, Span span, double value)
 {
+    if (track->listener.hear)
+        track->listener.hear(track->listener.context, track, &span);
     Span *last = track->spans.count ? &track->spans.items[track->spans.count - 1] : NULL;
     if (last && !track->channel.is_counter && !last->is_outage && !span.is_outage &&
         span.end_us - last->start_us < SHORTEST_SPAN_US) {
@@ -35,6 +37,7 @@ static void add_span(Track *track, Span span, double value)
     }
     track->total_j += span.is_gap ? 0 : span.joules;
     track->last_us = span.end_us;
+    track->step_us = span.end_us - span.start_us;
     track->last_value = value;
     track->broken = false;
 }
@@ -138,6 +141,11 @@ void track_add(Track *track, int64_t time_us, double value, bool boundary)
         add_count(track, time_us, value, boundary);
     else
         add_watts(track, time_us, value);
+}
+
+double track_joules_at(const Track *track, int64_t time_us)
+{
+    return track->total_j + track->last_watts * us_to_seconds(time_us - track->last_us);
 }
 
 static void add_part(Portion *portion, const Span *span, int64_t start_us, int64_t end_us)

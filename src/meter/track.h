@@ -12,14 +12,23 @@ typedef struct {
     bool is_outage;    // the meter gave nothing useful meanwhile, though a counter may have caught up since
 } Span;
 
+struct Track;
+// Hears of each span as it is made, in the meter's own thread.
 typedef struct {
+    void (*hear)(void *context, const struct Track *track, const Span *span); // may be NULL
+    void *context;
+} SpanListener;
+
+typedef struct Track {
     Channel channel;
+    SpanListener listener;
     double most_watts;   // more is impossible
     bool may_be_zero;    // a node that is on cannot draw nothing
     int64_t patience_us; // a longer silence is an outage
 
     VEC(Span) spans; // not yet taken
     int64_t last_us; // of the last reading that counted; 0 before the first
+    int64_t step_us; // from the one before
     double last_value, last_watts;
     double recent_s; // the time that a counter's `last_watts` is the mean of
     double total_j;  // measured since the first reading
@@ -40,5 +49,7 @@ typedef struct {
 // At a `boundary`, a counter that has not moved is taken at its word.
 void track_add(Track *track, int64_t time_us, double value, bool boundary);
 void track_fail(Track *track, const char *reason);
+// Its total, carried on to that time at its last watts.
+double track_joules_at(const Track *track, int64_t time_us);
 // Forgets what lies before `end_us`, so portions are taken in order.
 Portion track_take(Track *track, int64_t start_us, int64_t end_us);

@@ -92,3 +92,27 @@ void components_add(ComponentTotals *sum, const ComponentTotals *more)
             vec_push(sum, *total);
     }
 }
+
+const char *component_label(const ComponentTotal *total)
+{
+    bool is_named = strcmp(total->covers, "rail") == 0 || strcmp(total->covers, "sensor") == 0 ||
+                    strcmp(total->meter, "model") == 0;
+    return is_named ? total->name : total->covers;
+}
+
+bool component_stands_alone(const ComponentTotals *totals, size_t index)
+{
+    const ComponentTotal *total = &totals->items[index];
+    for (size_t i = 0; !total->counted && i < totals->count; i++)
+        if (totals->items[i].counted &&
+            strcmp(component_label(&totals->items[i]), component_label(total)) == 0)
+            return false;
+    return total->joules > 0;
+}
+
+const char *counter_name(Counter counter)
+{
+    static const char *const names[COUNTER_COUNT] = {"cycles", "instructions", "cache_misses",
+                                                     "branch_misses"};
+    return names[counter];
+}

@@ -10,8 +10,9 @@ typedef struct {
 
 typedef struct {
     const char *command;
-    const char *setting; // of the lever; NULL if there is none
-    VEC(Trial) trials;   // only the last keeps its moments
+    const char *setting;       // of the lever; or the parameters; NULL if there is none
+    const char *const *values; // one for each parameter
+    VEC(Trial) trials;         // only the last keeps its moments
 } Variant;
 
 typedef struct {
@@ -20,6 +21,8 @@ typedef struct {
     double slowdown;   // allowed when tuning
     double work;       // that one run does; NAN if not stated
     const char *work_unit;
+    const char **parameters; // that are swept
+    size_t parameter_count;
 } Comparison;
 
 typedef double TrialFigure(const Trial *trial);
@@ -33,3 +36,8 @@ const Variant *comparison_best(const Comparison *comparison);
 bool variants_differ(const Variant *one, const Variant *other);
 // Adds to the total of the same name, or appends one.
 void components_add(ComponentTotals *sum, const ComponentTotals *more);
+// What profiles and fits call the component that a channel belongs to: "package", or a rail's own name.
+const char *component_label(const ComponentTotal *total);
+// Whether it measured something, and is not a second meter on a component that is counted.
+bool component_stands_alone(const ComponentTotals *totals, size_t index);
+const char *counter_name(Counter counter);

@@ -11,3 +11,5 @@ endfunction()
 
 wattflow_module(http libcurl)
 wattflow_module(snmp netsnmp)
+wattflow_module(algebra lapacke)
+wattflow_module(symbols libdw)

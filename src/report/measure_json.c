@@ -39,8 +39,6 @@ static Json *timeline_to_json(const Trial *trial)
 
 static Json *trial_to_json(const Trial *trial)
 {
-    static const char *const counters[COUNTER_COUNT] = {"cycles", "instructions", "cache_misses",
-                                                        "branch_misses"};
     Json *json = json_new_map();
     json_set(json, "exit_status", json_new_integer(trial->exit_status));
     json_set(json, "time_s", json_new_number(trial->seconds));
@@ -53,7 +51,7 @@ static Json *trial_to_json(const Trial *trial)
     json_set(json, "read_bytes", json_new_number(trial->read_bytes));
     json_set(json, "written_bytes", json_new_number(trial->written_bytes));
     for (size_t i = 0; i < COUNTER_COUNT; i++)
-        json_set(json, counters[i], json_new_number(trial->counts[i]));
+        json_set(json, counter_name((Counter)i), json_new_number(trial->counts[i]));
     return json;
 }
 
@@ -77,6 +75,9 @@ static Json *variant_to_json(const Variant *variant, const Comparison *compariso
     Json *json = json_new_map(), *runs = json_new_list();
     json_set(json, "command", json_new_text(variant->command));
     json_set(json, "setting", json_new_text(variant->setting));
+    Json *parameters = json_set(json, "parameters", json_new_map());
+    for (size_t i = 0; i < comparison->parameter_count; i++)
+        json_set(parameters, comparison->parameters[i], json_new_text(variant->values[i]));
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         json_set(json, figures[i].key, json_new_number(figures[i].value));
     ComponentTotals components = {0};

@@ -151,6 +151,10 @@ static void add_verdict(const Comparison *comparison, Text *text)
         text_add_format(text, " takes the least energy within %s of the time as found",
                         units_show(comparison->slowdown, QUANTITY_FRACTION).text);
     text_add_char(text, '\n');
+    if (comparison->parameter_count) {
+        text_add(text, "Next    'wattflow fit' fits a model to these runs\n");
+        return;
+    }
     for (const Variant *other = first; other < first + (comparison->lever ? 1 : comparison->variants.count);
          other++) {
         if (other == best)
@@ -173,7 +177,7 @@ static void add_side_by_side(const Summary *summary, const Comparison *compariso
     outages_to_text(components, NULL, text);
 #define SIDE "%20s %20s %10s %8s %12s  "
     text_add_format(text, "\n" SIDE "%s\n", "TIME", "MACHINE", "COMMAND", "POWER", "ENERGY-DELAY",
-                    comparison->lever ? "SETTING" : "OF");
+                    comparison->variants.items[0].setting ? "SETTING" : "OF");
     for (size_t i = 0; i < comparison->variants.count; i++) {
         const Variant *variant = &comparison->variants.items[i];
         Estimate time = variant_estimate(variant, trial_seconds),
@@ -202,7 +206,8 @@ void measure_to_text(const Summary *summary, const Comparison *comparison, const
         text_add_format(text, "%s, ", summary->run);
     text_add_printable(text, summary->name);
     text_add_format(text, "%s: %s\n",
-                    comparison->variants.count > 1 && !comparison->lever ? " and others" : "",
+                    comparison->variants.count > 1 && !comparison->variants.items[0].setting ? " and others"
+                                                                                             : "",
                     run_state_name(summary->state));
     if (summary->tasks > 0)
         (comparison->variants.count > 1 ? add_side_by_side : add_single)(summary, comparison, components,

@@ -1,6 +1,7 @@
 // The report on one run: what it cost, where that went, and what would have been better.
 #pragma once
 
+#include "model/profile.h"
 #include "model/settings.h"
 #include "report/digest/footprint.h"
 
@@ -39,6 +40,7 @@ typedef struct {
     const Site *site;
     Footprint footprint;
     Alternatives alternatives;
+    Profile profile; // empty unless the run has one
 } Report;
 
 // No list in it is longer than `most`, and each keeps what matters most.

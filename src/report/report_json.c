@@ -1,3 +1,4 @@
+#include "report/profile/profile.h"
 #include "report/report.h"
 #include "report/summary.h"
 
@@ -163,5 +164,8 @@ Json *report_to_json(const Report *report, size_t most)
     json_set(json, "critical_path", path_to_json(&report->digest, most));
     add_decisions(&report->digest.decisions, json);
     add_alternatives(report, json);
+    Json *profile = json_set(json, "profile", profile_is_empty(&report->profile) ? NULL : json_new_map());
+    if (profile)
+        profile_to_json(&report->profile, most == SIZE_MAX ? 0 : 1 / (double)most, profile);
     return json;
 }

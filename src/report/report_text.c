@@ -1,5 +1,6 @@
 #include "base/printable.h"
 #include "report/columns.h"
+#include "report/profile/profile.h"
 #include "report/report.h"
 #include "report/summary.h"
 
@@ -188,5 +189,6 @@ void report_to_text(const Report *report, Text *text)
     add_footprint(report, text);
     add_path_and_waste(&report->digest, text);
     add_kinds(&report->digest, text);
+    profile_to_text(&report->profile, &(ProfileView){ALL_RANKS, 8, false}, text);
     add_advice(report, text);
 }

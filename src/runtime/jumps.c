@@ -95,11 +95,11 @@ typedef struct {
 static _Atomic unsigned unloads;
 static _Thread_local CatchBinding binding __attribute__((tls_model("initial-exec")));
 
-EXPORTED int dlclose(void *library)
+EXPORTED int dlclose(void *handle)
 {
     if (!next_dlclose)
         find_dlclose();
-    int result = ((int (*)(void *))next_dlclose)(library);
+    int result = ((int (*)(void *))next_dlclose)(handle);
     unloads++;
     Visit visit;
     if (cells && guest_enter(&visit)) {

@@ -65,8 +65,8 @@ const Mapping *mapping_at(uintptr_t address)
 void mappings_forget_unloaded(void)
 {
     for (size_t i = known_count; i-- > 0;)
-        if (msync((void *)known[i].start, 1, MS_ASYNC) < 0 &&
-            errno == ENOMEM) { // NOLINT(performance-no-int-to-ptr)
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        if (msync((void *)known[i].start, 1, MS_ASYNC) < 0 && errno == ENOMEM) {
             paths_forget(known[i].start, known[i].end);
             known[i] = known[--known_count];
         }

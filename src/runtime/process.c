@@ -214,7 +214,7 @@ __attribute__((constructor)) static void read_settings(void)
     hooks_are_off = has_failed || getenv(NO_HOOKS_VARIABLE);
     if (has_failed)
         return;
-    memcpy(folder, given, strlen(given));
+    memcpy(folder, given, strlen(given) + 1);
     for (size_t i = 0; i < sizeof variables / sizeof *variables && rank == NO_RANK; i++)
         if ((given = getenv(variables[i])))
             rank = (int32_t)strtol(given, NULL, 10);

@@ -5,6 +5,7 @@ wattflow_layer(service
   wattflow_meter
   wattflow_lever
   wattflow_switch
+  wattflow_profiler
   wattflow_record
   wattflow_report
   wattflow_format

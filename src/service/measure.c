@@ -1,15 +1,21 @@
 #include "service/measure.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "format/command.h"
 #include "format/settings.h"
 #include "lever/lever.h"
 #include "meter/bench.h"
+#include "profiler/lodging.h"
+#include "record/points.h"
+#include "record/profile.h"
 #include "report/measure.h"
+#include "service/fit/sweep.h"
 #include "service/metering/notes.h"
 #include "service/metering/rig.h"
+#include "service/profile/profiler.h"
 
 #define SAVE_EVERY_US (30 * SECOND_US)
 
@@ -26,6 +32,7 @@ typedef struct {
     Positions positions;
     Changes *changes;
     VEC(char *const *) commands; // for each variant
+    Points points;
 } Session;
 
 static void add_variant(Session *session, char *const *argv, const char *shown, const char *setting)
@@ -48,6 +55,17 @@ static const char *show_command(char *const *argv, Arena *arena)
     return kept;
 }
 
+static int sweep_variants(Session *session, Error *error)
+{
+    Comparison *comparison = &session->measured->comparison;
+    char ***commands = sweep_expand(session->request->sweeps.items, session->request->sweeps.count,
+                                    session->commands.items[0], comparison, &session->measured->arena, error);
+    session->commands.count = 0;
+    for (size_t i = 0; commands && i < comparison->variants.count; i++)
+        vec_push(&session->commands, commands[i]);
+    return commands ? 0 : -1;
+}
+
 static int list_variants(Session *session, Error *error)
 {
     const MeasureRequest *request = session->request;
@@ -60,8 +78,9 @@ static int list_variants(Session *session, Error *error)
         add_variant(session, memcpy(ARENA_NEW(arena, char *, COUNT_OF(words)), words, sizeof words), words[2],
                     setting);
     }
+    session->measured->summary.name = session->measured->comparison.variants.items[0].command;
     if (!request->lever)
-        return 0;
+        return request->sweeps.count ? sweep_variants(session, error) : 0;
     // What a dead wattflow left must be put back before the positions are worked out from it.
     session->lever = lever_choose(request->lever, session->settings->levers, error);
     session->changes = session->lever ? changes_open(LEVER_JOURNAL, lever_undo, error) : NULL;
@@ -115,8 +134,23 @@ static void record_moments(Session *session, const Trial *trial)
     free(times_us);
 }
 
-static void keep_trial(Session *session, Variant *variant, Trial *trial)
+// Beside other tasks or ranks that profile themselves, the machine's energy must not be counted by each.
+static void keep_profile(Session *session, const Trial *trial, Profile *profile)
 {
+    if (session->request->task_folder || lodging_is_in_rank())
+        profile_rescale(profile, trial->energy.tasks_j);
+    if (!session->request->task_folder && lodging_is_in_rank())
+        profile_note(profile,
+                     "each rank profiled itself, so this is only its share of what the node drew above idle");
+    profile_add(&session->measured->profile, profile);
+}
+
+static void keep_trial(Session *session, Variant *variant, Trial *trial, Profile *profile)
+{
+    if (session->request->watch)
+        keep_profile(session, trial, profile);
+    if (trial->exit_status == 0 && !trial->stop_signal)
+        sweep_add_point(&session->points, &session->measured->comparison, variant, trial, profile);
     Summary *summary = &session->measured->summary;
     summary->tasks++;
     *(trial->exit_status == 0 ? &summary->done : &summary->failed) += 1;
@@ -147,15 +181,21 @@ static int run_variant(Session *session, size_t index, bool is_warmup, Error *er
         session->lever->set(session->changes, &session->positions.items[index - 1], error) < 0)
         return -1;
     Trial trial;
-    int result = bench_run(&session->bench, session->commands.items[index], &trial, error);
+    Profile profile = {0};
+    char *const *argv = session->commands.items[index];
+    int result = session->request->watch
+                     ? profiler_run(&session->bench, session->request->watch, argv, &trial, &profile, error)
+                     : bench_run(&session->bench, argv, &trial, error);
+    measured->signal = trial.signal;
     measured->exit_status = trial.exit_status;
     if (trial.stop_signal || trial.exit_status)
         measured->summary.state = trial.stop_signal ? RUN_STOPPED : RUN_FAILED;
     bool goes_on = measured->summary.state == RUN_SUCCEEDED;
     if (result == 0 && (!is_warmup || !goes_on))
-        keep_trial(session, &measured->comparison.variants.items[index], &trial);
+        keep_trial(session, &measured->comparison.variants.items[index], &trial, &profile);
     else
         trial_free(&trial);
+    profile_free(&profile);
     if (result == 0 && session->lever && goes_on && trial.energy.basis == BASIS_MODELLED)
         return error_set(
             error, ERROR_FAILED,
@@ -184,9 +224,18 @@ static void close_record(Session *session)
     Measured *measured = session->measured;
     Summary *summary = &measured->summary;
     save_samples(session);
+    if (session->request->task_folder) {
+        char *path =
+            text_format("%s/%d-%lld", session->request->task_folder, getpid(), (long long)session->origin_us);
+        profile_save(&measured->profile, path, &measured->mishap);
+        free(path);
+    }
     if (!session->record)
         return;
     record_components(session->record, &measured->components);
+    record_points(session->record, &session->points);
+    if (session->request->watch && summary->tasks > 0)
+        record_profile(session->record, &measured->profile, &measured->mishap);
     if (record_finish(session->record, summary, &measured->mishap) == 0)
         summary->run = arena_copy_text(&measured->arena, summary->run);
     else
@@ -201,16 +250,17 @@ static int run_session(Session *session, Error *error)
     session->machine = session->settings->cluster;
     session->machine.nodes += local;
     session->machine.node_count = 1;
+    session->rig.is_hasty = session->request->watch != NULL;
     if (rig_open(&session->rig, &session->machine, 0, error) < 0 || list_variants(session, error) < 0)
         return -1;
     if (session->lever && !monitor_watches(session->rig.monitor, 0))
         return error_set(
             error, ERROR_INPUT,
             "tuning needs a meter, since the model knows nothing of this lever; see 'wattflow doctor'");
-    summary->name = measured->comparison.variants.items[0].command;
     summary->began_unix_us = clock_unix_us();
-    session->record =
-        record_create(&(RecordStart){"measure", summary->name, &session->machine, NULL}, &measured->mishap);
+    if (!session->request->task_folder)
+        session->record = record_create(&(RecordStart){summary->verb, summary->name, &session->machine, NULL},
+                                        &measured->mishap);
     int result = run_series(session, error);
     if (result < 0)
         summary->state = RUN_FAILED;
@@ -226,9 +276,11 @@ static int run_session(Session *session, Error *error)
 int measure(const MeasureRequest *request, Measured *measured, Error *error)
 {
     *measured = (Measured){
-        .summary = {.verb = "measure", .state = RUN_SUCCEEDED, .goal_met = true},
+        .summary = {.verb = request->verb, .state = RUN_SUCCEEDED, .goal_met = true},
         .comparison = {.lever = request->lever, request->slowdown, request->work, request->work_unit}};
-    Session session = {request, measured, .settings = settings_load(request->cluster_path, error)};
+    Session session = {request, measured,
+                       .settings = request->task_folder ? settings_parse("no settings", "", error)
+                                                        : settings_load(request->cluster_path, error)};
     int result = session.settings ? run_session(&session, error) : -1;
     Error later;
     if (changes_close(session.changes, &later) < 0) {
@@ -241,6 +293,7 @@ int measure(const MeasureRequest *request, Measured *measured, Error *error)
     settings_destroy(session.settings);
     vec_free(&session.positions);
     vec_free(&session.commands);
+    points_free(&session.points);
     return result;
 }
 
@@ -254,5 +307,6 @@ void measured_free(Measured *measured)
     }
     vec_free(&measured->comparison.variants);
     vec_free(&measured->components);
+    profile_free(&measured->profile);
     arena_free(&measured->arena);
 }

@@ -1,6 +1,7 @@
 #include "service/report.h"
 
 #include "format/settings.h"
+#include "record/profile.h"
 #include "service/advice/advice.h"
 
 Settings *report_read_model(const RunView *view)
@@ -19,6 +20,11 @@ int report_open(Report *report, const char *name, const Site *site, Error *error
     *report = (Report){.site = site};
     if (view_open(&report->view, name, error) < 0)
         return -1;
+    Error damage;
+    if (stored_profile(report->view.run, &report->profile, &damage) < 0) {
+        profile_free(&report->profile);
+        profile_note(&report->profile, "%s", damage.message);
+    }
     report->settings = report_read_model(&report->view);
     const Cluster *model = report->settings ? &report->settings->cluster : NULL;
     if (digest_make(&report->digest, &report->view, model, error) < 0)
@@ -41,6 +47,7 @@ void report_close(Report *report)
     vec_free(&report->alternatives.advice);
     arena_free(&report->alternatives.arena);
     settings_destroy(report->settings);
+    profile_free(&report->profile);
     digest_free(&report->digest);
     view_close(&report->view);
 }

@@ -138,7 +138,7 @@ static Engine *local_engine(Live *live, Error *error)
 static int begin(Live *live, Error *error)
 {
     Workflow *workflow = workflow_read_as_is(live->request->path, error);
-    if (workflow && fit_to_nodes(live, workflow, error) == 0 &&
+    if (workflow && profiling_check(live, workflow, error) == 0 && fit_to_nodes(live, workflow, error) == 0 &&
         take_over_folder(live, workflow, error) == 0 && live_open_books(live, workflow, error) == 0 &&
         open_checkpoints(live, error) == 0)
         live->engine = live->batch ? pooled_engine(live, workflow, error) : local_engine(live, error);
@@ -169,6 +169,7 @@ static int close_books(Live *live, RunResult *result, Error *error)
 {
     Summary *summary = &result->summary;
     result->signal = summary->state == RUN_STOPPED ? signals_first() : 0;
+    profiling_finish(live);
     summary->goal_met = meets_goal(live, summary);
     if ((live->checkpoints &&
          checkpoints_end(live->checkpoints, summary->state == RUN_SUCCEEDED, error) < 0) ||
@@ -222,6 +223,7 @@ int run_workflow(const RunRequest *request, RunResult *result, Error *error)
     arena_free(&live.dagman.arena);
     attempts_free(&live);
     vec_free(&live.unreported);
+    vec_free(&live.profiler_words.text);
     checkpoints_close(live.checkpoints);
     record_destroy(live.record);
     workplace_close(&live.workplace);

@@ -28,6 +28,7 @@ typedef struct {
     StartMode mode;
     uint32_t jobs; // cores to use; 0 for all that this process may
     EngineChoice engine;
+    const char *profiled_kind;   // or NULL
     bool advises;                // the controller's decisions are recorded, and not carried out
     char *const *dagman_options; // not NULL to leave the user's DAGMan in charge; up to a NULL
     RunListener listener;

@@ -3,8 +3,8 @@ set_directory_properties(PROPERTIES LINK_OPTIONS "")
 add_compile_options(-fno-sanitize=all -ffunction-sections)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c ../meter/machine/*.c)
-foreach(part base/arena base/error base/memory base/places base/sysfile base/text model/cluster model/measurement
-             meter/bench meter/coverage meter/meter meter/monitor meter/sampler meter/track)
+foreach(part base/arena base/error base/memory base/places base/punctual base/sysfile base/text model/cluster
+             model/measurement meter/bench meter/coverage meter/meter meter/monitor meter/sampler meter/track)
   list(APPEND sources ../${part}.c)
 endforeach()
 add_executable(task_wrapper ${sources})

@@ -20,10 +20,12 @@ MAY_INCLUDE = {
     "switch": BELOW | {"device", "batch", "meter"},
     "wrapper": BELOW | {"meter"},
     "report": BELOW | {"record"},
-    "service": BELOW | PARTS | {"batch"},
+    "service": BELOW | PARTS | {"batch", "numeric", "profiler"},
     "cli": BELOW | PARTS | {"service"},
     "launcher": set(),
     "node": BELOW | {"format", "launcher"},
+    "numeric": BELOW | {"modules"},
+    "profiler": BELOW | {"modules", "numeric", "runtime"},
     "runtime": set(),
     "libwattflow": {"runtime"},
 }

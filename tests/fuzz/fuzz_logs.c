@@ -30,7 +30,7 @@ static void read_power(const char *path, const char *columns)
     Error error;
     PowerLog log;
     Notes notes = {0};
-    bool is_read = power_log_read(&log, &(PowerSource){&path, 1, columns, NULL}, &notes, &error) == 0;
+    bool is_read = power_log_read(&log, &(PowerSource){&path, 1, columns, NULL, false}, &notes, &error) == 0;
     for (size_t i = 0; is_read && i < log.channels.count; i++) {
         const PowerChannel *channel = &log.channels.items[i];
         for (size_t at = 1; at < channel->readings.count; at++) {

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     const char *name;
     VEC(PowerReading) readings; // in order of time, at least two
+    bool is_counter;            // they were worked out from a counter of energy
 } PowerChannel;
 
 typedef struct {
@@ -28,8 +29,9 @@ typedef struct {
 typedef struct {
     const char *const *paths; // files that continue one another, or that are of different nodes
     size_t path_count;
-    const char *columns; // such as "time=1,n1=3*4+5*6"; NULL to go by the headings
-    const char *unit;    // of numbers whose heading has none, such as "mW" or "kWh"; may be NULL
+    const char *columns;   // such as "time=1,n1=3*4+5*6"; NULL to go by the headings
+    const char *unit;      // of numbers whose heading has none, such as "mW" or "kWh"; may be NULL
+    bool prefers_counters; // where a table has both energy and power
 } PowerSource;
 
 // Release the log even if this fails. Past two million readings, neighbours are merged.

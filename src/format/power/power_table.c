@@ -70,7 +70,10 @@ static int rank(const Layout *layout, uint32_t column)
     bool is_named = measure_of_name(about->heading, &named, &factor);
     if (is_named || table_column_has_unit(layout->table, column, QUANTITY_WATTS) ||
         table_column_has_unit(layout->table, column, QUANTITY_JOULES))
-        return measure == MEASURE_WATTS ? 3 : 2;
+        return (layout->readings->source->prefers_counters ? measure >= MEASURE_JOULES
+                                                           : measure == MEASURE_WATTS)
+                   ? 3
+                   : 2;
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (strncmp(about->key, others[i], strlen(others[i])) == 0)
             return 0;

@@ -152,6 +152,7 @@ static void finish_channel(Readings *readings, PowerChannel *channel, Measure st
                   channel->name);
     for (size_t i = 0; measure == MEASURE_JOULES && i < channel->readings.count; i++)
         channel->readings.items[i].watts *= i + 1 < channel->readings.count ? readings->stride : 1;
+    channel->is_counter = measure == MEASURE_COUNTER;
     size_t resets = make_watts(channel, measure);
     if (resets)
         notes_add(readings->notes, NOWHERE,

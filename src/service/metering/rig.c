@@ -39,6 +39,12 @@ int rig_open(Rig *rig, const Cluster *cluster, uint32_t local, Error *error)
     if (meter_set_open(&rig->set, cluster, local, error) < 0)
         return -1;
     rig->set.nodes_may_be_off = rig->nodes_may_be_off;
+    for (size_t i = 0; rig->is_hasty && i < rig->set.meters.count; i++) {
+        Meter *meter = rig->set.meters.items[i];
+        meter->times_steps = meter->ops->on_machine && !yaml_get(cluster->nodes[local].meter, "interval");
+        if (meter->times_steps)
+            meter->interval_us /= 10;
+    }
     if (!(rig->monitor = monitor_start(&rig->set, cluster, error)))
         return -1;
     monitor_await(rig->monitor);

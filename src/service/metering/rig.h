@@ -8,6 +8,7 @@
 // A zeroed Rig may be closed.
 typedef struct {
     bool nodes_may_be_off; // set it before opening; see MeterSet
+    bool is_hasty;         // the same: this machine's meters are read ten times as often as by default
     MeterSet set;
     Monitor *monitor;
 } Rig;

@@ -98,6 +98,8 @@ typedef struct {
     char *runner_path;
     Words runner_words;
     Task runner;
+    Words profiler_words;
+    Task profiler;
 } Live;
 
 static inline bool live_is_pooled(const Live *live)
@@ -155,6 +157,12 @@ void nodes_note_start(Live *live, const Action *action);
 // May turn the outcome into a refusal or an abort.
 void nodes_judge(Live *live, Observation *end);
 void nodes_note_finish(Live *live, const Action *finish);
+
+// profiling.c. These do nothing unless a kind is profiled.
+int profiling_check(const Live *live, const Workflow *workflow, Error *error);
+// What to start in place of `task`, which would start the workflow's task of that index.
+const Task *profiling_wrap(Live *live, const Workflow *workflow, uint32_t index, const Task *task);
+void profiling_finish(Live *live);
 
 // subflows.c
 // Passes on to the engine the actions that are its own.

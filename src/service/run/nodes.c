@@ -47,7 +47,7 @@ const Task *nodes_task_to_start(void *context, uint32_t workflow, uint32_t index
     const Task *task = &flow->workflow->tasks[index];
     const NodeRules *rules = task_rules(task);
     if (!rules->steps)
-        return task;
+        return profiling_wrap(live, flow->workflow, index, task);
     const Underway *attempt = underway_of(live, workflow, index);
     Words *words = &live->runner_words;
     words_clear(words);
@@ -64,7 +64,7 @@ const Task *nodes_task_to_start(void *context, uint32_t workflow, uint32_t index
         add_number(words, STEP_RESULT, attempt->inner_result);
     }
     live->runner = (Task){.command = words->text.items, .word_count = words->count};
-    return &live->runner;
+    return profiling_wrap(live, flow->workflow, index, &live->runner);
 }
 
 int nodes_find_runner(Live *live, Error *error)

@@ -27,6 +27,32 @@ interface Kind {
   peak_memory_bytes: Figure;
 }
 
+interface ProfileEntry {
+  name: string;
+  calls: Figure;
+  seconds: number;
+  energy_j: number;
+  mean_watts: Figure;
+  inclusive_s: number;
+  inclusive_j: number;
+  resolved: boolean;
+  components: Record<string, {energy_j: number; inclusive_j: number}>;
+}
+
+type ProfileRoutine = ProfileEntry & {margin_j: Figure};
+type ProfilePath = ProfileEntry & {parent: number | null};
+
+interface Profile {
+  method: string;
+  profile_notes: string[];
+  functions?: ProfileRoutine[];
+  paths?: ProfilePath[];
+  regions?: ProfileRoutine[];
+  region_paths?: ProfilePath[];
+  spans?: ProfileRoutine[];
+  span_paths?: ProfilePath[];
+}
+
 interface ClusterNode {
   node: string;
   type: string;
@@ -144,6 +170,7 @@ interface RunReport {
   trade_off: TradeOff[];
   advice: Advice[];
   simulation_note: string | null;
+  profile: Profile | null;
 
   version: string;
   // Each list has the mean of each of `bins` equal stretches of time.

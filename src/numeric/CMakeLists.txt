@@ -1,0 +1,1 @@
+wattflow_layer(numeric wattflow_model)

@@ -1,0 +1,109 @@
+#include "numeric/trace.h"
+
+#include <math.h>
+
+enum {
+    NEIGHBOURS = 12
+};
+
+static int ascending(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+void trace_add(Trace *trace, Step step, bool is_counter)
+{
+    Step *last = trace->steps.count ? &trace->steps.items[trace->steps.count - 1] : NULL;
+    if (is_counter && last && last->joules == 0 && last->end_s == step.start_s)
+        *last = (Step){last->start_s, step.end_s, step.joules};
+    else
+        vec_push(&trace->steps, step);
+}
+
+double trace_period(const Trace *trace)
+{
+    size_t count = trace->steps.count;
+    double *lengths = NEW(double, count + 1);
+    for (size_t i = 0; i < count; i++)
+        lengths[i] = trace->steps.items[i].end_s - trace->steps.items[i].start_s;
+    qsort(lengths, count, sizeof *lengths, ascending);
+    double median = lengths[count / 2];
+    free(lengths);
+    return median;
+}
+
+static bool is_stepped(const Trace *trace)
+{
+    return trace->poll_s > 0 && trace_period(trace) > 2.5 * trace->poll_s;
+}
+
+// How far the straight line through a move's neighbours passes from it.
+static double shift_to_beat(const double *beats, const double *times, size_t count, size_t at)
+{
+    double n = 0, x = 0, y = 0, xx = 0, xy = 0;
+    for (size_t i = at > NEIGHBOURS ? at - NEIGHBOURS : 0; i < count && i <= at + NEIGHBOURS; i++) {
+        double beat = beats[i] - beats[at], time = times[i] - times[at];
+        n++;
+        x += beat;
+        y += time;
+        xx += beat * beat;
+        xy += beat * time;
+    }
+    return (y * xx - x * xy) / (n * xx - x * x);
+}
+
+void trace_steady(Trace *trace)
+{
+    if (trace->steps.count < NEIGHBOURS / 2 || !is_stepped(trace))
+        return;
+    Step *steps = trace->steps.items;
+    size_t count = trace->steps.count + 1;
+    double period = trace_period(trace), *beats = NEW(double, count), *times = NEW(double, count);
+    times[0] = steps[0].start_s;
+    for (size_t i = 1; i < count; i++) {
+        times[i] = steps[i - 1].end_s;
+        beats[i] = beats[i - 1] + fmax(1, round((times[i] - times[i - 1]) / period));
+    }
+    for (size_t i = 0; i < count; i++) {
+        double shift = shift_to_beat(beats, times, count, i);
+        if (fabs(shift) > trace->poll_s)
+            continue;
+        if (i + 1 < count && steps[i].start_s == times[i])
+            steps[i].start_s += shift;
+        if (i > 0)
+            steps[i - 1].end_s += shift;
+    }
+    free(beats);
+    free(times);
+}
+
+Steps trace_join(const Trace *trace, double least_s)
+{
+    Steps joined = {0};
+    for (size_t i = 0; i < trace->steps.count; i++) {
+        const Step *step = &trace->steps.items[i];
+        Step *last = joined.count ? &joined.items[joined.count - 1] : NULL;
+        if (last && last->end_s == step->start_s && last->end_s - last->start_s < least_s)
+            *last = (Step){last->start_s, step->end_s, last->joules + step->joules};
+        else if (step->end_s > step->start_s)
+            vec_push(&joined, *step);
+    }
+    return joined;
+}
+
+void trace_subtract(Trace *whole, const Trace *part, double share)
+{
+    const Step *others = part->steps.items;
+    for (size_t i = 0, first = 0; i < whole->steps.count; i++) {
+        Step *step = &whole->steps.items[i];
+        while (first < part->steps.count && others[first].end_s <= step->start_s)
+            first++;
+        for (size_t j = first; j < part->steps.count && others[j].start_s < step->end_s; j++) {
+            double overlap_s = fmin(step->end_s, others[j].end_s) - fmax(step->start_s, others[j].start_s);
+            if (overlap_s > 0)
+                step->joules = fmax(0, step->joules - share * others[j].joules * overlap_s /
+                                                          (others[j].end_s - others[j].start_s));
+        }
+    }
+}

@@ -1,0 +1,1 @@
+wattflow_layer(profiler wattflow_numeric)

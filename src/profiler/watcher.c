@@ -1,0 +1,208 @@
+#include "profiler/watcher.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "base/punctual.h"
+#include "profiler/guests.h"
+#include "profiler/lodging.h"
+#include "profiler/samples.h"
+
+enum {
+    USUAL_LOOK_US = 1000,
+    LOOK_US_A_THREAD = 100, // with many threads, looks are further apart
+    EMPTY_LOOK_US = 10000,  // while no process has hooks or regions
+    USUAL_SAMPLE_US = 2503, // out of step with the kernel's tick, and with round timers
+    SETTLED_US = 2000,      // after this, no CPU is still writing an earlier record
+    SAMPLES_A_DRAIN = 4,
+};
+
+struct Watcher {
+    JoulesSoFar *joules;
+    void *context;
+    int64_t look_us, start_us;
+    _Atomic int64_t end_us; // 0 while the program runs
+    Lodging lodging;
+    CountedEvent event;
+    Guests guests;
+    Samples samples;
+    Error refusal; // of sampling, if its kind is set
+    bool is_sampling, has_thread;
+    pthread_t thread;
+    sem_t wake; // at the beginning and at the end
+};
+
+static void pause_for(Watcher *watcher, int64_t us)
+{
+    int64_t until_us = clock_steady_us() + us;
+    sem_clockwait(&watcher->wake, CLOCK_MONOTONIC,
+                  &(struct timespec){until_us / SECOND_US, until_us % SECOND_US * 1000});
+}
+
+static int64_t usual_pause_us(const Watcher *watcher, int64_t now_us)
+{
+    int64_t crowded_us = LOOK_US_A_THREAD * (int64_t)watcher->guests.thread_count;
+    int64_t us = crowded_us > watcher->look_us ? crowded_us : watcher->look_us;
+    // The longer that nobody has come, the less a late first look matters.
+    if (watcher->guests.list.count == 0)
+        us += (now_us - watcher->start_us) / 100 < EMPTY_LOOK_US ? (now_us - watcher->start_us) / 100
+                                                                 : EMPTY_LOOK_US;
+    int64_t drain_us = SAMPLES_A_DRAIN * watcher->samples.period_us;
+    return watcher->is_sampling && drain_us < us ? drain_us : us;
+}
+
+static void follow_samples(Watcher *watcher, int64_t now_us)
+{
+    if (watcher->is_sampling && watcher->guests.has_functions) {
+        samples_close(&watcher->samples);
+        watcher->is_sampling = false;
+    }
+    if (watcher->is_sampling)
+        samples_take(&watcher->samples, now_us - SETTLED_US);
+}
+
+// A look stands for the time that is nearer to it than to any other. Pauses vary, so that looks cannot fall
+// into step with the program.
+static void *watch(void *argument)
+{
+    Watcher *watcher = argument;
+    thread_be_punctual();
+    while (sem_wait(&watcher->wake) < 0)
+        continue;
+    Random random = {0};
+    int64_t origin_us = watcher->samples.origin_us = watcher->start_us, look_us = origin_us,
+            cut_us = origin_us;
+    for (;;) {
+        if (!watcher->end_us)
+            pause_for(watcher,
+                      llround((double)usual_pause_us(watcher, look_us) * (0.5 + random_unit(&random))));
+        int64_t now_us = clock_steady_us(), end_us = watcher->end_us,
+                until_us = end_us ? end_us : (look_us + now_us) / 2;
+        if (until_us > cut_us) {
+            guests_cut(&watcher->guests, us_to_seconds(cut_us - origin_us),
+                       us_to_seconds(until_us - origin_us));
+            cut_us = until_us;
+        }
+        if (end_us)
+            return NULL;
+        look_us = now_us;
+        guests_look(&watcher->guests);
+        follow_samples(watcher, now_us);
+        *watcher->lodging.joules = watcher->joules(
+            watcher->context, now_us,
+            watcher->is_sampling ? watcher->samples.busy_cores : (double)watcher->guests.running_count);
+    }
+}
+
+// Signals stay with the main thread.
+static int start_thread(Watcher *watcher, Error *error)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    watcher->has_thread = pthread_create(&watcher->thread, NULL, watch, watcher) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return watcher->has_thread ? 0
+                               : error_set(error, ERROR_FAILED, "cannot start a thread to watch the program");
+}
+
+static int set_up(Watcher *watcher, const WatchOptions *options, Objects *objects, Error *error)
+{
+    if ((options->event && event_choose(options->event, &watcher->event, error) < 0) ||
+        lodging_open(&watcher->lodging, options->only_samples, error) < 0)
+        return -1;
+    watcher->guests = (Guests){watcher->lodging.folder, .event = options->event ? &watcher->event : NULL};
+    int64_t asked_us = options->rate_hz > 0 ? us_from_seconds(1 / options->rate_hz) : 0;
+    watcher->look_us = asked_us ? asked_us : USUAL_LOOK_US;
+    if (start_thread(watcher, error) < 0)
+        return -1;
+    watcher->is_sampling = samples_open(&watcher->samples, objects, asked_us ? asked_us : USUAL_SAMPLE_US,
+                                        &watcher->refusal) == 0;
+    if (watcher->is_sampling)
+        return 0;
+    samples_close(&watcher->samples);
+    *error = watcher->refusal;
+    return options->only_samples ? -1 : 0;
+}
+
+Watcher *watcher_create(const WatchOptions *options, Objects *objects, JoulesSoFar *joules, void *context,
+                        Error *error)
+{
+    Watcher *watcher = NEW(Watcher, 1);
+    *watcher = (Watcher){.joules = joules, .context = context};
+    sem_init(&watcher->wake, 0, 0);
+    if (set_up(watcher, options, objects, error) == 0)
+        return watcher;
+    watcher_destroy(watcher);
+    return NULL;
+}
+
+char *const *watcher_environment(const Watcher *watcher)
+{
+    return watcher->lodging.environment.items;
+}
+
+void watcher_begin(Watcher *watcher, int64_t start_us)
+{
+    watcher->start_us = start_us;
+    sem_post(&watcher->wake);
+}
+
+void watcher_end(Watcher *watcher, int64_t end_us)
+{
+    watcher->end_us = end_us;
+    sem_post(&watcher->wake);
+}
+
+static void join(Watcher *watcher)
+{
+    if (!watcher->has_thread)
+        return;
+    if (!watcher->end_us)
+        watcher_end(watcher, clock_steady_us());
+    pthread_join(watcher->thread, NULL);
+    watcher->has_thread = false;
+    guests_finish(&watcher->guests);
+}
+
+Watched watcher_finish(Watcher *watcher, Profile *profile)
+{
+    join(watcher);
+    Guests *guests = &watcher->guests;
+    Watched watched = {NULL, guests->has_regions ? &guests->regions : NULL};
+    if (guests->has_functions) {
+        profile->method = PROFILED_HOOKS;
+        watched.functions = &guests->functions;
+    } else if (watcher->is_sampling) {
+        samples_finish(&watcher->samples, watcher->end_us);
+        profile->method = PROFILED_SAMPLES;
+        watched.functions = &watcher->samples.functions;
+        if (watcher->samples.lost)
+            profile_note(
+                profile,
+                "samples were lost on a busy machine, and their time counts as waiting; try a lower --rate");
+    } else {
+        profile_note(profile,
+                     "no functions were seen: the program was not built with -finstrument-functions, and %s",
+                     watcher->refusal.message);
+    }
+    if (guests->has_overflowed || guests->has_missed)
+        profile_note(profile, "some call paths or processes found no room; see whether /dev/shm is full");
+    return watched;
+}
+
+void watcher_destroy(Watcher *watcher)
+{
+    if (!watcher)
+        return;
+    join(watcher);
+    samples_close(&watcher->samples);
+    sightings_free(&watcher->samples.functions);
+    sightings_free(&watcher->guests.functions);
+    sightings_free(&watcher->guests.regions);
+    lodging_close(&watcher->lodging);
+    sem_destroy(&watcher->wake);
+    free(watcher);
+}
