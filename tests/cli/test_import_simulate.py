@@ -102,3 +102,18 @@ def test_the_run_on_six_raspberry_pis_predicts_the_others(wattflow, shared, node
     measured, simulated = wattflow.json("runs")["runs"][0], stock(wattflow, "--nodes", nodes)
     for key in "makespan_s", "energy_j":
         assert simulated[key] == approx(measured[key], rel=tolerance)
+
+
+def test_and_every_size_in_the_published_table(wattflow, shared):
+    """That table leaves out the staging at both ends, so what it lacks on 6 nodes is added to each row."""
+    folder = shared / "workflows/pi-cluster"
+    run = wattflow.json("import", folder / "montage-1deg-6n-jobs.csv.gz",
+                        "--power", folder / "montage-1deg-6n-energy.csv.gz")
+    with open(folder / "montage-energy-nodes-off.csv", encoding="utf-8-sig") as file:
+        table = {int(row["Nodes"]): (float(row["Time"]), 3600 * float(row["Normal Execution"]))
+                 for row in csv.DictReader(file)}
+    more_s, more_j = run["makespan_s"] - table[6][0], run["energy_j"] - table[6][1]
+    for nodes, (seconds, joules) in table.items():
+        simulated = stock(wattflow, "--nodes", nodes)
+        assert (simulated["makespan_s"], simulated["energy_j"]) == approx(
+            (seconds + more_s, joules + more_j * nodes / 6), rel=0.1)
