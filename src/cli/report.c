@@ -2,16 +2,20 @@
 
 #include <string.h>
 
+#include "base/dates.h"
 #include "base/output.h"
 #include "base/printable.h"
 #include "cli/site.h"
 #include "report/page/page.h"
+#include "service/owners.h"
 
 static const Option options[] = {
     {"html", 0, NULL, "also write a page with charts, which needs no network"},
     {"output", 'o', "FILE", "where the page goes (default: wattflow-RUN.html)"},
     {"simulate", 0, NULL, "simulate other schedules, however large the run"},
     {"quick", 0, NULL, "simulate none"},
+    {"by", 0, "user|account", "total the jobs imported from sacct or condor_history instead"},
+    {"since", 0, "DATE", "with --by: count from then on"},
     {0},
 };
 
@@ -85,8 +89,39 @@ static int write_page_and_print(Report *report, const Request *request, bool as_
     return status;
 }
 
+static int report_owners(const Arguments *arguments, Error *error)
+{
+    const char *by = arguments_get(arguments, "by"), *since = arguments_get(arguments, "since");
+    Date date = {.unix_us = NO_TIME};
+    const char *fault = since ? date_parse(since, DATE_ORDER_UNKNOWN, &date) : NULL;
+    if (!by || (strcasecmp(by, "user") != 0 && strcasecmp(by, "account") != 0))
+        return error_set(error, ERROR_INPUT, "a pool is totalled with --by user or --by account");
+    if (fault)
+        return error_set(error, ERROR_INPUT, "--since '%s': %s", since, fault);
+    if (arguments->operand_count > 1 || arguments_get(arguments, "html") ||
+        arguments_get(arguments, "output"))
+        return error_set(error, ERROR_INPUT, "--by takes at most one run, and writes no page");
+    OwnersRequest request = {arguments->operands[0], strcasecmp(by, "account") == 0, date.unix_us};
+    Site site = {0};
+    OwnerTotals totals = {0};
+    Text text = {0};
+    int status =
+        site_from_arguments(&site, arguments, error) < 0 ? -1 : owners_total(&request, &site, &totals, error);
+    if (status == 0 && arguments->json)
+        print_json(owner_totals_to_json(&totals, &site));
+    else if (status == 0)
+        owner_totals_to_text(&totals, &site, &text);
+    fputs(text_string(&text), stdout);
+    vec_free(&text);
+    owner_totals_free(&totals);
+    site_free(&site);
+    return status;
+}
+
 static int run(const Arguments *arguments, Error *error)
 {
+    if (arguments_get(arguments, "by") || arguments_get(arguments, "since"))
+        return report_owners(arguments, error);
     Request request;
     Site site = {0};
     Report report = {0};

@@ -2,8 +2,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/arrivals.h"
 #include "cli/choices.h"
+#include "cli/site.h"
 #include "model/reasons.h"
+#include "service/serve/what_if_served.h"
 #include "service/what_if.h"
 
 enum {
@@ -132,7 +135,34 @@ static int simulate_and_print(const Arguments *arguments, const Scenario *scenar
     if (status == 0 && !compare && !sweep && results.items[0].summary.state != RUN_SUCCEEDED)
         status = ERROR_FAILED;
     vec_free(&text);
-    vec_free(&results);
+    simulations_free(&results);
+    return status;
+}
+
+static int compare_for_pool(const Arguments *arguments, const ScenarioSources *sources,
+                            const Choices *choices, Error *error)
+{
+    static const char *const unused[] = {"deadline", "slowdown", "budget", "save",  "max-nodes",
+                                         "fastest",  "history",  "world",  "scale", "workflows"};
+    for (size_t i = 0; i < COUNT_OF(unused); i++)
+        if (arguments_get(arguments, unused[i]))
+            return error_set(error, ERROR_INPUT,
+                             "--%s is for a workflow, and this run holds a batch system's accounts",
+                             unused[i]);
+    Site site = {0};
+    PoolComparison comparison;
+    Text text = {0};
+    int status = site_from_arguments(&site, arguments, error);
+    if (status == 0)
+        status = served_compare(sources, choices->idle_timeout_s, choices->goal.power_cap_w, &site,
+                                &comparison, error);
+    if (status == 0 && arguments->json)
+        print_json(pool_comparison_to_json(&comparison, &site));
+    else if (status == 0)
+        pool_comparison_to_text(&comparison, &site, &text);
+    fputs(text_string(&text), stdout);
+    vec_free(&text);
+    site_free(&site);
     return status;
 }
 
@@ -142,24 +172,40 @@ static int run(const Arguments *arguments, Error *error)
     SimulateOptions chosen;
     if (read_arguments(arguments, &sources, &chosen, error) < 0)
         return -1;
-    Scenario scenario;
-    int status = scenario_load(&scenario, &sources, error);
+    if (arguments->operand_count == 1 && arguments_get(arguments, "compare") &&
+        served_applies(sources.workflow))
+        return compare_for_pool(arguments, &sources, &chosen.choices, error);
+    Scenario scenario = {0};
+    Arrivals arrivals;
+    sources.arrivals = &arrivals;
+    int status = arrivals_from_arguments(&arrivals, arguments, error);
+    if (status == 0 && arrivals.list.count && arguments_get(arguments, "sweep"))
+        status = error_set(error, ERROR_INPUT, "--sweep is for one workflow");
+    for (size_t i = 0; status == 0 && i < arrivals.list.count; i++)
+        status = refuse_overwriting(chosen.schedule_path,
+                                    &(ScenarioSources){.workflow = arrivals.list.items[i].path,
+                                                       .history = arrivals.list.items[i].history,
+                                                       .cluster_path = arguments_get(arguments, "workflows")},
+                                    error);
+    if (status == 0)
+        status = scenario_load(&scenario, &sources, error);
     if (status == 0)
         status = simulate_and_print(arguments, &scenario, &chosen, error);
     scenario_free(&scenario);
+    arrivals_free(&arrivals);
     return status;
 }
 
 const Verb verb_simulate = {
     .name = "simulate",
     .summary = "try a workflow on a modelled cluster, and see what it would save",
-    .operands = "WORKFLOW|RUN",
-    .least_operands = 1,
-    .most_operands = 1,
+    .operands = "WORKFLOW|RUN...",
+    .most_operands = SIZE_MAX,
     .description =
         "Runs the real controller on a modelled cluster. The runtimes come from the workflow's file or a\n"
-        "stored run, and the controller sees each only when its task ends. No command is run.",
+        "stored run, and the controller sees each only when its task ends. No command is run.\n"
+        "For a run imported from sacct or condor_history, --compare shows what 'serve' would save.",
     .example = "wattflow simulate last --cluster lab.yml --history last --compare",
-    .options = {goal_options, controller_options, options},
+    .options = {goal_options, controller_options, arrival_options, options, RATE_OPTIONS},
     .run = run,
 };

@@ -3,12 +3,12 @@
 #include "service/site.h"
 
 const Option site_options[] = {
+    {"cluster", 0, "FILE", "settings whose 'site' gives the figures above"},
     {"carbon", 0, "GRAMS|FILE", "grams of CO2 a kWh, or a table of times and grams (default: 475)"},
     {"price", 0, "PRICE|FILE", "the price of a kWh, or a table of times and prices"},
     {"currency", 0, "NAME", "shown after each cost"},
     {"pue", 0, "FACTOR", "the site's energy over that of its computers (default: 1)"},
     {"start", 0, "DATE", "look the tables up as if the run had begun then"},
-    {"cluster", 0, "FILE", "settings whose 'site' gives the figures above"},
     {0},
 };
 

@@ -5,6 +5,8 @@
 #include "model/site.h"
 
 extern const Option site_options[];
+// For a verb that has a --cluster of its own.
+#define RATE_OPTIONS (site_options + 1)
 
 // Release the site even if this fails.
 int site_from_arguments(Site *site, const Arguments *arguments, Error *error);

@@ -27,7 +27,7 @@ typedef struct {
 } Arguments;
 
 enum {
-    MOST_OPTION_LISTS = 6
+    MOST_OPTION_LISTS = 8
 };
 
 typedef struct {

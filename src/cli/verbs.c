@@ -8,6 +8,7 @@
     X(run) \
     X(steer) \
     X(stop) \
+    X(serve) \
     X(simulate) \
     X(measure) \
     X(profile) \

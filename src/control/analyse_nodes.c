@@ -170,7 +170,10 @@ static void review(Knowledge *knowledge)
         if (timed)
             check_node(knowledge, node);
     }
-    knowledge->next_review_us = knowledge->now_us + us_from_seconds(clamp(now_s(knowledge) / 100, 2, 1e9));
+    int64_t began_us =
+        knowledge->flows_left ? knowledge->flows.items[knowledge->oldest].arrived_us : knowledge->now_us;
+    knowledge->next_review_us =
+        knowledge->now_us + us_from_seconds(clamp(us_to_seconds(knowledge->now_us - began_us) / 100, 2, 1e9));
 }
 
 void analyse_nodes(Knowledge *knowledge)

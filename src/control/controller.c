@@ -70,7 +70,7 @@ const Decisions *controller_step(Controller *controller, int64_t now_us, const O
     analyse_tasks(knowledge);
     analyse_nodes(knowledge);
     decide_endings(knowledge);
-    if (knowledge->flows_left && !knowledge->stopping) {
+    if ((knowledge->flows_left || knowledge->setup.open_ended) && !knowledge->stopping) {
         controller->policy->plan(knowledge, controller->policy_state);
         analyse_await_boots(knowledge);
     }

@@ -21,6 +21,8 @@ typedef struct {
     uint32_t retries;      // for a task whose workflow asks for none
     double idle_timeout_s; // for the `timeout` policy
     uint32_t ignored;      // a bit (1 << FindingKind) for each finding that is reported but not acted on
+    bool several;          // the workflows have goals of their own, rather than being parts of one
+    bool open_ended;       // more may arrive at any time, so the pool is looked after between them
 } ControllerSetup;
 
 typedef struct {

@@ -97,6 +97,7 @@ bool decide_switch_on(Knowledge *knowledge, uint32_t node, Why why)
     const Host *host = &knowledge->pool.hosts[node];
     if (!host->may_sleep || host->state != NODE_OFF || !pool_may_boot(&knowledge->pool, host))
         return false;
+    knowledge_want(knowledge, node);
     expect_state(knowledge, node, NODE_BOOTING);
     add_action(knowledge, ACTION_SWITCH_ON, NO_TASK, node, why);
     return true;
@@ -132,6 +133,11 @@ static void finish(Knowledge *knowledge, uint32_t workflow)
     add_action(knowledge, ACTION_FINISH, (TaskRef){workflow, NO_INDEX}, NO_INDEX, why)->amount = succeeded;
     flow_release(flow);
     knowledge->flows_left--;
+    knowledge->frames -= flow->is_frame;
+    while (knowledge->oldest < knowledge->admitted && !knowledge->flows.items[knowledge->oldest].graph)
+        knowledge->oldest++;
+    if (knowledge->setup.several)
+        knowledge->news |= NEWS_NODE_IDLE;
 }
 
 void decide_endings(Knowledge *knowledge)

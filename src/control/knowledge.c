@@ -60,7 +60,7 @@ void knowledge_free(Knowledge *knowledge)
 
 void knowledge_add_flow(Knowledge *knowledge, const Graph *graph, const Goal *goal, const Priors *priors)
 {
-    Flow flow = {.graph = graph, .goal = *goal, .final_task = NO_INDEX};
+    Flow flow = {.graph = graph, .goal = *goal, .final_task = NO_INDEX, .is_frame = true};
     flow.tasks = ARENA_NEW(&flow.arena, TaskState, graph->task_count);
     flow.kinds = ARENA_NEW(&flow.arena, uint32_t, graph->kind_count);
     flow.features = ARENA_NEW(&flow.arena, float, graph->task_count);
@@ -72,6 +72,7 @@ void knowledge_add_flow(Knowledge *knowledge, const Graph *graph, const Goal *go
                                        .memory_mib = needs->memory_mib,
                                        .seconds = NAN};
         flow.task_count += needs->role != ROLE_JOIN;
+        flow.is_frame &= needs->role != ROLE_WORK;
         if (needs->is_final)
             flow.final_task = task;
     }
@@ -79,6 +80,7 @@ void knowledge_add_flow(Knowledge *knowledge, const Graph *graph, const Goal *go
                        flow.features);
     vec_push(&knowledge->flows, flow);
     knowledge->flows_left++;
+    knowledge->frames += flow.is_frame;
     knowledge->task_count += flow.task_count;
 }
 
@@ -90,6 +92,14 @@ void knowledge_settle(Knowledge *knowledge, uint32_t node)
     record->clock_s += host->plain ? seconds : seconds * host->lag / host_pace(host, host->used.cores);
     record->model_j += seconds * host->watts / host->draw;
     record->settled_us = knowledge->now_us;
+}
+
+void knowledge_want(Knowledge *knowledge, uint32_t node)
+{
+    NodeRecord *record = &knowledge->nodes[node];
+    if (record->is_spare)
+        gaps_add(&record->gaps, us_to_seconds(knowledge->now_us - record->spare_from_us));
+    record->is_spare = false;
 }
 
 double attempt_seconds(Knowledge *knowledge, const Attempt *attempt)

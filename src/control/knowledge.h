@@ -3,6 +3,7 @@
 
 #include "base/heap.h"
 #include "control/controller.h"
+#include "control/gaps.h"
 #include "control/pool.h"
 #include "control/runtime/runtimes.h"
 
@@ -51,6 +52,15 @@ typedef struct {
     uint32_t active;                   // ready or placed
     uint32_t final_task;               // or NO_INDEX
     bool aborted;
+    bool is_frame;                   // all its tasks stand for other workflows
+    double work_left_s, path_left_s; // as the last sweep found them
+    bool is_guessed;                 // some of its tasks are of a kind that has not been timed
+    // Among several workflows; see plan/dues.h.
+    double due_s, due_before_last_s;
+    double turn_s;          // sets its place in line
+    double spent_before_j;  // by the pool, when it arrived
+    bool is_late, was_late; // its own deadline has been given up
+    uint32_t stake;         // in the latest outlook
     Arena arena;
 } Flow;
 
@@ -93,6 +103,9 @@ typedef struct {
     bool avoided;
     bool summoned; // it was woken for a task that nothing else could run, and has not had one yet
     bool scouted;  // it has been woken once for a probe
+    bool is_spare; // the plan has had no use for it since `spare_from_us`
+    int64_t spare_from_us;
+    Gaps gaps;
 } NodeRecord;
 
 typedef enum {
@@ -113,9 +126,12 @@ typedef struct {
     ControllerSetup setup;
     int64_t now_us;
     double spent_j; // by the power model, corrected by the meters
+    double load;    // the share of the cores that tasks have held lately
     bool stopping;
     VEC(Flow) flows;
     uint32_t admitted, announced, flows_left;
+    uint32_t frames; // among those left
+    uint32_t oldest; // every workflow before it has finished
     uint32_t task_count, done, failed;
 
     Pool pool;
@@ -150,6 +166,8 @@ void flow_release(Flow *flow);
 
 // Brings a node's clock and modelled energy up to now. It precedes each change to the node's load or state.
 void knowledge_settle(Knowledge *knowledge, uint32_t node);
+// Notes that a node is wanted, which ends any gap in its use.
+void knowledge_want(Knowledge *knowledge, uint32_t node);
 // The seconds that an attempt has spent on its work so far.
 double attempt_seconds(Knowledge *knowledge, const Attempt *attempt);
 double believed_seconds(const Knowledge *knowledge, const Attempt *attempt);

@@ -3,11 +3,16 @@
 #include "control/numbers.h"
 #include "control/tasks.h"
 
+#define LOAD_MEMORY_S 14400.0
+
 static void admit_flows(Knowledge *knowledge, int64_t now_us)
 {
     for (; knowledge->admitted < knowledge->flows.count; knowledge->admitted++) {
         Flow *flow = &knowledge->flows.items[knowledge->admitted];
-        flow->arrived_us = knowledge->admitted ? now_us : 0;
+        flow->arrived_us = knowledge->admitted || knowledge->setup.several ? now_us : 0;
+        flow->due_s = flow->turn_s = us_to_seconds(flow->arrived_us);
+        flow->spent_before_j =
+            knowledge->spent_j + knowledge->pool.watts * us_to_seconds(now_us - knowledge->now_us);
         for (uint32_t task = 0; task < flow->graph->task_count; task++)
             if (flow->tasks[task].unmet == 0 && task != flow->final_task)
                 task_make_ready(knowledge, (TaskRef){knowledge->admitted, task});
@@ -170,6 +175,9 @@ static void advance(Knowledge *knowledge, int64_t time_us)
     if (time_us <= knowledge->now_us)
         return;
     knowledge->spent_j += knowledge->pool.watts * us_to_seconds(time_us - knowledge->now_us);
+    double weight = us_to_seconds(time_us - knowledge->now_us) / least(us_to_seconds(time_us), LOAD_MEMORY_S);
+    knowledge->load +=
+        least(weight, 1) * ((double)knowledge->pool.used_cores / knowledge->pool.cores - knowledge->load);
     knowledge->now_us = time_us;
 }
 

@@ -28,7 +28,8 @@ void paths_begin(Paths *paths, Knowledge *knowledge)
     if (fresh || reacts_to(knowledge, FOUND_RUNTIMES_DRIFT))
         knowledge_fit(knowledge);
     paths->next = (Shape){.head = {NO_INDEX, NO_INDEX}};
-    paths->workflow = paths->place = paths->gpus = 0;
+    paths->workflow = knowledge->oldest;
+    paths->place = paths->gpus = 0;
     paths->gpu_s = 0;
     for (uint32_t i = 0; i < knowledge->pool.count; i++)
         paths->gpus += knowledge->pool.hosts[i].node->gpus;
@@ -58,6 +59,10 @@ static void add_to_shape(Paths *paths, Knowledge *knowledge, TaskRef ref, double
     add_to_stage(&shape->left[task->stage], seconds * needs.cores, seconds + task->tail_s);
     shape->kind_work_s[kind_of(knowledge, ref)] += seconds * needs.cores;
     shape->work_s += seconds * needs.cores;
+    Flow *flow = flow_of(knowledge, ref);
+    flow->work_left_s += seconds * needs.cores;
+    flow->path_left_s = most(flow->path_left_s, seconds + task->tail_s);
+    flow->is_guessed |= !kind_is_timed(&knowledge->runtimes.kinds.items[kind_of(knowledge, ref)]);
     shape->largest = (Resources){(uint32_t)most(shape->largest.cores, needs.cores),
                                  (uint32_t)most(shape->largest.gpus, needs.gpus),
                                  (uint32_t)most(shape->largest.memory_mib, needs.memory_mib)};
@@ -97,7 +102,12 @@ static void visit(Paths *paths, Knowledge *knowledge, TaskRef ref)
 bool paths_advance(Paths *paths, Knowledge *knowledge, size_t tasks)
 {
     for (; paths->workflow < paths->staged; paths->workflow++, paths->place = 0) {
-        const Graph *graph = knowledge->flows.items[paths->workflow].graph;
+        Flow *flow = &knowledge->flows.items[paths->workflow];
+        const Graph *graph = flow->graph;
+        if (paths->place == 0) {
+            flow->work_left_s = flow->path_left_s = 0;
+            flow->is_guessed = false;
+        }
         for (; graph && paths->place < graph->task_count; paths->place++) {
             if (tasks-- == 0)
                 return false;

@@ -122,6 +122,7 @@ void pool_refresh(Pool *pool, Host *host)
 void pool_take(Pool *pool, Host *host, Resources needs)
 {
     pool->in_use += host->used.cores == 0;
+    pool->used_cores += needs.cores;
     host->used.cores += needs.cores;
     host->used.gpus += needs.gpus;
     host->used.memory_mib += needs.memory_mib;
@@ -130,6 +131,7 @@ void pool_take(Pool *pool, Host *host, Resources needs)
 
 void pool_give_back(Pool *pool, Host *host, Resources needs)
 {
+    pool->used_cores -= needs.cores;
     host->used.cores -= needs.cores;
     host->used.gpus -= needs.gpus;
     host->used.memory_mib -= needs.memory_mib;

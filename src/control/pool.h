@@ -33,7 +33,7 @@ typedef struct {
 
 typedef struct {
     Host *hosts; // by node
-    uint32_t count, cores;
+    uint32_t count, cores, used_cores;
     uint32_t *order; // nodes, the preferred first
     uint64_t *roomy; // by position: the host is on and open, and has a free core
     uint32_t in_use, most_in_use;

@@ -69,6 +69,7 @@ Attempt *task_place(Knowledge *knowledge, TaskRef ref, uint32_t node)
         throttle->running++;
     if (node != NO_INDEX) {
         knowledge_settle(knowledge, node);
+        knowledge_want(knowledge, node);
         knowledge->nodes[node].summoned = false;
         pool_take(&knowledge->pool, &knowledge->pool.hosts[node], resources_of(knowledge, ref));
     } else {
@@ -150,13 +151,15 @@ int64_t queue_key(const Knowledge *knowledge, TaskRef ref)
         return knowledge->now_us - urgency;
     if (state_of(knowledge, ref)->is_sample)
         return -urgency - PRIORITY_UNIT / 2;
-    // Among workflows the earlier goes first, so that none starves.
+    // The task that must start soonest goes first. Among parts of one workflow the earlier does.
+    const Flow *flow = flow_of(knowledge, ref);
+    int64_t origin_us =
+        knowledge->setup.several ? us_from_seconds(least(flow->turn_s, 1e9)) : flow->arrived_us;
     double path_s =
         least(work_of(knowledge, ref) * knowledge->runtimes.kinds.items[kind_of(knowledge, ref)].least_pace +
                   state_of(knowledge, ref)->tail_s,
               1e7);
-    return flow_of(knowledge, ref)->arrived_us - (int64_t)(path_s * 1e6) -
-           (int64_t)(state_of(knowledge, ref)->lead_s * 1e6) - urgency;
+    return origin_us - (int64_t)(path_s * 1e6) - (int64_t)(state_of(knowledge, ref)->lead_s * 1e6) - urgency;
 }
 
 static bool is_ready(const Knowledge *knowledge, TaskRef ref)

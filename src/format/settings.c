@@ -62,7 +62,8 @@ static int define_types(Reader *reader, const Yaml *types, Error *error)
 
 static int add_file(Reader *reader, const Yaml *root, Error *error)
 {
-    static const char *const keys[] = {"types", "nodes", "goal", "retries", "levers", "site", "faults", NULL};
+    static const char *const keys[] = {"types", "nodes", "goal",   "retries", "levers",
+                                       "site",  "serve", "faults", NULL};
     if (!root)
         return -1;
     if (root->kind == YAML_NOTHING)
@@ -171,7 +172,7 @@ static int read_nodes(Reader *reader, const Yaml *list, Error *error)
     return 0;
 }
 
-static int read_goal(const Yaml *map, Goal *goal, Error *error)
+int settings_read_goal(const Yaml *map, Goal *goal, Error *error)
 {
     static const char *const keys[] = {"fastest", NULL};
     *goal = GOAL_UNSTATED;
@@ -200,9 +201,10 @@ static int read_files(Reader *reader, Error *error)
             return -1;
     settings->faults = first_stated(reader, "faults");
     settings->site = first_stated(reader, "site");
+    settings->serve = first_stated(reader, "serve");
     settings->levers = first_stated(reader, "levers");
     if (field_count(first_stated(reader, "retries"), &settings->retries, error) < 0 ||
-        read_goal(first_stated(reader, "goal"), &settings->goal, error) < 0)
+        settings_read_goal(first_stated(reader, "goal"), &settings->goal, error) < 0)
         return -1;
     if (settings->retries > UINT16_MAX)
         return fields_refuse(first_stated(reader, "retries"), error, "retries must be at most %d",

@@ -9,6 +9,8 @@ Settings *settings_load(const char *cluster_file, Error *error);
 // Reads that one file for a simulation: it must list nodes and their watts, and a node needs no `switch`.
 Settings *settings_read_simulated(const char *path, Error *error);
 void settings_destroy(Settings *settings);
+// `map` may be NULL.
+int settings_read_goal(const Yaml *map, Goal *goal, Error *error);
 
 // YAML, to release with free(), that settings_parse() turns into exactly the same numbers and flags. Of a
 // meter or switch it holds only the kind, so no address or secret.

@@ -91,6 +91,12 @@ void ledger_set_loads(Ledger *ledger, uint32_t workflow, const float *loads)
     ledger->workflows.items[workflow].loads = loads;
 }
 
+void ledger_close_workflow(Ledger *ledger, uint32_t workflow)
+{
+    free(ledger->workflows.items[workflow].tasks);
+    ledger->workflows.items[workflow].tasks = NULL;
+}
+
 static void settle_node(Ledger *ledger, uint32_t index, int64_t time_us)
 {
     NodeEntry *entry = &ledger->nodes[index];
@@ -294,6 +300,15 @@ double ledger_watts(const Ledger *ledger, uint32_t node)
 double ledger_task_joules(const Ledger *ledger, uint32_t workflow, uint32_t task)
 {
     return ledger->workflows.items[workflow].tasks[task].joules;
+}
+
+double ledger_workflow_joules(const Ledger *ledger, uint32_t workflow)
+{
+    const WorkflowEntry *entry = &ledger->workflows.items[workflow];
+    double joules = 0;
+    for (uint32_t kind = 0; kind < entry->graph->kind_count; kind++)
+        joules += entry->kind_j[kind];
+    return joules;
 }
 
 double ledger_kind_joules(const Ledger *ledger, uint32_t workflow, uint32_t kind)

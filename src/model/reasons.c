@@ -74,6 +74,11 @@ static const Wording reasons[] = {
     [REASON_LONGEST_CHAIN] =
         {"longest-chain",
          "its kind has not been timed yet, and of the ready tasks it seemed to head the longest chain"},
+    [REASON_GAP_REPAYS] = {"gap-repays",
+                           "nothing has wanted it for {1s}, and the gap is expected to repay a boot"},
+    [REASON_JOBS_SOON] = {"jobs-soon", "queued jobs can start in {1s}"},
+    [REASON_HINT] = {"hint", "a user's forecast has work for it in {1s}"},
+    [REASON_WARM] = {"warm", "the settings keep {1} idle nodes ready"},
     [REASON_NOTHING_LEFT] = {"nothing-left", "nothing more can run; {1} tasks failed or were left out"},
 };
 
@@ -127,13 +132,18 @@ void finding_describe(Text *text, const Finding *finding, Subject subject)
     text_add_char(text, '.');
 }
 
+void reason_describe(Text *text, const Action *action)
+{
+    fill_in(text, reasons[action->reason].sentence, (Subject){0}, action->value, 0);
+}
+
 void action_describe(Text *text, const Action *action, Subject subject)
 {
     fill_in(text, action_name(action->kind) ? actions[action->kind].sentence : "Something unknown was done",
             subject, action->value, 0);
     if (reason_name(action->reason)) {
         text_add(text, ", because ");
-        fill_in(text, reasons[action->reason].sentence, subject, action->value, 0);
+        reason_describe(text, action);
     }
     text_add_char(text, '.');
 }

@@ -17,3 +17,5 @@ const char *reason_name(uint32_t reason);
 // Each adds one sentence, with its full stop.
 void finding_describe(Text *text, const Finding *finding, Subject subject);
 void action_describe(Text *text, const Action *action, Subject subject);
+// Only what follows "because", for a reason that has a name.
+void reason_describe(Text *text, const Action *action);

@@ -11,6 +11,7 @@ typedef struct {
     const Yaml *faults;     // for the simulated engine to read; NULL if not stated
     const Yaml *levers;     // what may be changed on this machine, for the levers to read; NULL if not stated
     const Yaml *site;       // its rates of carbon and money, for reports to read; NULL if not stated
+    const Yaml *serve;      // how a whole pool is looked after; NULL if not stated
     const char *nodes_file; // the file that lists the nodes, or NULL
     Arena arena;
 } Settings;

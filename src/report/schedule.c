@@ -31,8 +31,17 @@ static void write_event(FILE *file, const Span *span)
         fprintf(file, "%s,", (span->kind == SPAN_STATE ? states : outcomes)[span->code]);
 }
 
-int schedule_write(const Schedule *schedule, const Workflow *workflow, const Cluster *cluster,
-                   const char *path, Error *error)
+static void write_task(FILE *file, const Span *span, const Workflow *const *workflows, size_t count)
+{
+    const char *name =
+        span->kind == SPAN_ATTEMPT ? names_at(&workflows[span->workflow]->task_names, span->task) : "";
+    char *numbered = count > 1 && *name ? text_format("%u:%s", span->workflow + 1, name) : NULL;
+    write_name(file, numbered ? numbered : name);
+    free(numbered);
+}
+
+int schedule_write(const Schedule *schedule, const Workflow *const *workflows, size_t count,
+                   const Cluster *cluster, const char *path, Error *error)
 {
     FILE *file = fopen(path, "we");
     if (!file)
@@ -42,7 +51,7 @@ int schedule_write(const Schedule *schedule, const Workflow *workflow, const Clu
         const Span *span = &schedule->items[i];
         write_event(file, span);
         write_name(file, cluster->nodes[span->node].name);
-        write_name(file, span->kind == SPAN_ATTEMPT ? names_at(&workflow->task_names, span->task) : "");
+        write_task(file, span, workflows, count);
         fprintf(file, "%" PRId64 ".%06" PRId64 ",%" PRId64 ".%06" PRId64 "\n", span->start_us / SECOND_US,
                 span->start_us % SECOND_US, span->end_us / SECOND_US, span->end_us % SECOND_US);
     }

@@ -6,5 +6,6 @@
 #include "model/schedule.h"
 #include "model/workflow.h"
 
-int schedule_write(const Schedule *schedule, const Workflow *workflow, const Cluster *cluster,
-                   const char *path, Error *error);
+// Among several workflows, a task's name follows its workflow's number, from 1, and a colon.
+int schedule_write(const Schedule *schedule, const Workflow *const *workflows, size_t count,
+                   const Cluster *cluster, const char *path, Error *error);

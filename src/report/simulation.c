@@ -2,10 +2,18 @@
 
 #include "base/units.h"
 #include "model/reasons.h"
+#include "report/tenants.h"
 
 // The findings that say a goal cannot be kept. Each holds the nearest that can.
 static const FindingKind out_of_reach[] = {FOUND_DEADLINE_TOO_SOON, FOUND_BUDGET_TOO_SMALL,
                                            FOUND_CAP_TOO_LOW};
+
+void simulations_free(Simulations *simulations)
+{
+    for (size_t i = 0; i < simulations->count; i++)
+        tenants_free(&simulations->items[i].tenants);
+    vec_free(simulations);
+}
 
 static double saving(const Simulation *simulation)
 {
@@ -73,6 +81,7 @@ Json *simulation_to_json(const Simulation *simulation)
     json_set(json, "simulator_s", json_new_number(simulation->wall_s));
     json_set(json, "longest_step_s", json_new_number(simulation->longest_step_s));
     add_decisions(simulation, json);
+    tenants_to_json(&simulation->tenants, &summary.energy, json);
     return json;
 }
 
@@ -106,6 +115,7 @@ void simulation_to_text(const Simulation *simulation, Text *text)
                     units_show(simulation->peak_w, QUANTITY_WATTS).text, simulation->peak_nodes,
                     simulation->peak_nodes == 1 ? "" : "s");
     saving_to_text(&summary, "stock", simulation->stock_s, simulation->stock_j, text);
+    tenants_to_text(&simulation->tenants, &summary.energy, text);
     add_note(&simulation->findings[FOUND_NO_LEVER], text);
     for (size_t i = 0; !summary.goal_met && i < COUNT_OF(out_of_reach); i++)
         add_note(&simulation->findings[out_of_reach[i]], text);

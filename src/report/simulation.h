@@ -1,6 +1,7 @@
 // The result of a simulation, alone or beside others.
 #pragma once
 
+#include "model/arrival.h"
 #include "model/decision.h"
 #include "report/summary.h"
 
@@ -32,10 +33,12 @@ typedef struct {
     double longest_step_s;     // of the controller, if it planned in slices; else NAN
     Tally findings[MOST_DECISION_KINDS];
     uint32_t actions[MOST_DECISION_KINDS];
+    Tenants tenants; // none for one workflow
 } Simulation;
 
 typedef VEC(Simulation) Simulations;
 
+void simulations_free(Simulations *simulations);
 Json *simulation_to_json(const Simulation *simulation);
 void simulation_to_text(const Simulation *simulation, Text *text);
 // One row for each, headed by its policy or by its deadline.

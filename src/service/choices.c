@@ -23,3 +23,24 @@ ControllerSetup choices_to_setup(const Choices *choices, const Settings *setting
         .ignored = choices->ignored,
     };
 }
+
+int setup_for_several(ControllerSetup *setup, double last_arrival_s, Error *error)
+{
+    if (!isnan(setup->goal.budget_j) || !isnan(setup->goal.save))
+        return error_set(error, ERROR_INPUT,
+                         "a budget or a saving is a goal for one workflow; give each of several a deadline, "
+                         "a slowdown or fastest");
+    setup->several = true;
+    setup->open_ended = last_arrival_s > 0;
+    return 0;
+}
+
+Goal goal_of_arrival(const Arrival *arrival, const ControllerSetup *setup)
+{
+    Goal goal = merge_goals(&arrival->goal, &setup->goal);
+    // As for one workflow, a limit with no other aim asks for speed within it.
+    goal.fastest |= isnan(goal.deadline_s) && isnan(goal.slowdown) &&
+                    (!isnan(goal.power_cap_w) || !isnan(goal.max_nodes));
+    goal.power_cap_w = goal.max_nodes = NAN;
+    return goal;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/controller.h"
+#include "model/arrival.h"
 #include "model/settings.h"
 
 typedef struct {
@@ -16,3 +17,7 @@ typedef struct {
 // Borrows the settings' cluster. A chosen aim, such as a deadline, replaces the settings' aims, while their
 // power cap and limit on nodes hold unless chosen anew.
 ControllerSetup choices_to_setup(const Choices *choices, const Settings *settings, EngineTraits traits);
+// Readies the setup for workflows with goals of their own, the last of which arrives at that time.
+int setup_for_several(ControllerSetup *setup, double last_arrival_s, Error *error);
+// The goal of one of them.
+Goal goal_of_arrival(const Arrival *arrival, const ControllerSetup *setup);

@@ -18,7 +18,9 @@ typedef struct {
     // May be NULL.
     int (*on_step)(void *context, const Step *step, Error *error);
     void *context;
+    // Adds the workflows that arrive by `now_us`, and tells when the next does, or NEVER_US. May be NULL.
+    int (*admit)(void *context, int64_t now_us, int64_t *next_us, Error *error);
 } Loop;
 
-// Runs until every workflow has finished.
+// Runs until every workflow has come and finished.
 int loop_run(const Loop *loop, Error *error);

@@ -40,6 +40,8 @@ static const Field fields[] = {
     FIELD(traits.has_queue, FIELD_BOOL),
     FIELD(idle_timeout_s, FIELD_DOUBLE),
     FIELD(ignored, FIELD_COUNT),
+    FIELD(several, FIELD_BOOL),
+    FIELD(open_ended, FIELD_BOOL),
 };
 
 static double field_get(const ControllerSetup *setup, const Field *field)

@@ -122,7 +122,7 @@ static int learn_from_run(StoredRun *run, const Workflow *workflow, const Cluste
 }
 
 // A file wins over a run of the same name.
-static bool names_a_run(const char *name)
+bool scenario_names_a_run(const char *name)
 {
     return access(name, F_OK) != 0 && (strcmp(name, "last") == 0 || store_has(name));
 }
@@ -197,7 +197,7 @@ static int take_imported(Scenario *scenario, StoredRun *run, bool on_own_nodes, 
 
 static int read_workflow(Scenario *scenario, const ScenarioSources *sources, Error *error)
 {
-    if (!names_a_run(sources->workflow))
+    if (!scenario_names_a_run(sources->workflow))
         return read_clusters(scenario, sources, NULL, error) < 0
                    ? -1
                    : take_flat(scenario, workflow_read(sources->workflow, error), error);
@@ -228,7 +228,7 @@ static int read_history(Scenario *scenario, const ScenarioSources *sources, Erro
     const char *name = sources->history;
     if (scenario->turns && strcmp(name, sources->workflow) == 0)
         return learn_from_rerun(scenario, name, error);
-    if (!names_a_run(name))
+    if (!scenario_names_a_run(name))
         return learn_from_file(scenario, name, error);
     StoredRun *run = stored_open(name, error);
     if (!run)
@@ -294,16 +294,16 @@ static void scale_runtimes(Scenario *scenario)
         scenario->priors.kind_s[kind] *= scenario->scale;
 }
 
-int scenario_load(Scenario *scenario, const ScenarioSources *sources, Error *error)
+static void resize_clusters(Scenario *scenario, uint32_t nodes)
 {
-    *scenario = (Scenario){.scale = sources->scale};
-    if (read_workflow(scenario, sources, error) < 0)
-        return -1;
-    if (sources->nodes > 0) {
-        resize(scenario->told, sources->nodes);
-        if (scenario->truth != scenario->told)
-            resize(scenario->truth, sources->nodes);
-    }
+    if (nodes > 0)
+        resize(scenario->told, nodes);
+    if (nodes > 0 && scenario->truth != scenario->told)
+        resize(scenario->truth, nodes);
+}
+
+static int settle_runtimes(Scenario *scenario, const ScenarioSources *sources, Error *error)
+{
     if (sources->history && read_history(scenario, sources, error) < 0)
         return error_prefix(error, "--history");
     assume_runtimes(scenario);
@@ -311,8 +311,79 @@ int scenario_load(Scenario *scenario, const ScenarioSources *sources, Error *err
     return 0;
 }
 
+static int read_member(Scenario *scenario, ScenarioSources sources, Member *member, Error *error)
+{
+    Scenario part = {.told = scenario->told, .truth = scenario->truth};
+    sources.workflow = member->arrival->path;
+    sources.history = member->arrival->history ? member->arrival->history : sources.history;
+    StoredRun *run = NULL;
+    int result = !scenario_names_a_run(sources.workflow)
+                     ? take_flat(&part, workflow_read(sources.workflow, error), error)
+                 : (run = stored_open(sources.workflow, error)) ? take_workflow(&part, run, error)
+                                                                : -1;
+    stored_close(run);
+    free(part.account);
+    if (result == 0)
+        result = settle_runtimes(&part, &sources, error);
+    *member = (Member){member->arrival, part.workflow, part.priors, true};
+    scenario->assumed_runtimes += part.assumed_runtimes;
+    return result;
+}
+
+int scenario_load_nodes(Scenario *scenario, const ScenarioSources *sources, StoredRun *run, Error *error)
+{
+    if (read_clusters(scenario, sources, run, error) < 0)
+        return -1;
+    resize_clusters(scenario, sources->nodes);
+    return 0;
+}
+
+static int read_members(Scenario *scenario, const ScenarioSources *sources, Error *error)
+{
+    if (scenario_load_nodes(scenario, sources, NULL, error) < 0)
+        return -1;
+    Names files = {0};
+    Indices owners = {0};
+    int result = 0;
+    for (uint32_t i = 0; result == 0 && i < sources->arrivals->list.count; i++) {
+        Member member = {.arrival = &sources->arrivals->list.items[i]};
+        char *key = text_format("%s\n%s", member.arrival->path,
+                                member.arrival->history ? member.arrival->history : "");
+        uint32_t known = names_intern(&files, key);
+        free(key);
+        if (known < owners.count) {
+            const Member *owner = &scenario->members.items[owners.items[known]];
+            member = (Member){member.arrival, owner->workflow, owner->priors, false};
+        } else {
+            vec_push(&owners, i);
+            result = read_member(scenario, *sources, &member, error);
+        }
+        vec_push(&scenario->members, member);
+    }
+    vec_free(&owners);
+    names_free(&files);
+    return result;
+}
+
+int scenario_load(Scenario *scenario, const ScenarioSources *sources, Error *error)
+{
+    *scenario = (Scenario){.scale = sources->scale};
+    if (sources->arrivals && sources->arrivals->list.count)
+        return read_members(scenario, sources, error);
+    if (read_workflow(scenario, sources, error) < 0)
+        return -1;
+    resize_clusters(scenario, sources->nodes);
+    return settle_runtimes(scenario, sources, error);
+}
+
 void scenario_free(Scenario *scenario)
 {
+    for (size_t i = 0; i < scenario->members.count; i++)
+        if (scenario->members.items[i].is_owner) {
+            workflow_destroy(scenario->members.items[i].workflow);
+            priors_free(&scenario->members.items[i].priors);
+        }
+    vec_free(&scenario->members);
     workflow_destroy(scenario->workflow);
     if (scenario->truth != scenario->told)
         settings_destroy(scenario->truth);

@@ -1,8 +1,10 @@
 // All that a simulation starts from: the truth, and the part of it that the controller is told.
 #pragma once
 
+#include "model/arrival.h"
 #include "model/priors.h"
 #include "model/settings.h"
+#include "record/store.h"
 
 typedef struct {
     const char *workflow;     // a file, or a stored run
@@ -12,10 +14,20 @@ typedef struct {
     const char *own_settings; // a stored run's, as text, which then stand for the cluster and the world
     uint32_t nodes;           // another size for the cluster, or 0
     double scale;             // on every runtime, those of the history too
+    const Arrivals *arrivals; // stand for `workflow` unless NULL or empty; borrowed by the scenario
 } ScenarioSources;
 
+// One of several workflows. Those that name the same files share what was read.
 typedef struct {
+    const Arrival *arrival;
     Workflow *workflow;
+    Priors priors;
+    bool is_owner;
+} Member;
+
+typedef struct {
+    Workflow *workflow; // NULL if there are members
+    VEC(Member) members;
     Settings *told, *truth; // may be the same
     Priors priors;
     double scale;
@@ -28,4 +40,7 @@ typedef struct {
 
 // Release it with scenario_free(), even after a failure.
 int scenario_load(Scenario *scenario, const ScenarioSources *sources, Error *error);
+// Only the clusters, into a zeroed scenario. `run` gives the nodes if the sources name none, and may be NULL.
+int scenario_load_nodes(Scenario *scenario, const ScenarioSources *sources, StoredRun *run, Error *error);
+bool scenario_names_a_run(const char *name);
 void scenario_free(Scenario *scenario);

@@ -22,6 +22,7 @@ typedef struct {
     int64_t next_point_us;
     Workflow workflow; // the scenario's, but for its own copy of the needs if stock takes turns
     uint32_t pause_kind, added, added_done;
+    uint32_t arrived, finished, failed; // workflows
 } Session;
 
 void simulation_judge(Simulation *simulation)
@@ -30,8 +31,11 @@ void simulation_judge(Simulation *simulation)
     Summary net = simulation->summary;
     net.energy.total_j += net.restore_j;
     const Goal *goal = &simulation->goal;
-    simulation->summary.goal_met = summary_meets_goal(&net, goal, simulation->stock_s, simulation->stock_j) &&
-                                   !(simulation->peak_w > goal->power_cap_w * (1 + 1e-9)) &&
+    bool met = simulation->tenants.list.count ||
+               summary_meets_goal(&net, goal, simulation->stock_s, simulation->stock_j);
+    for (size_t i = 0; i < simulation->tenants.list.count; i++)
+        met = met && tenant_meets_goal(&simulation->tenants.list.items[i]);
+    simulation->summary.goal_met = met && !(simulation->peak_w > goal->power_cap_w * (1 + 1e-9)) &&
                                    !(simulation->peak_nodes > goal->max_nodes);
 }
 
@@ -54,8 +58,59 @@ static void update_totals(Session *session, int64_t now_us)
     summary->energy = ledger_account(sim_ledger(session->loop.engine), NO_INDEX);
 }
 
-static void count_decisions(Simulation *result, const Step *step)
+static Account update_tenants(Session *session)
 {
+    const Ledger *ledger = sim_ledger(session->loop.engine);
+    Tenants *tenants = &session->result->tenants;
+    for (size_t i = 0; i < tenants->present.count; i++)
+        tenants->list.items[tenants->present.items[i]].tasks_j =
+            ledger_workflow_joules(ledger, tenants->present.items[i]);
+    return ledger_account(ledger, NO_INDEX);
+}
+
+static void note_finish(Session *session, const Action *finish, int64_t now_us)
+{
+    Simulation *result = session->result;
+    session->failed += !finish->amount;
+    if (++session->finished >= result->tenants.list.count)
+        result->summary.state = session->failed ? RUN_FAILED : RUN_SUCCEEDED;
+    if (result->tenants.list.count) {
+        Account pool = update_tenants(session);
+        tenants_end(&result->tenants, finish->workflow, finish->amount, &pool, us_to_seconds(now_us));
+    }
+}
+
+static int add_workflow(Session *session, const Workflow *workflow, const Goal *goal, const Priors *priors,
+                        Error *error)
+{
+    Loop *loop = &session->loop;
+    if (loop->engine->ops->add_workflow(loop->engine, workflow, error) < 0)
+        return -1;
+    controller_add_workflow(loop->controller, &workflow->graph, goal, priors);
+    return session->record ? record_workflow(session->record, workflow, goal, priors, error) : 0;
+}
+
+static int admit(void *context, int64_t now_us, int64_t *next_us, Error *error)
+{
+    Session *session = context;
+    Tenants *tenants = &session->result->tenants;
+    for (; session->arrived < tenants->list.count; session->arrived++) {
+        const Member *member = &session->scenario->members.items[session->arrived];
+        if ((*next_us = us_from_seconds(member->arrival->at_s)) > now_us)
+            return 0;
+        if (add_workflow(session, member->workflow, &tenants->list.items[session->arrived].goal,
+                         &member->priors, error) < 0)
+            return error_prefix(error, "%s", member->arrival->path);
+        Account pool = update_tenants(session);
+        tenants_arrive(tenants, session->arrived, &pool, us_to_seconds(now_us));
+    }
+    *next_us = NEVER_US;
+    return 0;
+}
+
+static void count_decisions(Session *session, const Step *step)
+{
+    Simulation *result = session->result;
     for (size_t i = 0; i < step->decisions->findings.count; i++) {
         const Finding *finding = &step->decisions->findings.items[i];
         Tally *tally = &result->findings[finding->kind];
@@ -68,14 +123,14 @@ static void count_decisions(Simulation *result, const Step *step)
         const Action *action = &step->decisions->actions.items[i];
         result->actions[action->kind]++;
         if (action->kind == ACTION_FINISH)
-            result->summary.state = action->amount ? RUN_SUCCEEDED : RUN_FAILED;
+            note_finish(session, action, step->now_us);
     }
 }
 
 static int watch_step(void *context, const Step *step, Error *error)
 {
     Session *session = context;
-    count_decisions(session->result, step);
+    count_decisions(session, step);
     session->result->longest_step_s = fmax(session->result->longest_step_s, step->wall_s);
     for (size_t i = 0; session->added && i < step->seen->count; i++) {
         const Observation *seen = &step->seen->items[i];
@@ -97,14 +152,28 @@ static int watch_step(void *context, const Step *step, Error *error)
 static int begin_record(Session *session, const ControllerSetup *setup, Error *error)
 {
     const Scenario *scenario = session->scenario;
-    RecordStart start = {"simulate", scenario->workflow->name, setup->cluster,
+    RecordStart start = {"simulate", session->result->summary.name, setup->cluster,
                          sim_ledger(session->loop.engine)};
     if (!(session->record = record_create(&start, error)))
         return -1;
     snprintf(session->result->run_id, sizeof session->result->run_id, "%s", record_id(session->record));
     recording_keep_setup(session->record, setup, scenario->told);
     record_number(session->record, "stock_s", session->result->stock_s);
-    return record_workflow(session->record, &session->workflow, &setup->goal, &scenario->priors, error);
+    return 0;
+}
+
+static int write_schedule(const Session *session, const Schedule *schedule, Error *error)
+{
+    const Scenario *scenario = session->scenario;
+    VEC(const Workflow *) workflows = {0};
+    for (size_t i = 0; i < scenario->members.count; i++)
+        vec_push(&workflows, scenario->members.items[i].workflow);
+    if (scenario->workflow)
+        vec_push(&workflows, scenario->workflow);
+    int status = schedule_write(schedule, workflows.items, workflows.count, &scenario->told->cluster,
+                                session->options->schedule_path, error);
+    vec_free(&workflows);
+    return status;
 }
 
 static int close_books(Session *session, Error *error)
@@ -124,8 +193,7 @@ static int close_books(Session *session, Error *error)
     simulation_judge(result);
     int status = session->record ? record_finish(session->record, &result->summary, error) : 0;
     if (status == 0 && session->options->schedule_path)
-        status = schedule_write(&outcome.schedule, session->scenario->workflow,
-                                &session->scenario->told->cluster, session->options->schedule_path, error);
+        status = write_schedule(session, &outcome.schedule, error);
     vec_free(&outcome.schedule);
     return status;
 }
@@ -136,11 +204,11 @@ static int drive(Session *session, const ControllerSetup *setup, Error *error)
     Loop *loop = &session->loop;
     int64_t began_us = clock_steady_us();
     if (!(loop->controller = controller_create(setup, error)) ||
-        loop->engine->ops->add_workflow(loop->engine, &session->workflow, error) < 0 ||
         (session->options->record && begin_record(session, setup, error) < 0))
         return -1;
-    controller_add_workflow(loop->controller, &session->workflow.graph, &setup->goal, &scenario->priors);
-    if (loop_run(loop, error) < 0)
+    if ((scenario->workflow &&
+         add_workflow(session, &session->workflow, &setup->goal, &scenario->priors, error) < 0) ||
+        loop_run(loop, error) < 0)
         return -1;
     session->result->wall_s = us_to_seconds(clock_steady_us() - began_us);
     return close_books(session, error);
@@ -162,6 +230,22 @@ static void adopt_workflow(Session *session)
         session->added += is_added(session, task);
 }
 
+static int adopt_members(Session *session, ControllerSetup *setup, const Simulation *stock, Error *error)
+{
+    const Scenario *scenario = session->scenario;
+    Tenants *tenants = &session->result->tenants;
+    for (size_t i = 0; i < scenario->members.count; i++) {
+        const Member *member = &scenario->members.items[i];
+        Goal goal = goal_of_arrival(member->arrival, setup);
+        tenants_add(tenants, member->workflow->name, workflow_task_count(member->workflow), &goal);
+        tenants->list.items[i].stock_s =
+            stock && stock->tenants.list.count ? stock->tenants.list.items[i].stock_s : NAN;
+    }
+    session->loop.admit = admit;
+    return setup_for_several(setup, scenario->members.items[scenario->members.count - 1].arrival->at_s,
+                             error);
+}
+
 int simulate_once(const Scenario *scenario, const SimulateOptions *options, const Simulation *stock,
                   Simulation *result, Error *error)
 {
@@ -172,6 +256,7 @@ int simulate_once(const Scenario *scenario, const SimulateOptions *options, cons
         .seed = options->choices.seed,
         .must_restore = options->restore,
         .keep_schedule = options->schedule_path != NULL,
+        .forgets_tasks = scenario->members.count && !options->record,
     };
     Engine *engine = sim_create(&world, error);
     if (!engine)
@@ -180,7 +265,7 @@ int simulate_once(const Scenario *scenario, const SimulateOptions *options, cons
     ControllerSetup setup = choices_to_setup(&options->choices, scenario->told, engine->traits);
     *result = (Simulation){
         .summary = {.verb = "simulate",
-                    .name = scenario->workflow->name,
+                    .name = scenario->workflow ? scenario->workflow->name : SEVERAL_NAME,
                     .energy_note = scenario->energy_note},
         .policy = setup.policy ? setup.policy : controller_policy_name(0),
         .goal = setup.goal,
@@ -191,15 +276,18 @@ int simulate_once(const Scenario *scenario, const SimulateOptions *options, cons
         .assumed_runtimes = scenario->assumed_runtimes,
         .account = scenario->account,
     };
-    Session session = {scenario, options, result, .loop = {NULL, engine, watch_step, &session}};
-    adopt_workflow(&session);
-    int status = drive(&session, &setup, error);
+    Session session = {scenario, options, result, .loop = {NULL, engine, watch_step, &session, NULL}};
+    if (scenario->workflow)
+        adopt_workflow(&session);
+    int status = !scenario->workflow && adopt_members(&session, &setup, stock, error) < 0
+                     ? -1
+                     : drive(&session, &setup, error);
     if (session.record)
         record_destroy(session.record);
     if (session.loop.controller)
         controller_destroy(session.loop.controller);
     engine->ops->destroy(engine);
-    if (session.workflow.graph.needs != scenario->workflow->graph.needs)
+    if (scenario->workflow && session.workflow.graph.needs != scenario->workflow->graph.needs)
         free(session.workflow.graph.needs);
     return status;
 }

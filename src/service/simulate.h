@@ -13,7 +13,8 @@ typedef struct {
     const char *schedule_path; // may be NULL
 } SimulateOptions;
 
-// `stock` is the baseline, or NULL if there is none. The result's texts last as long as the scenario.
+// `stock` is the baseline, or NULL if there is none. The result's texts last as long as the scenario. Its
+// tenants are the caller's to release.
 int simulate_once(const Scenario *scenario, const SimulateOptions *options, const Simulation *stock,
                   Simulation *result, Error *error);
 // Sets `goal_met`.

@@ -12,6 +12,10 @@ static void take_as_baseline(Simulation *stock)
     bool succeeded = stock->summary.state == RUN_SUCCEEDED;
     stock->stock_s = succeeded ? stock->summary.makespan_s : NAN;
     stock->stock_j = succeeded ? stock->summary.energy.total_j : NAN;
+    for (size_t i = 0; i < stock->tenants.list.count; i++) {
+        Tenant *tenant = &stock->tenants.list.items[i];
+        tenant->stock_s = tenant->succeeded ? tenant->ended_s - tenant->arrived_s : NAN;
+    }
     simulation_judge(stock);
 }
 
@@ -39,53 +43,71 @@ static int append(const Scenario *scenario, const SimulateOptions *options, cons
     return simulate_once(scenario, options, stock, &results->items[results->count - 1], error);
 }
 
+typedef int Trials(const Scenario *scenario, const SimulateOptions *options, const Simulation *stock,
+                   Simulations *results, Error *error);
+
+static int beside_baseline(Trials *trials, const Scenario *scenario, const SimulateOptions *options,
+                           Simulations *results, Error *error)
+{
+    Simulation stock;
+    int status = simulate_baseline(scenario, options->choices.seed, &stock, error) < 0
+                     ? -1
+                     : trials(scenario, options, &stock, results, error);
+    tenants_free(&stock.tenants);
+    return status;
+}
+
 int what_if_single(const Scenario *scenario, const SimulateOptions *options, Simulations *results,
                    Error *error)
 {
     ControllerSetup setup = choices_to_setup(&options->choices, scenario->told, (EngineTraits){0});
     bool is_baseline = setup.policy && strcmp(setup.policy, STOCK_POLICY) == 0 && !options->record &&
                        isnan(setup.goal.power_cap_w) && isnan(setup.goal.max_nodes) && !setup.ignored;
-    Simulation stock;
-    if (!is_baseline && simulate_baseline(scenario, setup.seed, &stock, error) < 0)
+    if (!is_baseline)
+        return beside_baseline(append, scenario, options, results, error);
+    if (append(scenario, options, NULL, results, error) < 0)
         return -1;
-    if (append(scenario, options, is_baseline ? NULL : &stock, results, error) < 0)
+    take_as_baseline(&results->items[results->count - 1]);
+    return 0;
+}
+
+static int every_policy(const Scenario *scenario, const SimulateOptions *options, const Simulation *stock,
+                        Simulations *results, Error *error)
+{
+    SimulateOptions each = *options;
+    for (size_t i = 0; (each.choices.policy = controller_policy_name(i)); i++)
+        if (append(scenario, &each, stock, results, error) < 0)
+            return error_prefix(error, "policy %s", each.choices.policy);
+    return 0;
+}
+
+static int every_deadline(const Scenario *scenario, const SimulateOptions *options, const Simulation *stock,
+                          Simulations *results, Error *error)
+{
+    if (isnan(stock->stock_s))
+        return error_set(error, ERROR_FAILED,
+                         "--sweep starts from the stock schedule's time, but stock fails in this world");
+    SimulateOptions each = *options;
+    each.choices.goal.fastest = true;
+    if (append(scenario, &each, stock, results, error) < 0)
         return -1;
-    if (is_baseline)
-        take_as_baseline(&results->items[results->count - 1]);
+    each.choices.goal.fastest = false;
+    for (size_t i = 0; i < COUNT_OF(sweep_deadlines); i++) {
+        each.choices.goal.deadline_s = fmax(ceil(stock->stock_s * sweep_deadlines[i]), 1);
+        if (append(scenario, &each, stock, results, error) < 0)
+            return -1;
+    }
     return 0;
 }
 
 int what_if_compare(const Scenario *scenario, const SimulateOptions *options, Simulations *results,
                     Error *error)
 {
-    Simulation stock;
-    if (simulate_baseline(scenario, options->choices.seed, &stock, error) < 0)
-        return -1;
-    SimulateOptions each = *options;
-    for (size_t i = 0; (each.choices.policy = controller_policy_name(i)); i++)
-        if (append(scenario, &each, &stock, results, error) < 0)
-            return error_prefix(error, "policy %s", each.choices.policy);
-    return 0;
+    return beside_baseline(every_policy, scenario, options, results, error);
 }
 
 int what_if_sweep(const Scenario *scenario, const SimulateOptions *options, Simulations *results,
                   Error *error)
 {
-    Simulation stock;
-    if (simulate_baseline(scenario, options->choices.seed, &stock, error) < 0)
-        return -1;
-    if (isnan(stock.stock_s))
-        return error_set(error, ERROR_FAILED,
-                         "--sweep starts from the stock schedule's time, but stock fails in this world");
-    SimulateOptions each = *options;
-    each.choices.goal.fastest = true;
-    if (append(scenario, &each, &stock, results, error) < 0)
-        return -1;
-    each.choices.goal.fastest = false;
-    for (size_t i = 0; i < COUNT_OF(sweep_deadlines); i++) {
-        each.choices.goal.deadline_s = fmax(ceil(stock.stock_s * sweep_deadlines[i]), 1);
-        if (append(scenario, &each, &stock, results, error) < 0)
-            return -1;
-    }
-    return 0;
+    return beside_baseline(every_deadline, scenario, options, results, error);
 }

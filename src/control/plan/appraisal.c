@@ -10,6 +10,8 @@
 static Verdict judge(const Appraiser *appraiser, uint32_t index, Forecast outcome)
 {
     const Outlook *outlook = appraiser->outlook;
+    if (outlook->stake_count && outcome.ends_s)
+        return verdict_on_stakes(outlook, outcome, &appraiser->soonest_s[index * outlook->stake_count]);
     return verdict_on(outlook, &outlook->futures[index], outcome, appraiser->fastest_s[index]);
 }
 
@@ -26,17 +28,23 @@ void appraiser_init(Appraiser *appraiser, const Outlook *outlook)
     *appraiser = (Appraiser){.outlook = outlook,
                              .forecaster = forecaster_create(outlook),
                              .fastest_s = NEW(double, count),
+                             .soonest_s = NEW(double, (size_t)count * outlook->stake_count),
                              .order = NEW(uint32_t, count),
-                             .rescues = count > 1 && !outlook->staged};
+                             .rescues = count > 1 && !outlook->staged && !outlook->stake_count};
     Plan all_on;
     plan_init(&all_on, &outlook->pool, outlook->group_count);
     for (uint32_t i = 0; i < count; i++) {
-        double end_s = outlook->now_s > outlook->start_s || pool_is_limited(&outlook->pool)
-                           ? INFINITY
-                           : outlook->futures[i].stock_s;
+        double end_s =
+            outlook->now_s > outlook->start_s || outlook->stake_count || pool_is_limited(&outlook->pool)
+                ? INFINITY
+                : outlook->futures[i].stock_s;
         for (int choosy = 0; choosy < (outlook->group_count > 1 ? 2 : 1); choosy++) {
             all_on.manner.rush_limit = choosy ? 2 : INFINITY;
-            end_s = least(end_s, play(appraiser, &all_on, i, false).end_s);
+            Forecast outcome = play(appraiser, &all_on, i, false);
+            end_s = least(end_s, outcome.end_s);
+            double *soonest_s = &appraiser->soonest_s[i * outlook->stake_count];
+            for (uint32_t stake = 0; outcome.ends_s && stake < outlook->stake_count; stake++)
+                soonest_s[stake] = least(choosy ? soonest_s[stake] : INFINITY, outcome.ends_s[stake]);
         }
         appraiser->fastest_s[i] = isfinite(end_s) ? end_s : 0;
         appraiser->order[i] = i;
@@ -48,6 +56,7 @@ void appraiser_free(Appraiser *appraiser)
 {
     forecaster_destroy(appraiser->forecaster);
     free(appraiser->fastest_s);
+    free(appraiser->soonest_s);
     free(appraiser->order);
     *appraiser = (Appraiser){0};
 }

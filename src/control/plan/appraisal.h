@@ -14,6 +14,7 @@ typedef struct {
     const Outlook *outlook;
     Forecaster *forecaster;
     double *fastest_s; // by future, with every node on
+    double *soonest_s; // the same for each stake, in a row for each future
     uint32_t *order;   // of futures, the most telling first
     bool rescues;      // forecasts allow for a later change of plan
     size_t effort;

@@ -33,7 +33,7 @@ static void assess_shape(Knowledge *knowledge, const Outlook *outlook, Reported 
         report_finding(knowledge, FOUND_BOTTLENECK, shape->head, NO_INDEX, shape->path_s,
                        shape->work_s / cores);
     // Tasks that have only just become ready are not waiting.
-    for (size_t i = 0; i < knowledge->flows.count; i++)
+    for (size_t i = knowledge->oldest; i < knowledge->flows.count; i++)
         waiting += knowledge->flows.items[i].graph ? knowledge->flows.items[i].active : 0;
     waiting -= (double)(knowledge->attempts.count + knowledge->fresh.count);
     if (begins(&reported->imbalance, waiting > 0 && free_cores > cores / 4))
@@ -83,5 +83,6 @@ static void assess_goal(Knowledge *knowledge, const Search *search, Reported *re
 void assess(Knowledge *knowledge, const Search *search, Reported *reported)
 {
     assess_shape(knowledge, &search->outlook, reported);
-    assess_goal(knowledge, search, reported);
+    if (!knowledge->setup.several)
+        assess_goal(knowledge, search, reported);
 }

@@ -47,6 +47,13 @@ void follower_adopt(Follower *follower, Knowledge *knowledge, const Outlook *out
     follower->next_change_us = 0;
 }
 
+void follower_close(Follower *follower)
+{
+    for (uint32_t node = 0; node < follower->plan.node_count; node++)
+        follower->plan.windows[node] = WINDOW_CLOSED;
+    follower->next_change_us = 0;
+}
+
 static void note_time(int64_t *earliest_us, double time_s)
 {
     int64_t time_us = us_from_seconds(time_s);
@@ -61,12 +68,27 @@ static void explain_last(Knowledge *knowledge, FindingKind kind, uint32_t node, 
         report_finding(knowledge, kind, NO_TASK, node, seen, expected);
 }
 
+// Whether a node that the plan has no use for has waited long enough for a workflow that is yet to come.
+static bool has_waited(Follower *follower, Knowledge *knowledge, uint32_t node, double cycle_s)
+{
+    NodeRecord *record = &knowledge->nodes[node];
+    if (!record->is_spare)
+        record->spare_from_us = knowledge->now_us;
+    record->is_spare = true;
+    double until_s = us_to_seconds(record->spare_from_us) + gaps_patience_s(&record->gaps, cycle_s);
+    if (until_s <= now_s(knowledge))
+        return true;
+    note_time(&follower->next_change_us, until_s + 1e-6);
+    return false;
+}
+
 static void consider_sleep(Follower *follower, Knowledge *knowledge, uint32_t node, double gap_s)
 {
     const Host *host = &knowledge->pool.hosts[node];
     const NodeRecord *record = &knowledge->nodes[node];
     double cycle_s = cycle_break_even_s(host->node, record->boot_s);
-    bool pays = isinf(gap_s)
+    bool pays = isinf(gap_s) && knowledge->setup.open_ended ? has_waited(follower, knowledge, node, cycle_s)
+                : isinf(gap_s)
                     ? follower->end_s - now_s(knowledge) >
                           halt_break_even_s(host->node, record->boot_s, knowledge->setup.traits.must_restore)
                     : gap_s >= cycle_s;

@@ -20,6 +20,8 @@ void follower_free(Follower *follower);
 // Takes up a plan that was made for this outlook.
 void follower_adopt(Follower *follower, Knowledge *knowledge, const Outlook *outlook, const Plan *plan,
                     double end_s);
+// Closes every node, for the time between workflows.
+void follower_close(Follower *follower);
 // Opens, closes, switches and tunes the nodes for which that is due.
 void follow_nodes(Follower *follower, Knowledge *knowledge);
 // Places the ready tasks that the plan has room for.

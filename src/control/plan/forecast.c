@@ -17,6 +17,7 @@ struct Forecaster {
     Pool pool;
     Placer placer;
     Uptime *uptimes;
+    double *ends_s;                          // by stake, and one more for jobs that have none
     uint32_t *unmet, *nodes, *throttle_room; // the first two by job
     uint32_t *places, *in_line;              // each job's place in line, and the reverse
     Stagger stagger;                         // that they are for
@@ -37,6 +38,7 @@ Forecaster *forecaster_create(const Outlook *outlook)
     Forecaster *f = NEW(Forecaster, 1);
     *f = (Forecaster){.outlook = outlook,
                       .uptimes = NEW(Uptime, outlook->pool.count),
+                      .ends_s = NEW(double, outlook->stake_count + 1),
                       .unmet = NEW(uint32_t, outlook->job_count),
                       .nodes = NEW(uint32_t, outlook->job_count),
                       .places = NEW(uint32_t, outlook->job_count),
@@ -58,6 +60,7 @@ void forecaster_destroy(Forecaster *f)
     pool_free(&f->pool);
     free(f->placer.groups);
     free(f->uptimes);
+    free(f->ends_s);
     free(f->unmet);
     free(f->places);
     free(f->in_line);
@@ -231,6 +234,7 @@ static inline void end_job(Forecaster *f, uint32_t number)
 {
     const Job *job = &f->outlook->jobs[number];
     f->jobs_left--;
+    f->ends_s[job->stake] = f->now_s;
     for (uint32_t i = job->first_child; i < job->end_child; i++)
         if (--f->unmet[f->outlook->children[i]] == 0)
             make_ready(f, f->outlook->children[i]);
@@ -348,5 +352,5 @@ Forecast forecast(Forecaster *f, const Plan *plan, const Future *future, bool re
     play(f);
     for (uint32_t node = 0; node < f->pool.count; node++)
         f->joules += uptime_end(&f->uptimes[node], outlook, node, plan->windows[node], f->now_s);
-    return (Forecast){f->jobs_left ? INFINITY : f->now_s, f->joules, f->uptimes, f->effort};
+    return (Forecast){f->jobs_left ? INFINITY : f->now_s, f->joules, f->uptimes, f->effort, f->ends_s};
 }

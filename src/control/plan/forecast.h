@@ -8,6 +8,7 @@ typedef struct {
     double joules;
     const Uptime *nodes; // valid until the next forecast
     size_t effort;
+    const double *ends_s; // by stake, and valid as long; NULL for a forecast by stages
 } Forecast;
 
 typedef struct Forecaster Forecaster;

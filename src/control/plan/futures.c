@@ -85,7 +85,7 @@ static void sample_tasks(Sampling *sampling, Future *future)
     const Knowledge *knowledge = sampling->knowledge;
     future->work = ARENA_NEW(&sampling->outlook->arena, float, sampling->outlook->job_count);
     uint32_t number = 0;
-    for (uint32_t workflow = 0; workflow < knowledge->admitted; workflow++) {
+    for (uint32_t workflow = knowledge->oldest; workflow < knowledge->admitted; workflow++) {
         const Graph *graph = knowledge->flows.items[workflow].graph;
         for (uint32_t task = 0; graph && task < graph->task_count; task++, number++)
             if (graph->needs[task].role == ROLE_WORK)
@@ -134,7 +134,8 @@ static void sample_future(Sampling *sampling, Future *future, uint32_t index, ui
         stages_stock(outlook, future);
     } else {
         sample_tasks(sampling, future);
-        stock_forecast(sampling->stock, sampling->work, future);
+        if (sampling->stock)
+            stock_forecast(sampling->stock, sampling->work, future, NULL);
     }
     // fmin passes over the NAN of a limit that is not stated.
     const Goal *goal = &outlook->goal;
@@ -153,7 +154,7 @@ void outlook_sample(Outlook *outlook, Knowledge *knowledge, const uint32_t *jobs
                          .draw = {NEW(float, kinds), NEW(float, kinds), NEW(float, kinds), NULL}};
     if (!outlook->staged) {
         sampling.work = NEW(float, outlook->shape.task_count);
-        sampling.stock = stock_create(knowledge, outlook->shape.task_count);
+        sampling.stock = outlook->stake_count ? NULL : stock_create(knowledge, outlook->shape.task_count);
         for (int i = 0; outlook->future_count > 1 && i < QUANTILE_COUNT; i++)
             sampling.quantiles[i] = (float)normal_quantile((i + 0.5) / QUANTILE_COUNT);
     }

@@ -2,13 +2,16 @@
 
 #include "base/random.h"
 #include "control/numbers.h"
+#include "control/plan/dues.h"
 #include "control/tasks.h"
+
+#define CROWDED_LOAD 0.7
 
 // NAN, for a part that is not stated, gives way to any number.
 static Goal tightest_goal(const Knowledge *knowledge)
 {
     Goal all = GOAL_UNSTATED;
-    for (size_t i = 0; i < knowledge->admitted; i++) {
+    for (size_t i = knowledge->oldest; i < knowledge->admitted; i++) {
         const Flow *flow = &knowledge->flows.items[i];
         if (!flow->graph)
             continue;
@@ -99,7 +102,8 @@ Demand demand_of(const Knowledge *knowledge, TaskRef ref)
     bool shuns = task->failures > 0 && reacts_to(knowledge, FOUND_TASK_FAILED);
     return (Demand){resources_of(knowledge, ref), shuns ? task->node : NO_INDEX,
                     runtimes_paces(&knowledge->runtimes, kind_of(knowledge, ref)),
-                    (float)work_of(knowledge, ref), task->tail_s};
+                    (float)work_of(knowledge, ref),
+                    task->tail_s + (float)flow_of(knowledge, ref)->due_before_last_s};
 }
 
 static Job job_for(const Outlook *outlook, const Knowledge *knowledge, TaskRef ref, uint32_t first_throttle)
@@ -128,7 +132,7 @@ static Job job_for(const Outlook *outlook, const Knowledge *knowledge, TaskRef r
 static uint32_t number_jobs(const Knowledge *knowledge, uint32_t *jobs)
 {
     uint32_t base = 0, count = 0;
-    for (uint32_t workflow = 0; workflow < knowledge->admitted; workflow++) {
+    for (uint32_t workflow = knowledge->oldest; workflow < knowledge->admitted; workflow++) {
         const Flow *flow = &knowledge->flows.items[workflow];
         for (uint32_t place = 0; flow->graph && place < flow->graph->task_count; place++) {
             uint32_t task = flow->graph->order[place], unmet = 0;
@@ -150,7 +154,7 @@ static void list_jobs(Outlook *outlook, const Knowledge *knowledge, uint32_t *jo
     uint32_t count = outlook->job_count = number_jobs(knowledge, jobs), base = 0;
     outlook->jobs = ARENA_NEW(&outlook->arena, Job, count);
     VEC(uint32_t) edges = {0}, room = {0};
-    for (uint32_t workflow = 0; workflow < knowledge->admitted; workflow++) {
+    for (uint32_t workflow = knowledge->oldest; workflow < knowledge->admitted; workflow++) {
         const Flow *flow = &knowledge->flows.items[workflow];
         if (!flow->graph)
             continue;
@@ -166,6 +170,7 @@ static void list_jobs(Outlook *outlook, const Knowledge *knowledge, uint32_t *jo
             job->ref = (TaskRef){workflow, task};
             job->key = queue_key(knowledge, job->ref) +
                        (job->is_join ? 0 : (int64_t)(flow->tasks[task].lead_s * 1e6));
+            job->stake = flow->stake;
             job->path_s = flow->tasks[task].path_s;
             job->gathers = lists_length(&flow->graph->parents, task) > 1;
             job->first_child = (uint32_t)edges.count;
@@ -194,6 +199,8 @@ void outlook_make(Outlook *outlook, Knowledge *knowledge, const Shape *shape, ui
         .now_s = now_s(knowledge),
         .spent_j = knowledge->spent_j,
         .goal = tightest_goal(knowledge),
+        .open_ended = knowledge->setup.open_ended,
+        .crowding = knowledge->setup.open_ended ? least(pow(knowledge->load / CROWDED_LOAD, 3), 1) : 0,
         .traits = knowledge->setup.traits,
         .cluster = knowledge->setup.cluster,
         .standing_watts =
@@ -202,13 +209,16 @@ void outlook_make(Outlook *outlook, Knowledge *knowledge, const Shape *shape, ui
         .staged = shape->task_count > MOST_TASKS_FORECAST || shape->edge_count > 50 * MOST_TASKS_FORECAST,
         .shape = *shape,
         .future_count = future_count};
-    for (size_t i = knowledge->admitted; i-- > 0;)
-        if (knowledge->flows.items[i].graph)
-            outlook->start_s = us_to_seconds(knowledge->flows.items[i].arrived_us);
+    const Flow *oldest = &knowledge->flows.items[knowledge->oldest];
+    outlook->start_s = us_to_seconds(oldest->arrived_us);
+    if (knowledge->setup.several)
+        outlook->spent_j -= oldest->spent_before_j;
     survey_nodes(outlook, knowledge);
     outlook->believed.paces = ARENA_NEW(&outlook->arena, float, runtimes->paces.count);
     for (size_t i = 0; i < runtimes->paces.count; i++)
         outlook->believed.paces[i] = runtimes->paces.items[i];
+    if (knowledge->setup.several)
+        dues_settle(outlook, knowledge);
     uint32_t *jobs = NEW(uint32_t, outlook->staged ? 0 : shape->task_count);
     if (!outlook->staged)
         list_jobs(outlook, knowledge, jobs);

@@ -21,6 +21,7 @@ typedef struct {
     uint32_t first_child, end_child; // in Outlook.children
     uint32_t node;                   // where it is running, or NO_INDEX
     uint32_t throttle;
+    uint32_t stake;
     TaskRef ref;
     int64_t key; // its place in line, without a lead
     float path_s;
@@ -48,11 +49,21 @@ typedef struct {
     bool doubted; // it has not been timed, and may well be far slower than the first group
 } Readiness;
 
+// One of several workflows.
+typedef struct {
+    double arrived_s, due_s;
+    bool is_late; // `due_s` is later than the workflow asked for
+} Stake;
+
 typedef struct {
     double start_s; // when the oldest of the workflows arrived
     double now_s, spent_j;
     double standing_watts; // see cluster_standing_watts()
-    Goal goal; // the tightest of the workflows', with the deadline counted from the start of the run
+    Goal goal;     // the tightest of the workflows', with the deadline counted from the start of the run
+    Stake *stakes; // none unless the workflows have goals of their own
+    uint32_t stake_count;
+    bool open_ended;
+    double crowding; // from 0 to 1: how likely it is that later workflows will want the room that is free
     EngineTraits traits;
     const Cluster *cluster;
     Pool pool;

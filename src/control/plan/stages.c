@@ -182,5 +182,5 @@ Forecast stages_forecast(const Outlook *outlook, const Plan *plan, const Future 
         flowing.joules += uptime_end(&nodes[node], outlook, node, plan->windows[node], flowing.now_s);
     }
     free(flowing.busy);
-    return (Forecast){flowing.now_s, flowing.joules, nodes, stages_effort(outlook)};
+    return (Forecast){flowing.now_s, flowing.joules, nodes, stages_effort(outlook), NULL};
 }

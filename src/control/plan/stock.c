@@ -8,6 +8,7 @@ typedef struct {
     uint32_t kind, node, unmet;
     Resources needs;
     int64_t arrived_us, wait_us;
+    uint32_t workflow; // counted from the oldest
 } StockTask;
 
 struct Stock {
@@ -24,7 +25,7 @@ Stock *stock_create(const Knowledge *knowledge, uint32_t task_count)
     *stock = (Stock){.cluster = knowledge->setup.cluster,
                      .group_count = (uint32_t)knowledge->runtimes.groups.count,
                      .tasks = NEW(StockTask, task_count)};
-    for (uint32_t workflow = 0; workflow < knowledge->admitted; workflow++) {
+    for (uint32_t workflow = knowledge->oldest; workflow < knowledge->admitted; workflow++) {
         const Flow *flow = &knowledge->flows.items[workflow];
         for (uint32_t task = 0, base = stock->task_count; flow->graph && task < flow->graph->task_count;
              task++) {
@@ -38,7 +39,8 @@ Stock *stock_create(const Knowledge *knowledge, uint32_t task_count)
                                                             0,
                                                             resources_of(knowledge, ref),
                                                             flow->arrived_us,
-                                                            us_from_seconds(wait_of(knowledge, ref))};
+                                                            us_from_seconds(wait_of(knowledge, ref)),
+                                                            workflow - knowledge->oldest};
         }
     }
     pool_init(&stock->pool, stock->cluster);
@@ -107,7 +109,7 @@ static void finish(Stock *stock, uint32_t number, int64_t now_us)
             heap_push(&stock->ready, now_us, task->base + children->items[i]);
 }
 
-void stock_forecast(Stock *stock, const float *work, Future *future)
+void stock_forecast(Stock *stock, const float *work, Future *future, double *ends_s)
 {
     for (uint32_t number = 0; number < stock->task_count; number++) {
         StockTask *task = &stock->tasks[number];
@@ -119,11 +121,18 @@ void stock_forecast(Stock *stock, const float *work, Future *future)
     double joules = 0;
     while (stock->ready.count || stock->running.count) {
         int64_t next_us = stock->running.count ? stock->running.items[0].key : stock->ready.items[0].key;
+        if (ends_s && stock->ready.count && stock->ready.items[0].key > now_us &&
+            stock->ready.items[0].key < next_us)
+            next_us = stock->ready.items[0].key;
         next_us = next_us > now_us ? next_us : now_us;
         joules += stock->pool.watts * us_to_seconds(next_us - now_us);
         now_us = next_us;
-        while (stock->running.count && stock->running.items[0].key <= now_us)
-            finish(stock, (uint32_t)heap_pop(&stock->running).value, now_us);
+        while (stock->running.count && stock->running.items[0].key <= now_us) {
+            uint32_t number = (uint32_t)heap_pop(&stock->running).value;
+            finish(stock, number, now_us);
+            if (ends_s)
+                ends_s[stock->tasks[number].workflow] = us_to_seconds(now_us);
+        }
         start_what_fits(stock, work, future, now_us, &gate_us);
     }
     future->stock_s = us_to_seconds(now_us);

@@ -9,5 +9,5 @@ typedef struct Stock Stock;
 Stock *stock_create(const Knowledge *knowledge, uint32_t task_count);
 void stock_destroy(Stock *stock);
 // Sets the future's `stock_s` and `stock_j`. `work` is for each task of each workflow in turn; NAN if it runs
-// nothing.
-void stock_forecast(Stock *stock, const float *work, Future *future);
+// nothing. `ends_s` may be NULL, and gets the end of each workflow from the oldest on.
+void stock_forecast(Stock *stock, const float *work, Future *future, double *ends_s);

@@ -6,6 +6,8 @@
 #define MISS_COST 0.5       // of any missed deadline
 #define FORFEITED_SHARE 0.7 // of the saving, which a miss makes worthless
 #define HOPELESS 1.03       // a deadline that the fastest plan passes by this much is missed anyway
+#define SPENT_WEIGHT 0.3    // of what several workflows have spent, in the sum that a saving is a share of
+#define CROWDED_HASTE 0.6   // what time counts against energy, on a pool that is always wanted
 
 // A few futures cannot show every way of being late, so the edge of a limit is blurred by `width`.
 static double miss_chance(double over, double width)
@@ -55,5 +57,34 @@ Verdict verdict_on(const Outlook *outlook, const Future *future, Forecast outcom
     double time_cost = log(outcome.end_s - outlook->start_s + 1e-3);
     verdict.cost = verdict.penalty + (timed && !outlook->goal.fastest ? log(net_j) + 0.003 * time_cost
                                                                       : time_cost + 0.02 * log(net_j));
+    return verdict;
+}
+
+static double stake_penalty(const Outlook *outlook, const Stake *stake, double end_s, double fastest_s)
+{
+    double width_s = 0.02 * most(stake->due_s - outlook->now_s, 0) + 0.5;
+    // Workflows that are yet to come will take some of the room.
+    double margin_s = (3 + 12 * outlook->crowding) * width_s;
+    double due_s = most(stake->due_s - margin_s, fastest_s + width_s);
+    double late = least(most(end_s - due_s, 0) / most(due_s - stake->arrived_s, 1), 10);
+    return (stake->is_late ? 0 : miss_chance(end_s - due_s, width_s)) + 3 * late;
+}
+
+Verdict verdict_on_stakes(const Outlook *outlook, Forecast outcome, const double *fastest_s)
+{
+    Verdict verdict = {outcome.end_s, outcome.joules, UNFINISHED_COST, UNFINISHED_COST};
+    if (isinf(outcome.end_s))
+        return verdict;
+    verdict.penalty = 0;
+    for (uint32_t i = 0; i < outlook->stake_count; i++)
+        verdict.penalty += stake_penalty(outlook, &outlook->stakes[i], outcome.ends_s[i], fastest_s[i]);
+    // A pool that stays draws its least however soon the work ends, and work that is put off may meet more.
+    double joules = outcome.joules, span_s = outcome.end_s - outlook->now_s;
+    for (uint32_t i = 0; outlook->open_ended && i < outlook->pool.count; i++) {
+        const Host *host = &outlook->pool.hosts[i];
+        joules -= span_s * host->draw * (host->may_sleep ? host->node->off_watts : host->node->idle_watts);
+    }
+    verdict.cost = verdict.penalty + log(most(joules + SPENT_WEIGHT * outlook->spent_j, 1e-3)) +
+                   (0.003 + CROWDED_HASTE * outlook->crowding) * log(outcome.end_s - outlook->start_s + 1e-3);
     return verdict;
 }

@@ -11,3 +11,5 @@ typedef struct {
 
 // `fastest_s` is the end with every node on. No plan is blamed for missing what that misses.
 Verdict verdict_on(const Outlook *outlook, const Future *future, Forecast outcome, double fastest_s);
+// The same for several workflows, with each one's end when every node is on.
+Verdict verdict_on_stakes(const Outlook *outlook, Forecast outcome, const double *fastest_s);

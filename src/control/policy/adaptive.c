@@ -17,6 +17,11 @@
 #define OPENING_SHARE 0.3 // of the allowance, at the start; the rest is earned as the run goes on
 #define GLANCES_A_RUN 100 // news leads to a new plan at most this often
 #define REVIEWS_A_RUN 20  // and without news, a plan is looked at this often
+// Among several workflows there is no end to ration effort by, so each plan gets the same, and they are
+// fewer.
+#define SHARED_PLAN_EFFORT 300000
+#define GLANCES_A_STAKE 25
+#define REVIEWS_A_STAKE 8
 
 enum {
     FEWEST_FUTURES = 8,
@@ -35,6 +40,7 @@ typedef struct {
     Search search;
     Reported reported;
     bool has_lever;
+    bool is_resting; // between workflows
 
     Activity activity;
     Thoroughness thoroughness;
@@ -103,6 +109,8 @@ static double allowance(const Adaptive *adaptive, const Knowledge *knowledge)
 
 static bool in_credit(const Adaptive *adaptive, const Knowledge *knowledge)
 {
+    if (knowledge->setup.several)
+        return true;
     double progress = most((double)knowledge->done / most(knowledge->task_count, 1), adaptive->time_share);
     return adaptive->spent <
            allowance(adaptive, knowledge) * (OPENING_SHARE + (1 - OPENING_SHARE) * progress);
@@ -132,6 +140,12 @@ static bool plan_is_due(Adaptive *adaptive, Knowledge *knowledge)
         (Thoroughness){.seeds = first || urgent || (learned && credit),
                        .moves = (uint32_t)(share * (exact ? 20000 : 5000)),
                        .effort = (size_t)(allowance(adaptive, knowledge) * share * (credit ? 1 : 0.25))};
+    if (knowledge->setup.several)
+        adaptive->thoroughness = (Thoroughness){.seeds = first || urgent,
+                                                .moves = first    ? 60
+                                                         : review ? 20
+                                                                  : 4,
+                                                .effort = SHARED_PLAN_EFFORT};
     if (!adaptive->has_lever || (!first && !(reacts_to(knowledge, FOUND_DEADLINE_AT_RISK) &&
                                              reacts_to(knowledge, FOUND_BETTER_PLAN))))
         adaptive->thoroughness = (Thoroughness){0};
@@ -143,12 +157,25 @@ static uint32_t future_count(const Adaptive *adaptive, const Knowledge *knowledg
     const Shape *shape = &adaptive->paths.shape;
     if (!adaptive->has_lever || (runtimes_exact(&knowledge->runtimes) && shape->untimed_share == 0))
         return 1;
-    if (shape->task_count > MOST_TASKS_FORECAST)
+    if (knowledge->setup.open_ended || shape->task_count > MOST_TASKS_FORECAST)
         return FEWEST_FUTURES;
     uint32_t count = MOST_FUTURES;
     while (count > FEWEST_FUTURES && count * shape->task_count > MOST_SAMPLED_TASKS)
         count /= 2;
     return count;
+}
+
+// Among several workflows, the one with the least time sets the pace of planning.
+static void pace_by_stakes(Adaptive *adaptive, const Knowledge *knowledge, const Outlook *outlook)
+{
+    double span_s = INFINITY;
+    for (uint32_t i = 0; i < outlook->stake_count; i++)
+        span_s = least(span_s, most(outlook->stakes[i].due_s, outlook->now_s) - outlook->stakes[i].arrived_s);
+    if (outlook->shape.untimed_share > 0.2)
+        span_s =
+            least(span_s, 5 * (outlook->now_s - outlook->stakes[outlook->stake_count - 1].arrived_s) + 100);
+    adaptive->next_review_us = knowledge->now_us + us_from_seconds(most(span_s / REVIEWS_A_STAKE, 1));
+    adaptive->glance_gap_us = us_from_seconds(most(span_s / GLANCES_A_STAKE, 0.25));
 }
 
 static void adopt(Adaptive *adaptive, Knowledge *knowledge)
@@ -173,6 +200,8 @@ static void adopt(Adaptive *adaptive, Knowledge *knowledge)
     adaptive->next_review_us =
         knowledge->now_us + us_from_seconds(most(most(span_s, age_s) / REVIEWS_A_RUN, 1));
     adaptive->glance_gap_us = us_from_seconds(most(most(span_s, age_s) / GLANCES_A_RUN, 0.25));
+    if (outlook->stake_count)
+        pace_by_stakes(adaptive, knowledge, outlook);
     search_free(search);
     adaptive->activity = IDLE;
 }
@@ -180,6 +209,9 @@ static void adopt(Adaptive *adaptive, Knowledge *knowledge)
 static void work_on_plan(Adaptive *adaptive, Knowledge *knowledge)
 {
     bool sliced = knowledge->setup.traits.real_time;
+    // A sweep that is under way does not cover a workflow that has just come.
+    if (adaptive->activity == SWEEPING && (knowledge->news & NEWS_TASKS))
+        adaptive->activity = IDLE;
     if (adaptive->activity == IDLE && plan_is_due(adaptive, knowledge)) {
         // New tasks have no place in the queue until their paths are known.
         sliced = sliced && !(knowledge->news & NEWS_TASKS);
@@ -217,12 +249,30 @@ static void dispatch(Adaptive *adaptive, Knowledge *knowledge)
     unpinned_dispatch(knowledge, held_cores);
 }
 
+static void rest(Adaptive *adaptive, Knowledge *knowledge)
+{
+    if (adaptive->activity == SEARCHING)
+        search_free(&adaptive->search);
+    adaptive->activity = IDLE;
+    if (!adaptive->is_resting)
+        follower_close(&adaptive->follower);
+    adaptive->is_resting = true;
+    decide_next_task(knowledge, &(TaskRef){0});
+    follow_nodes(&adaptive->follower, knowledge);
+    knowledge->news = 0;
+}
+
 static void plan(Knowledge *knowledge, void *state)
 {
     Adaptive *adaptive = state;
     if (!adaptive->has_lever && adaptive->plans == 0)
         report_finding(knowledge, FOUND_NO_LEVER, NO_TASK, NO_INDEX, 0, 0);
     adaptive->follower.finding = NO_INDEX;
+    if (knowledge->setup.several && knowledge->flows_left == knowledge->frames) {
+        rest(adaptive, knowledge);
+        return;
+    }
+    adaptive->is_resting = false;
     uint32_t plans = adaptive->plans;
     // A node that the plan can put to work at once is no news.
     if (!(knowledge->news & ~(unsigned)NEWS_NODE_IDLE) &&

@@ -73,7 +73,7 @@ static int64_t take_admission_time(World *world)
 int batch_submit(World *world, const Action *action, Error *error)
 {
     Flow *flow = action->workflow < world->flows.count ? &world->flows.items[action->workflow] : NULL;
-    if (!flow || action->task >= flow->workflow->graph.task_count)
+    if (!flow || !flow->workflow || action->task >= flow->workflow->graph.task_count)
         return error_set(error, ERROR_FAILED, "run a task that does not exist");
     const TaskNeeds *needs = &flow->workflow->graph.needs[action->task];
     Room room = {needs->cores, needs->gpus, action->amount ? action->amount : needs->memory_mib};

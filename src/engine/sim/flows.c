@@ -72,11 +72,11 @@ int flows_add(World *world, const Workflow *workflow, Error *error)
     const Graph *graph = &workflow->graph;
     if (faults_check_kinds(&world->faults, graph, error) < 0)
         return -1;
-    Flow flow = {workflow, ARENA_NEW(&world->arena, uint32_t, graph->task_count),
-                 ARENA_NEW(&world->arena, uint8_t, graph->task_count)};
-    for (uint32_t task = 0; task < graph->task_count; task++) {
+    for (uint32_t task = 0; task < graph->task_count; task++)
         if (check_task(world, workflow, task, error) < 0)
             return -1;
+    Flow flow = {workflow, NEW(uint32_t, graph->task_count), NEW(uint8_t, graph->task_count)};
+    for (uint32_t task = 0; task < graph->task_count; task++) {
         flow.parents_left[task] = lists_length(&graph->parents, task);
         if (flow.parents_left[task] == 0)
             vec_push(&world->newly_ready, task);
@@ -86,4 +86,13 @@ int flows_add(World *world, const Workflow *workflow, Error *error)
     ledger_set_loads(world->ledger, (uint32_t)world->flows.count - 1, workflow->loads);
     announce_ready(world, (uint32_t)world->flows.count - 1);
     return 0;
+}
+
+void flows_release(World *world, uint32_t workflow)
+{
+    Flow *flow = &world->flows.items[workflow];
+    free(flow->parents_left);
+    free(flow->stages);
+    *flow = (Flow){0};
+    ledger_close_workflow(world->ledger, workflow);
 }

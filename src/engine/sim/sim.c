@@ -13,6 +13,8 @@ static int add_workflow(Engine *engine, const Workflow *workflow, Error *error)
 
 static int act_once(World *world, const Action *action, Error *error)
 {
+    if (action->kind == ACTION_FINISH && world->setup.forgets_tasks)
+        flows_release(world, action->workflow);
     if (action->kind == ACTION_FINISH || action->kind == ACTION_AVOID)
         return 0;
     if (action->node >= world->cluster.node_count && (action->kind != ACTION_RUN || action->node != NO_INDEX))
@@ -129,6 +131,8 @@ static void destroy(Engine *engine)
         vec_free(&world->hosts[node].running);
         vec_free(&world->hosts[node].queue);
     }
+    for (uint32_t i = 0; i < world->flows.count; i++)
+        flows_release(world, i);
     ledger_destroy(world->ledger);
     faults_free(&world->faults);
     vec_free(&world->flows);

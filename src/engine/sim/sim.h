@@ -13,6 +13,7 @@ typedef struct {
     uint64_t seed;
     bool must_restore;
     bool keep_schedule;
+    bool forgets_tasks; // of each workflow that has ended, so that a long line of them takes little memory
 } SimSetup;
 
 typedef struct {

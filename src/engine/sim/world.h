@@ -106,6 +106,7 @@ void world_close_span(World *world, size_t *span);
 // flows.c: the graph's progress
 int flows_add(World *world, const Workflow *workflow, Error *error);
 void flows_complete(World *world, uint32_t workflow, uint32_t task);
+void flows_release(World *world, uint32_t workflow);
 // NAN unless every size is declared.
 double flows_file_bytes(const Workflow *workflow, const Lists *files, uint32_t task);
 

@@ -38,6 +38,9 @@ int site_open(PoolSite *site, const SiteSetup *setup, Error *error)
         setup->grace_s, .wake_fd = setup->wake_fd};
     if (!setup->advises && power_open(&site->power, switching, setup->aside, error) < 0)
         return -1;
+    PetitionSetup pleading = {setup->system, settings, &site->survey, setup->wake_fd, setup->aside};
+    if (!setup->advises && petition_open(&site->petition, &pleading, error) < 0)
+        return -1;
     for (Node *node = cluster->nodes; setup->advises && node < cluster->nodes + cluster->node_count; node++)
         node->may_switch &=
             !switchboard_exclusion(node, &site->survey) && batch_survey_find(&site->survey, node->name);
@@ -65,7 +68,11 @@ bool site_is_crowded(const PoolSite *site)
         cores += node->cores;
         other_cores += node->other_cores;
     }
-    return 2 * other_cores >= cores && !site_traits(site).can_switch;
+    const Cluster *cluster = &site->setup.settings->cluster;
+    for (const Node *node = cluster->nodes; site->petition && node < cluster->nodes + cluster->node_count;
+         node++)
+        cores += node->may_switch && !batch_survey_find(&site->survey, node->name) ? node->cores : 0;
+    return 2 * other_cores >= cores && (site->petition || !site_traits(site).can_switch);
 }
 
 uint32_t site_memory_mib_a_core(const PoolSite *site)
@@ -86,7 +93,7 @@ EngineTraits site_traits(const PoolSite *site)
     EngineTraits traits = batch_traits;
     for (uint32_t node = 0; node < cluster->node_count; node++)
         traits.can_switch |= cluster->nodes[node].may_switch;
-    traits.must_restore = traits.can_switch;
+    traits.must_restore = traits.can_switch && !site->petition;
     return traits;
 }
 
@@ -105,6 +112,7 @@ void site_act(PoolSite *site, const Engine *engine, const Action *actions, size_
 {
     for (const Action *action = actions; action < actions + count; action++) {
         lookout_hear_action(site->lookout, action);
+        petition_act(site->petition, action);
         power_act(&site->power, action, site->keeps_all_on || engine->ops->is_cut_off(engine));
     }
 }
@@ -115,6 +123,7 @@ void site_observe(PoolSite *site, Engine *engine, Observations *seen, size_t fir
     if (engine->ops->starved_us && engine->ops->starved_us(engine) > STARVING_US)
         site_keep_all_on(site, "jobs wait and none of the nodes that are on takes them");
     power_take(&site->power, seen);
+    petition_take(site->petition, seen);
     for (size_t i = first; i < seen->count; i++)
         lookout_hear(site->lookout, &seen->items[i]);
     size_t lookouts = seen->count;
@@ -134,5 +143,7 @@ double site_restore(PoolSite *site)
 {
     lookout_stop(site->lookout);
     site->lookout = NULL;
+    petition_close(site->petition);
+    site->petition = NULL;
     return power_restore(&site->power);
 }

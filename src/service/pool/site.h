@@ -4,6 +4,7 @@
 #include "engine/batch/lookout.h"
 #include "engine/engine.h"
 #include "model/settings.h"
+#include "service/pool/petition.h"
 #include "service/pool/power.h"
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     BatchSurvey survey; // from the start
     Cluster job_view;   // see census_job_view()
     Lookout *lookout;
+    Petition *petition; // NULL unless `serve` has the switches
     PoolPower power;
     bool keeps_all_on;
 } PoolSite;

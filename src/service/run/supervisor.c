@@ -202,7 +202,7 @@ int live_supervise(Live *live, Error *error)
     live->engine->context = live;
     int result = nodes_find_runner(live, error) < 0
                      ? -1
-                     : loop_run(&(Loop){live->controller, &live->supervisor, keep_step, live}, error);
+                     : loop_run(&(Loop){live->controller, &live->supervisor, keep_step, live, NULL}, error);
     ledger_settle(live->ledger, NO_INDEX, live->now_us);
     return metering_finish(live->metering, live->now_us, result < 0 ? &(Error){0} : error) < 0 ? -1 : result;
 }

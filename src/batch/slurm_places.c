@@ -1,0 +1,104 @@
+#include "batch/slurm_places.h"
+
+#include <string.h>
+
+#include "base/bits.h"
+#include "batch/tool.h"
+
+enum {
+    LONGEST_RANGE = 100000
+};
+
+int slurm_places_read(SlurmPlaces *places, const QueueReading *reading, Error *error)
+{
+    Tool tool = {0};
+    tool_add(&tool, "sinfo", "--all", "--noheader", "--Node", "--format=%N %R %f");
+    if (tool_run(&tool, QUEUE_TIMEOUT_S, &places->table, error) < 0)
+        return -1;
+    text_string(&places->table);
+    for (char *rest = places->table.items, *line; (line = strsep(&rest, "\n"));) {
+        const char *name = strsep(&line, " "), *partition = strsep(&line, " ");
+        uint32_t node = host_index_find(reading->hosts, name, strlen(name));
+        if (line && node != NO_INDEX)
+            vec_push(&places->seats, (SlurmSeat){node, partition, line});
+    }
+    return 0;
+}
+
+void slurm_places_free(SlurmPlaces *places)
+{
+    vec_free(&places->seats);
+    vec_free(&places->table);
+}
+
+static bool list_has(const char *list, const char *word, size_t length)
+{
+    for (const char *at = list; *at; at += strcspn(at, ","), at += *at == ',')
+        if (strcspn(at, ",") == length && memcmp(at, word, length) == 0)
+            return true;
+    return false;
+}
+
+// A plain a&b needs each. Anything with a choice or a count in it is met by any feature that it names.
+static bool has_features(const char *offered, const char *asked)
+{
+    static const char marks[] = "&,|[]()*";
+    bool needs_all = !strpbrk(asked, "|[*");
+    for (const char *at = asked + strspn(asked, marks); *at;
+         at += strcspn(at, marks), at += strspn(at, marks))
+        if (list_has(offered, at, strcspn(at, marks)) != needs_all)
+            return !needs_all;
+    return needs_all;
+}
+
+// Adds the nodes of one item of a list, such as rack[1-2]n[01-04,07], of which `name` holds the start.
+static void add_item(const QueueReading *reading, Text *name, const char *at, uint64_t *set, uint32_t *steps)
+{
+    size_t plain = strcspn(at, "[,");
+    text_add_bytes(name, at, plain);
+    at += plain;
+    uint32_t node = *at == '[' ? NO_INDEX : host_index_find(reading->hosts, text_string(name), name->count);
+    if (node != NO_INDEX)
+        bits_put(set, node, true);
+    const char *close = *at == '[' ? strchr(at, ']') : NULL;
+    for (size_t stem = name->count; close && at < close && stem < 256; at += strcspn(at, ",]")) {
+        char *end;
+        unsigned long first = strtoul(++at, &end, 10),
+                      last = *end == '-' ? strtoul(end + 1, NULL, 10) : first;
+        for (unsigned long number = first; number <= last && *steps < LONGEST_RANGE; number++) {
+            ++*steps;
+            name->count = stem;
+            text_add_format(name, "%0*lu", (int)(end - at), number);
+            add_item(reading, name, close + 1, set, steps);
+        }
+    }
+}
+
+static uint64_t *set_of_list(QueueReading *reading, const char *list)
+{
+    uint64_t *set = queue_new_set(reading);
+    uint32_t steps = 0;
+    Text name = {0};
+    for (const char *at = list; *at; at += *at == ',') {
+        name.count = 0;
+        add_item(reading, &name, at, set, &steps);
+        while (*at && *at != ',')
+            at = *at == '[' ? strchrnul(at, ']') : at + 1;
+    }
+    vec_free(&name);
+    return set;
+}
+
+const uint64_t *slurm_places_find(const SlurmPlaces *places, QueueReading *reading, SlurmWishes wishes)
+{
+    if (*wishes.required)
+        return set_of_list(reading, wishes.required);
+    uint64_t *set = queue_new_set(reading), *excluded = set_of_list(reading, wishes.excluded);
+    for (const SlurmSeat *seat = places->seats.items; seat < places->seats.items + places->seats.count;
+         seat++)
+        if (list_has(wishes.partitions, seat->partition, strlen(seat->partition)) &&
+            has_features(seat->features, wishes.features) &&
+            bits_next(excluded, seat->node, seat->node + 1) == NO_INDEX)
+            bits_put(set, seat->node, true);
+    return set;
+}

@@ -1,0 +1,25 @@
+// Which of a cluster's nodes a Slurm job may run on.
+#pragma once
+
+#include "batch/queue.h"
+
+typedef struct {
+    uint32_t node;
+    const char *partition, *features;
+} SlurmSeat;
+
+// Every node in every partition, asleep or not. A zeroed one is empty.
+typedef struct {
+    VEC(SlurmSeat) seats;
+    Text table;
+} SlurmPlaces;
+
+// As squeue prints them; "" for none.
+typedef struct {
+    const char *partitions, *features, *required, *excluded;
+} SlurmWishes;
+
+int slurm_places_read(SlurmPlaces *places, const QueueReading *reading, Error *error);
+void slurm_places_free(SlurmPlaces *places);
+// The set lies in the queue's arena.
+const uint64_t *slurm_places_find(const SlurmPlaces *places, QueueReading *reading, SlurmWishes wishes);

@@ -1,0 +1,87 @@
+// The steward's state, shared by the files of this folder.
+#pragma once
+
+#include <math.h>
+
+#include "control/gaps.h"
+#include "control/steward/steward.h"
+
+// What a node is wanted for in this step, the weakest first.
+typedef enum {
+    CLAIM_NONE,
+    CLAIM_WARM,
+    CLAIM_HINT,
+    CLAIM_SOON, // jobs that cannot start yet
+    CLAIM_JOBS,
+} Claim;
+
+typedef struct {
+    Gaps gaps;
+    double idle_from_s; // NAN while it is wanted
+    double on_from_s;   // NAN unless it is on
+    double cycle_s;     // the gap that repays a halt and a boot
+    bool was_hinted;    // since it last slept, so its user's forecast says when its work is over
+    // For this step:
+    Berth room;
+    uint8_t claim;
+} Ward;
+
+// Jobs of one shape that have waited through several steps.
+typedef struct {
+    uint64_t key, first;
+    uint32_t count;
+    double moved_s;         // when one last started
+    uint64_t refused_types; // a bit for each type, modulo 64, whose free room they did not take
+} Vigil;
+
+// A user's allowance of idle core-seconds for hints.
+typedef struct {
+    uint64_t user;
+    double core_s, idle_cores;
+    bool is_spent;
+} Credit;
+
+struct Steward {
+    const Cluster *cluster;
+    Serving serving;
+    double idle_timeout_s;
+    Ward *wards;
+    uint32_t *thrifty; // nodes, by joules for the work when full
+    double pool_cores;
+    VEC(Vigil) vigils, last_vigils; // in order of key
+    VEC(Credit) credits;
+    double now_s, last_s;
+    double peak_watts; // if every node that is awake were full
+    bool is_capped;    // jobs wait for room under the cap
+    Decisions decisions;
+};
+
+// steward.c
+bool steward_has_room_for(const Steward *steward, uint32_t node);
+// Returns false if the cap is in the way.
+bool steward_wake(Steward *steward, uint32_t node, Reason reason, double value);
+void steward_call_at(Steward *steward, double time_s);
+// Whether a node that is needed at that time should be, or stay, awake now.
+bool steward_is_due(Steward *steward, uint32_t node, double from_s);
+
+// wants.c
+void steward_meet_wants(Steward *steward, const Queue *queue);
+// hints.c
+void steward_meet_hints(Steward *steward, const Queue *queue);
+
+static inline bool ward_is_awake(const Ward *ward)
+{
+    return ward->room.state == NODE_ON || ward->room.state == NODE_BOOTING;
+}
+
+static inline void ward_claim(Ward *ward, Claim claim)
+{
+    ward->claim = claim > ward->claim ? (uint8_t)claim : ward->claim;
+}
+
+// Joules for a unit of work, above those of being off, with that many cores in use.
+static inline double node_work_joules(const Node *node, double cores)
+{
+    return (node_on_watts(node, cores, 0, 0) - node->off_watts) / cores /
+           (isnan(node->speed) ? 1 : node->speed);
+}

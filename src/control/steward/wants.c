@@ -1,0 +1,149 @@
+// Packs the jobs that wait onto the nodes that are awake, and wakes the thriftiest that fit for the rest.
+#include "base/bits.h"
+#include "base/heap.h"
+#include "control/numbers.h"
+#include "control/steward/state.h"
+
+#define REFUSAL_LIFE 20 // times `stuck_s`; what held the jobs back may have been a limit that has passed
+
+static uint64_t type_bit(const Steward *steward, uint32_t node)
+{
+    return UINT64_C(1) << steward->cluster->nodes[node].type % 64;
+}
+
+static uint32_t how_many_fit(const Want *want, uint32_t node, const Berth *room)
+{
+    if (room->free_cores < want->cores ||
+        (want->nodes && bits_next(want->nodes, node, node + 1) == NO_INDEX) ||
+        (want->is_alone && room->is_in_use))
+        return 0;
+    double count = want->is_alone || want->is_apart ? 1 : room->free_cores / most(want->cores, 1);
+    count = want->gpus ? least(count, (double)room->free_gpus / want->gpus) : count;
+    return (uint32_t)(want->memory_mib ? least(count, (double)room->free_memory_mib / want->memory_mib)
+                                       : count);
+}
+
+static uint32_t take_room(Steward *steward, const Want *want, uint32_t node, uint32_t left)
+{
+    Ward *ward = &steward->wards[node];
+    uint32_t count = (uint32_t)least(how_many_fit(want, node, &ward->room), left);
+    if (count == 0)
+        return 0;
+    ward->room.free_cores -= want->is_alone ? ward->room.free_cores : count * want->cores;
+    ward->room.free_gpus -= count * want->gpus;
+    ward->room.free_memory_mib -= count * want->memory_mib;
+    ward->room.is_in_use = true;
+    ward_claim(ward, want->from_s > steward->now_s ? CLAIM_SOON : CLAIM_JOBS);
+    return count;
+}
+
+static int compare_vigils(const void *one, const void *other)
+{
+    const Vigil *a = one, *b = other;
+    return (a->key > b->key) - (a->key < b->key);
+}
+
+static Vigil resume_vigil(const Steward *steward, const Want *want)
+{
+    Vigil fresh = {want->key, want->first, want->count, steward->now_s, 0};
+    const Vigil *last = steward->last_vigils.count
+                            ? bsearch(&fresh, steward->last_vigils.items, steward->last_vigils.count,
+                                      sizeof fresh, compare_vigils)
+                            : NULL;
+    if (!last || last->first != want->first || last->count > want->count ||
+        (last->refused_types && steward->now_s - last->moved_s > REFUSAL_LIFE * steward->serving.stuck_s))
+        return fresh;
+    fresh.moved_s = last->moved_s;
+    fresh.refused_types = last->refused_types;
+    return fresh;
+}
+
+// A job may have demands that no survey shows. If it leaves free room alone, another type of node is tried.
+static void watch_for_refusal(Steward *steward, const Want *want, uint32_t node, Vigil *vigil)
+{
+    const Ward *ward = &steward->wards[node];
+    if (ward->room.state != NODE_ON || want->from_s > steward->now_s || want->is_gang ||
+        !how_many_fit(want, node, &ward->room))
+        return;
+    double limit_s = most(vigil->moved_s, ward->on_from_s) + steward->serving.stuck_s;
+    if (limit_s <= steward->now_s)
+        vigil->refused_types |= type_bit(steward, node);
+    else
+        steward_call_at(steward, limit_s);
+}
+
+static bool suits(Steward *steward, const Want *want, uint32_t node, const Vigil *vigil)
+{
+    return !(vigil->refused_types & type_bit(steward, node)) &&
+           how_many_fit(want, node, &steward->wards[node].room) &&
+           (want->from_s <= steward->now_s || steward_is_due(steward, node, want->from_s));
+}
+
+// A node that is still halting takes longer than one that is off, and one that the cap has no room for is
+// the last resort.
+static uint32_t best_asleep(Steward *steward, const Want *want, uint32_t left, const Vigil *vigil)
+{
+    uint32_t best = NO_INDEX;
+    double least_cost = INFINITY;
+    for (uint32_t i = 0; i < steward->cluster->node_count; i++) {
+        uint32_t node = steward->thrifty[i];
+        const Berth *room = &steward->wards[node].room;
+        if ((room->state != NODE_OFF && room->state != NODE_HALTING) || !suits(steward, want, node, vigil))
+            continue;
+        const Node *model = &steward->cluster->nodes[node];
+        double cores = most(want->cores, 1) * least(how_many_fit(want, node, room), left);
+        double cost = (isnan(steward->idle_timeout_s) ? node_work_joules(model, cores) : 0) +
+                      1e6 * (room->state == NODE_HALTING) + 1e7 * !steward_has_room_for(steward, node);
+        best = cost < least_cost ? node : best;
+        least_cost = least(cost, least_cost);
+    }
+    return best;
+}
+
+static void meet(Steward *steward, const Want *want)
+{
+    Vigil vigil = resume_vigil(steward, want);
+    uint32_t left = want->count;
+    // Nodes that are in use come first, so that an idle one is not held for jobs that will land elsewhere.
+    for (int in_use = 1; in_use >= 0; in_use--)
+        for (uint32_t i = 0; left && i < steward->cluster->node_count; i++) {
+            uint32_t node = steward->thrifty[i];
+            if (!ward_is_awake(&steward->wards[node]) || steward->wards[node].room.is_in_use != in_use)
+                continue;
+            watch_for_refusal(steward, want, node, &vigil);
+            left -= suits(steward, want, node, &vigil) ? take_room(steward, want, node, left) : 0;
+        }
+    bool is_ahead = want->from_s > steward->now_s;
+    for (uint32_t node; left && (node = best_asleep(steward, want, left, &vigil)) != NO_INDEX;) {
+        if (!steward_wake(steward, node, is_ahead ? REASON_JOBS_SOON : REASON_QUEUE_WAITS,
+                          is_ahead ? want->from_s - steward->now_s : left))
+            break;
+        left -= take_room(steward, want, node, left);
+    }
+    vec_push(&steward->vigils, vigil);
+}
+
+// Jobs that wait now go first, and among them the choosy and the wide, which have the fewest places.
+static int64_t rank_of(const Steward *steward, const Want *want)
+{
+    if (want->from_s > steward->now_s)
+        return us_from_seconds(want->from_s - steward->now_s);
+    return -(((int64_t)(want->nodes != NULL) << 50) + ((int64_t)(want->gpus > 0) << 49) +
+             ((int64_t)want->is_alone << 48) + want->cores);
+}
+
+void steward_meet_wants(Steward *steward, const Queue *queue)
+{
+    Heap order = {0};
+    for (size_t i = 0; i < queue->wants.count; i++)
+        heap_push(&order, rank_of(steward, &queue->wants.items[i]), i);
+    steward->last_vigils.count = 0;
+    for (size_t i = 0; i < steward->vigils.count; i++)
+        vec_push(&steward->last_vigils, steward->vigils.items[i]);
+    steward->vigils.count = 0;
+    while (order.count)
+        meet(steward, &queue->wants.items[heap_pop(&order).value]);
+    if (steward->vigils.count)
+        qsort(steward->vigils.items, steward->vigils.count, sizeof(Vigil), compare_vigils);
+    vec_free(&order);
+}

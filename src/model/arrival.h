@@ -1,0 +1,51 @@
+// Several workflows in one run: when each arrives, with what goal, and what becomes of it.
+#pragma once
+
+#include "base/arena.h"
+#include "model/goal.h"
+#include "model/ledger.h"
+
+#define SEVERAL_NAME "several workflows"
+
+typedef struct {
+    const char *path;
+    const char *history; // a file or a stored run; may be NULL
+    double at_s;
+    Goal goal; // unstated if the run's own holds
+} Arrival;
+
+typedef struct {
+    VEC(Arrival) list; // in order of time
+    Arena arena;
+} Arrivals;
+
+// A workflow's part of a run.
+typedef struct {
+    const char *name;
+    Goal goal;
+    uint32_t tasks;
+    double arrived_s, ended_s; // NAN until then
+    bool succeeded;
+    double tasks_j;
+    double upkeep_j; // its share of idling and boots
+    double stock_s;  // that it takes under the stock schedule; NAN if that is not known
+    double mark_j;   // `tasks_j` when upkeep was last shared out
+} Tenant;
+
+// Between one arrival or end and the next, the workflows that are there share the idling and the boots as
+// they do the tasks' energy. What is spent while none is there belongs to none.
+typedef struct {
+    VEC(Tenant) list;
+    VEC(uint32_t) present;
+    double upkeep_j; // of the pool, so far
+} Tenants;
+
+void arrivals_free(Arrivals *arrivals);
+
+// Adds one that is yet to arrive. They are numbered in order.
+void tenants_add(Tenants *tenants, const char *name, uint32_t tasks, const Goal *goal);
+// Before each of the next two, `tasks_j` is brought up to date for the workflows that are present.
+void tenants_arrive(Tenants *tenants, uint32_t number, const Account *pool, double now_s);
+void tenants_end(Tenants *tenants, uint32_t number, bool succeeded, const Account *pool, double now_s);
+bool tenant_meets_goal(const Tenant *tenant);
+void tenants_free(Tenants *tenants);

@@ -1,0 +1,10 @@
+// What became of each of several workflows, and its share of the energy.
+#pragma once
+
+#include "base/json.h"
+#include "base/text.h"
+#include "model/arrival.h"
+
+// Each adds nothing for a run of one workflow.
+void tenants_to_json(const Tenants *tenants, const Account *pool, Json *summary);
+void tenants_to_text(const Tenants *tenants, const Account *pool, Text *text);
