@@ -74,7 +74,7 @@ static void check_node(Diagnosis *diagnosis, Settings *settings, const Survey *s
                                   is_asked_for ? "its meter gives no reading" : "no meter", model));
 }
 
-static int check_nodes(Diagnosis *diagnosis, Settings *settings, Error *error)
+static int check_nodes(Diagnosis *diagnosis, Settings *settings, const NodeStatus *statuses, Error *error)
 {
     Survey survey;
     if (settings->cluster.node_count == 0)
@@ -82,7 +82,11 @@ static int check_nodes(Diagnosis *diagnosis, Settings *settings, Error *error)
     int result = survey_take(settings, WATCH_S, NULL, &survey, error);
     for (uint32_t node = 0; node < settings->cluster.node_count && result == 0; node++) {
         ComponentTotals own = survey_components(&survey, node);
-        check_node(diagnosis, settings, &survey, node, &own);
+        if (statuses[node].state == PRESENCE_OFF)
+            diagnosis_add(diagnosis, "Nodes", settings->cluster.nodes[node].name, CHECK_ABSENT,
+                          text_format("it is off"));
+        else
+            check_node(diagnosis, settings, &survey, node, &own);
     }
     vec_free(&survey.components);
     return result;
@@ -137,17 +141,18 @@ int doctor_examine(const DoctorRequest *request, Diagnosis *diagnosis, Error *er
     Settings *settings = settings_load(request->cluster_path, error);
     if (!settings)
         return -1;
-    Cluster stated = settings->cluster; // without this machine, which checking the nodes may add
     for (const MachineMeter *kind = machine_meters; kind->kind; kind++)
         check_finder(diagnosis, kind->title, kind->find);
     check_finder(diagnosis, "NVIDIA GPUs", nvidia_find);
     check_wrapper(diagnosis);
-    int result = check_nodes(diagnosis, settings, error);
+    // There is room for this machine, which is added if no node is listed.
+    NodeStatus *statuses = ARENA_NEW(&settings->arena, NodeStatus, settings->cluster.node_count + 1);
+    int result = checkup_pool(request, &settings->cluster, statuses, diagnosis, error);
+    if (result == 0)
+        result = check_nodes(diagnosis, settings, statuses, error);
     for (const Lever *const *lever = levers; *lever && result == 0; lever++)
         result = check_lever(diagnosis, settings, *lever, error);
     check_journal(diagnosis);
-    if (result == 0)
-        result = checkup_pool(request, &stated, diagnosis, error);
     settings_destroy(settings);
     return result;
 }

@@ -1,5 +1,6 @@
 // The way down: stop new work, see that the node is empty, halt it, see that it has halted, and only then cut
 // its power. Any doubt on the way leaves it on.
+#include <poll.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -14,6 +15,7 @@
 #define LONGEST_BAR_S 3600
 
 enum {
+    LEAVING_TRIES = 12,
     CUT_TRIES = 3 // before the node is reported as failed
 };
 
@@ -39,23 +41,20 @@ static int check_limits(Machine *machine)
     return 0;
 }
 
-static int check_pool(Machine *machine)
+static int check_pool(Machine *machine, const BatchNode *seen)
 {
     BatchSurvey survey;
-    BatchNode seen;
     Error *why = &machine->why;
+    if (!seen->is_empty)
+        return error_set(why, ERROR_FAILED, "it has a job, or one is about to start");
+    if (seen->admission != ADMISSION_OPEN)
+        return error_set(why, ERROR_FAILED, "someone else has drained it");
     int result = machine->system->survey(machine->user, &survey, why);
     bool is_manager = result == 0 && batch_is_manager(&survey, machine->node->name);
     batch_survey_free(&survey);
     if (result < 0)
         return error_prefix(why, "the pool does not answer");
-    if (is_manager)
-        return error_set(why, ERROR_FAILED, "the pool cannot do without it");
-    if (machine_look(machine, &seen, why) < 0)
-        return error_prefix(why, "it does not answer the batch system");
-    if (!seen.is_empty)
-        return error_set(why, ERROR_FAILED, "it has a job, or one is about to start");
-    return seen.admission == ADMISSION_OPEN ? 0 : error_set(why, ERROR_FAILED, "someone else has drained it");
+    return is_manager ? error_set(why, ERROR_FAILED, "the pool cannot do without it") : 0;
 }
 
 static int check_occupants(Machine *machine)
@@ -93,7 +92,17 @@ static int check_switch(Machine *machine)
 
 static void begin_closing(Machine *machine)
 {
-    if (check_limits(machine) < 0 || check_pool(machine) < 0 || check_occupants(machine) < 0 ||
+    BatchNode seen;
+    int looked = check_limits(machine);
+    if (looked == 0 && machine_look(machine, &seen, &machine->why) < 0)
+        looked = error_prefix(&machine->why, "it does not answer the batch system");
+    // A job's end is logged a moment before its node is free of it.
+    if (looked == 0 && !seen.is_empty && seen.other_cores == 0 && machine->tries++ < LEAVING_TRIES) {
+        machine_wait(machine, 0.25);
+        return;
+    }
+    machine->tries = 0;
+    if (looked < 0 || check_pool(machine, &seen) < 0 || check_occupants(machine) < 0 ||
         check_switch(machine) < 0 || machine_note(machine, STAGE_CLOSING, &machine->why) < 0) {
         machine->is_refusal = true;
         return;
@@ -149,8 +158,7 @@ static void halt(Machine *machine)
 {
     Switch *power = machine->power;
     memcpy(machine->entry.boot, machine->identity.boot, sizeof machine->entry.boot);
-    if (machine->system->retire(machine->node->name, &machine->why) < 0 || check_occupants(machine) < 0 ||
-        machine_note(machine, STAGE_HALTING, &machine->why) < 0) {
+    if (check_occupants(machine) < 0 || machine_note(machine, STAGE_HALTING, &machine->why) < 0) {
         stay_on(machine);
         return;
     }
@@ -171,18 +179,18 @@ void step_closing(Machine *machine)
         return;
     }
     int looked = machine_look(machine, &seen, &machine->why);
-    if (looked == 0 && seen.is_empty && seen.admission == ADMISSION_CLOSED_BY_US) {
-        if (machine->is_proven)
-            halt(machine);
-        else
-            prove_by_pulse(machine);
-    } else if (machine_seconds_in_phase(machine) < CLOSING_LIMIT_S) {
-        machine_back_off(machine);
-    } else {
-        if (looked == 0)
-            error_set(&machine->why, ERROR_FAILED, "it did not come to be drained and empty");
+    bool is_closed = looked == 0 && seen.is_empty && seen.admission == ADMISSION_CLOSED_BY_US;
+    if (looked == 0 && !is_closed)
+        error_set(&machine->why, ERROR_FAILED, "it did not come to be drained and empty");
+    // Just after a boot, the pool may not yet know all of the node's daemons, so retiring is tried again too.
+    if (is_closed && !machine->is_proven)
+        prove_by_pulse(machine);
+    else if (is_closed && machine->system->retire(machine->node->name, &machine->why) == 0)
+        halt(machine);
+    else if (machine_seconds_in_phase(machine) < CLOSING_LIMIT_S)
+        machine_wait(machine, 0.5);
+    else
         stay_on(machine);
-    }
 }
 
 typedef enum {
@@ -208,7 +216,8 @@ static Hearing listen_to(const Machine *machine)
     if (listed && listed->busy_cores > 0)
         hearing = HEARD_DOUBT;
     batch_survey_free(&survey);
-    return hearing;
+    // A question that we cut short ourselves got no answer either.
+    return poll(&(struct pollfd){machine->power->stop_fd, POLLIN, 0}, 1, 0) == 0 ? hearing : HEARD_DOUBT;
 }
 
 static void arrive_off(Machine *machine, int64_t halted_us)

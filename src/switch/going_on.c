@@ -105,22 +105,27 @@ static void learn_from_boot(Machine *machine)
     notebook_write(machine->power, notebook);
 }
 
-// A request may have been lost, and a halt that was given up on may have come after all.
-static void keep_powered(Machine *machine, Error *trouble)
+// A request may have been lost, and a halt that was given up on may have come after all. A node that has
+// failed is left alone, as someone may be mending it.
+static void keep_powered(Machine *machine)
 {
     Switch *power = machine->power;
     Supply supply;
+    Error ignored;
     double unsent_s = us_to_seconds(clock_steady_us() - machine->resent_us);
     if (unsent_s < FIRST_RESEND_S || unsent_s < machine_seconds_in_phase(machine) / 2)
         return;
     machine->resent_us = clock_steady_us();
-    if (switch_read(power, &supply, trouble) < 0 || supply == SUPPLY_ON)
+    if (switch_read(power, &supply, &ignored) < 0)
         return;
-    // One that someone else has switched off, after we gave up on it, stays off.
-    if (supply == SUPPLY_OFF && machine->order != ORDER_ON)
+    if (machine->entry.stage == STAGE_HALTING && power->shell && (power->kind->cut || !power->kind->read) &&
+        !shell_answers(machine)) {
+        machine_enter(machine, PHASE_HALTING);
+    } else if (supply == SUPPLY_OFF && !machine->is_own_boot && !machine->has_failed) {
         machine_arrive(machine, PHASE_OFF);
-    else if (!machine->has_failed)
-        power->kind->turn_on(power, trouble);
+    } else if (!machine->has_failed && (supply == SUPPLY_OFF || !power->kind->read)) {
+        power->kind->turn_on(power, &ignored);
+    }
 }
 
 void step_waking(Machine *machine)
@@ -140,7 +145,7 @@ void step_waking(Machine *machine)
         machine->is_refusal = phase == PHASE_REOPENING && machine->order == ORDER_OFF;
         return;
     }
-    keep_powered(machine, &trouble);
+    keep_powered(machine);
     if (machine->phase != phase)
         return;
     if (machine_seconds_in_phase(machine) < power->boot_limit_s) {

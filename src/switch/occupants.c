@@ -46,14 +46,23 @@ static void take_process(Occupants *occupants, char *text)
         vec_push(&occupants->processes, process);
 }
 
+// Where who asks systemd, it lists even our own session, with "sshd" for its terminal. Others of that sort
+// show among the processes.
+static void take_login(Occupants *occupants, char *text)
+{
+    const char *name = next_word(&text);
+    if (*name && strcmp(next_word(&text), "sshd") != 0)
+        occupants->login = name;
+}
+
 void occupants_take(Occupants *occupants, const char *tag, char *text)
 {
     if (strcmp(tag, "self") == 0)
         occupants->self = next_number(&text);
     else if (strcmp(tag, "setting") == 0 && strcmp(next_word(&text), "UID_MIN") == 0)
         occupants->first_user = next_number(&text);
-    else if (strcmp(tag, "login") == 0 && *text)
-        occupants->login = next_word(&text);
+    else if (strcmp(tag, "login") == 0)
+        take_login(occupants, text);
     else if (strcmp(tag, "export") == 0 && *text == '/')
         occupants->export = next_word(&text);
     else if (strcmp(tag, "process") == 0)

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <string.h>
 
+#include "base/places.h"
 #include "switch/board.h"
 
 #define LEAST_GRACE_S 1 // for a tool that the dead owner had just started
@@ -100,8 +101,14 @@ int recovery_run(const char *name, bool is_guardian, Arena *arena, ChangeList *u
         return -1;
     size_t count;
     logbook_leftovers(book, &count);
-    if (count)
-        return put_back(book, is_guardian, arena, undone, error);
-    logbook_close(book, false);
-    return 0;
+    if (count == 0)
+        logbook_close(book, false);
+    if (count == 0 || put_back(book, is_guardian, arena, undone, error) == 0)
+        return 0;
+    Error cause = *error;
+    char *folder = place_in_state("changes", error);
+    error_set(error, ERROR_FAILED, "%s. Try again once that is mended, or to give up delete %s/%s@*",
+              cause.message, folder, name);
+    free(folder);
+    return -1;
 }

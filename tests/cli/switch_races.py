@@ -1,22 +1,16 @@
 """Another user's job against `nodes off`. The job is submitted once wattflow has seen the node empty and is about to
-drain it, and the drain is held back until about the instant at which the job is matched to the node."""
+drain it, and the drain is held back until about the instant at which the job is submitted, matched or started."""
 import json
 import os
 import shutil
+import threading
 import time
 from collections import Counter
 
-from conftest import Wattflow
 from live import read, script, wait_for
 from pool_work import PATIENCE_S
 
 LONGEST_HOLD_S = 3
-
-
-def administrator(pool, scratch):
-    admin = Wattflow(scratch)
-    admin.env.update(pool.env)
-    return admin
 
 
 class Job:
@@ -42,7 +36,7 @@ class Job:
 class Race:
     def __init__(self, pool, node, scratch, spoil=""):
         """`spoil` is shell text that runs before the real condor_drain, to see that the test can fail."""
-        self.pool, self.node, self.admin = pool, node, administrator(pool, scratch)
+        self.pool, self.node, self.admin = pool, node, pool.administrator(scratch)
         pool.settings(self.admin)
         real = shutil.which("condor_drain", path=pool.env["PATH"])
         folder = self.admin.folder
@@ -55,27 +49,31 @@ class Race:
         log = self.pool.folder / "hosts/head/log/MatchLog"
         return log.read_text().count(f"@{self.node}.") if log.exists() else 0
 
-    def hold_drain(self, delay_s):
-        """With no delay the drain follows the submission at once; with an infinite one, the job's start."""
+    def hold_drain(self, gate, anchor, delay_s):
+        """Opens the gate that long after the job's "submission" begins, or after its "match", or at its start."""
+        if anchor == "submission":
+            timer = threading.Timer(delay_s, gate.write, [b"\n"])
+            timer.start()
+            job = Job(self.pool, self.node)
+            timer.join()
+            return job
         before, job, until = self.matches(), Job(self.pool, self.node), time.monotonic() + LONGEST_HOLD_S
-        if delay_s is not None:
-            wait_for(lambda: self.matches() > before or time.monotonic() > until, gap_s=0.004)
-            until = min(until, time.monotonic() + delay_s)
-            wait_for(lambda: job.starts() or time.monotonic() > until, gap_s=0.002)
+        wait_for(lambda: self.matches() > before or time.monotonic() > until, gap_s=0.004)
+        until = min(until, time.monotonic() + delay_s)
+        wait_for(lambda: job.starts() or time.monotonic() > until, gap_s=0.002)
+        gate.write(b"\n")
         return job
 
-    def once(self, delay_s):
+    def once(self, anchor, delay_s):
         """The outcome: "harmed", or else whether the node went "off" or stayed "on"."""
         held = self.admin.folder / "held"
         held.unlink(missing_ok=True)
-        wait_for(lambda: set(self.pool.tool("condor_status", "-direct", self.node, "-af", "State").split()) == {
-            "Unclaimed"}, PATIENCE_S, 0.3)
+        wait_for(lambda: self.pool.is_unclaimed(self.node), PATIENCE_S, 0.3)
         with (open(self.admin.folder / "gate", "r+b", buffering=0) as gate,
               self.admin.start("nodes", "off", self.node, "--json") as process):
             wait_for(lambda: held.exists() or process.poll() is not None, PATIENCE_S, 0.02)
             assert held.exists(), process.communicate()
-            job = self.hold_drain(delay_s)
-            gate.write(b"\n")
+            job = self.hold_drain(gate, anchor, delay_s)
             state = json.loads(process.communicate(timeout=PATIENCE_S)[0])["nodes"][0]["state"]
         was_cut_under_it = state == "off" and job.starts() > 0
         if state == "off":
@@ -83,5 +81,5 @@ class Race:
         return "harmed" if job.was_harmed() or was_cut_under_it else state
 
     def run(self, tries, random):
-        delays = [random.choice([0, 0.02, 0.1, 0.5]) * random.random() for _ in range(tries)]
-        return Counter(self.once(None if random.random() < 0.2 else delay_s) for delay_s in delays)
+        return Counter(self.once(anchor, random.random() ** 2 * 0.3)
+                       for anchor in random.choices(["submission", "match"], [2, 1], k=tries))

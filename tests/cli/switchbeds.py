@@ -9,6 +9,7 @@ import threading
 from pathlib import Path
 
 import yaml
+from conftest import Wattflow
 from live import is_alive, wait_for
 from meterbeds import daemon, put, web_server
 from pool_work import PATIENCE_S
@@ -33,6 +34,12 @@ class SwitchedPool(Htcondor):
         if small.pop("metered", False):
             nodes = [{**node, "meter": {**meter, "port": port}} for port, node in enumerate(nodes, 1)]
         return user.write("wattflow.yml", yaml.safe_dump({"types": {"small": small}, "nodes": nodes}))
+
+    def administrator(self, scratch):
+        """The command as the account that started the pool runs it."""
+        admin = Wattflow(scratch)
+        admin.env.update(self.env)
+        return admin
 
     def file(self, node, name):
         return self.folder / "nodes" / node / name
@@ -96,6 +103,12 @@ class SwitchedPool(Htcondor):
     def await_as_found(self):
         wait_for(self.is_as_found, PATIENCE_S, 0.5)
 
+    def is_unclaimed(self, node):
+        """An idle claim is ended, for the next time."""
+        if set(self.tool("condor_status", "-direct", node, "-af", "State").split()) == {"Unclaimed"}:
+            return True
+        self.tool("condor_vacate", "-fast", "-name", node)
+
     def mend(self):
         """Whatever a test has left, the next finds every node up and no events."""
         for port, node in enumerate(self.nodes, 1):
@@ -103,6 +116,8 @@ class SwitchedPool(Htcondor):
                 self.set_port(port, False)
                 self.set_port(port, True)
         self.await_as_found()
+        wait_for(lambda: not self.tool("condor_q", "-allusers", "-af", "ClusterId"), PATIENCE_S, 0.5)
+        wait_for(lambda: all(map(self.is_unclaimed, self.nodes)), PATIENCE_S, 0.5)
         (self.folder / "events").write_text("")
 
     def power(self, port):
@@ -120,6 +135,13 @@ def guardians(user):
                     and f"WATTFLOW_STATE={user.state}\0".encode() in Path(f"/proc/{pid}/environ").read_bytes())
 
     return [int(pid) for pid in os.listdir("/proc") if pid.isdigit() and guards(pid)]
+
+
+@contextlib.contextmanager
+def without_guardians_after(user):
+    yield user
+    for pid in guardians(user):
+        os.kill(pid, signal.SIGKILL)
 
 
 def journals(user):

@@ -12,7 +12,7 @@
 typedef struct {
     CheckResult result;
     Error detail;
-    bool needs_pulse;
+    bool is_off, needs_pulse;
     Inspection inspection;
     Notebook notebook;
 } Verdict;
@@ -117,6 +117,7 @@ static void examine(void *context, uint32_t index)
         conclude(power, verdict, MATCH_NO);
     } else if (!answers && (supply == SUPPLY_OFF || (supply == SUPPLY_UNKNOWN &&
                                                      !batch_survey_find(&checkup->survey, power->node)))) {
+        verdict->is_off = true;
         verdict->result = CHECK_FIXABLE;
         error_set(&verdict->detail, ERROR_NONE, "the node is off; %s can be verified once it is on",
                   power->address);
@@ -177,7 +178,8 @@ static void check_journals(Diagnosis *diagnosis)
     vec_free(&names);
 }
 
-int checkup_pool(const DoctorRequest *request, const Cluster *cluster, Diagnosis *diagnosis, Error *error)
+int checkup_pool(const DoctorRequest *request, const Cluster *cluster, NodeStatus *statuses,
+                 Diagnosis *diagnosis, Error *error)
 {
     Error cause;
     Checkup checkup = {.system = batch_choose(request->engine, &cause),
@@ -195,8 +197,10 @@ int checkup_pool(const DoctorRequest *request, const Cluster *cluster, Diagnosis
         check_switches(&checkup, request);
         check_journals(diagnosis);
     }
-    for (uint32_t i = 0; i < cluster->node_count; i++)
+    for (uint32_t i = 0; i < cluster->node_count; i++) {
+        statuses[i].state = checkup.verdicts[i].is_off ? PRESENCE_OFF : PRESENCE_ON;
         switch_close(checkup.switches[i]);
+    }
     free(checkup.switches);
     free(checkup.verdicts);
     batch_survey_free(&checkup.survey);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "model/cluster.h"
+#include "model/survey.h"
 #include "service/doctor.h"
 
-// It fails only for bad settings.
-int checkup_pool(const DoctorRequest *request, const Cluster *cluster, Diagnosis *diagnosis, Error *error);
+// Marks in `statuses` the nodes that are off. It fails only for bad settings.
+int checkup_pool(const DoctorRequest *request, const Cluster *cluster, NodeStatus *statuses,
+                 Diagnosis *diagnosis, Error *error);
