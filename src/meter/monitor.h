@@ -35,7 +35,7 @@ typedef struct {
 // It takes the set's meters. The rest of the set, and the cluster, are borrowed.
 Monitor *monitor_start(MeterSet *set, const Cluster *cluster, Error *error);
 void monitor_stop(Monitor *monitor);
-// Waits a bounded time for each meter's first reading.
+// Waits a bounded time for each meter's first reading; monitor_begin() does for those on this machine.
 void monitor_await(Monitor *monitor);
 // Whether any meter reads the node, well or not.
 bool monitor_watches(const Monitor *monitor, uint32_t node);

@@ -242,19 +242,20 @@ void sampler_unlock(Sampler *sampler)
 }
 
 // A meter whose last read failed is not waited for.
-static void await_answers(Sampler *sampler, bool only_machine)
+static void await_answers(Sampler *sampler, bool on_machine, bool elsewhere)
 {
     int64_t deadline_us = clock_steady_us() + WAIT_US;
     for (const Worker *worker = sampler->workers; worker < sampler->workers + sampler->count; worker++)
-        while ((worker->meter->ops->on_machine || !only_machine) && worker->answered_us < worker->asked_us &&
-               !worker->fault.kind && wait_until(sampler, &sampler->answered, deadline_us) == 0)
+        while ((worker->meter->ops->on_machine ? on_machine : elsewhere) &&
+               worker->answered_us < worker->asked_us && !worker->fault.kind &&
+               wait_until(sampler, &sampler->answered, deadline_us) == 0)
             continue;
 }
 
 void sampler_await_first(Sampler *sampler)
 {
     pthread_mutex_lock(&sampler->lock);
-    await_answers(sampler, false);
+    await_answers(sampler, false, true);
     pthread_mutex_unlock(&sampler->lock);
 }
 
@@ -265,7 +266,7 @@ void sampler_read_now(Sampler *sampler, int64_t time_us, bool only_machine)
         if (worker->meter->ops->on_machine || !only_machine)
             worker->asked_us = time_us;
     pthread_cond_broadcast(&sampler->asked);
-    await_answers(sampler, only_machine);
+    await_answers(sampler, true, !only_machine);
     pthread_mutex_unlock(&sampler->lock);
 }
 

@@ -17,7 +17,7 @@ void sampler_stop(Sampler *sampler);
 void sampler_lock(Sampler *sampler);
 void sampler_unlock(Sampler *sampler);
 
-// Waits a bounded time for each meter's first reading.
+// Waits a bounded time for the first reading of each meter that is not on this machine.
 void sampler_await_first(Sampler *sampler);
 // Has every meter read at once, or only those on this machine, and waits a bounded time for them. The
 // readings of this machine's meters count as taken at `time_us`.

@@ -89,10 +89,12 @@ static int fill_database(Record *record, Error *error)
 }
 
 // A failure loses nothing: the next fill starts from the same place, and the last one reports.
-static void try_to_fill(void *record)
+static void try_to_fill(void *context)
 {
+    Record *record = context;
     Error ignored;
-    fill_database(record, &ignored);
+    if (lseek(record->to_fill_from.fd, 0, SEEK_END) != (off_t)record->to_fill_from.offset)
+        fill_database(record, &ignored);
 }
 
 static void add_nodes(Record *record)

@@ -29,8 +29,7 @@ typedef double Step(Worker *worker);
 struct Worker {
     pthread_t thread;
     Step *step;
-    double duty, work;
-    int64_t end_us;
+    double duty, seconds, work;
     char *buffer;
     size_t mib, next;
     int fd;
@@ -84,7 +83,9 @@ static void *work(void *argument)
 {
     Worker *worker = argument;
     prepare(worker);
-    for (int64_t now_us; (now_us = clock_steady_us()) < worker->end_us && !isnan(worker->work);) {
+    int64_t end_us = clock_steady_us() + us_from_seconds(worker->seconds);
+    worker->work = worker->step(worker);
+    for (int64_t now_us; (now_us = clock_steady_us()) < end_us && !isnan(worker->work);) {
         int64_t phase_us = now_us % DUTY_US;
         if ((double)phase_us < worker->duty * DUTY_US)
             worker->work += worker->step(worker);
@@ -100,14 +101,13 @@ double load_run(const char *kind, double cores, double seconds)
     Step *step =
         strcmp(kind, "memory") == 0 ? copy_memory : (strcmp(kind, "disk") == 0 ? write_disk : compute);
     size_t count = (size_t)ceil(cores), started = 0;
-    int64_t end_us = clock_steady_us() + us_from_seconds(seconds);
     Worker *workers = NEW(Worker, count);
     for (; started < count; started++) {
         size_t memory_mib =
             MEMORY_MIB_IN_ALL / count > LEAST_MEMORY_MIB ? MEMORY_MIB_IN_ALL / count : LEAST_MEMORY_MIB;
         workers[started] = (Worker){.step = step,
                                     .duty = fmin(cores - (double)started, 1),
-                                    .end_us = end_us,
+                                    .seconds = seconds,
                                     .mib = step == copy_memory ? memory_mib : step == write_disk};
         if (pthread_create(&workers[started].thread, NULL, work, &workers[started]) != 0)
             break;

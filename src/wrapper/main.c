@@ -99,7 +99,6 @@ static int wrap(const char *report_path, char **argv)
         execvp(argv[0], argv);
         return errno == ENOENT ? 127 : 126;
     }
-    monitor_await(monitor);
     Bench bench = {monitor, &node, &set.arena, drop_series, .context = monitor};
     Trial trial;
     bench_open(&bench);
