@@ -58,7 +58,8 @@ typedef struct {
 struct Meter {
     const MeterOps *ops;
     int64_t interval_us;
-    bool times_steps; // someone needs to know just when its counters move
+    bool times_steps;  // someone needs to know just when its counters move
+    bool never_blocks; // it reads the processor's own registers, so any thread may ask
     bool named; // the settings name it, so its nodes' figures rest on it and on nothing that was merely found
     VEC(Channel) channels;
     VEC(Reading) readings;

@@ -63,6 +63,7 @@ static void allow_zero(const Watch *watch)
                   watch->sources.items[i].meter->named;
     for (size_t i = 0; i < watch->sources.count; i++) {
         Track *track = watch->sources.items[i].track;
+        track->is_off = watch->off && covers_whole(&track->channel);
         track->may_be_zero = watch->off || wholes > 1 || !covers_whole(&track->channel);
     }
 }
@@ -247,7 +248,7 @@ static double fill_gap(const Watch *watch, const Node *node, const Source *sourc
     if (!source->counted || source->track->channel.component == COMPONENT_GPU)
         return isnan(portion->guessed_j) ? 0 : portion->guessed_j;
     double share_s = portion->gap_s / (double)count_host_sources(watch);
-    if (isnan(portion->guessed_j))
+    if (!(portion->guessed_j > 0))
         return model_watts * share_s;
     bool follows_model = !node->watts_assumed && watch->model_watts > 0;
     return fmax(portion->guessed_j + (follows_model ? (model_watts - watch->model_watts) * share_s : 0), 0);

@@ -20,7 +20,7 @@ typedef struct {
     Sampler *sampler;
     Meter *meter;
     pthread_t thread;
-    bool started;
+    bool started, is_reading;
     VEC(Track *) tracks;
     int64_t asked_us, answered_us; // a reading at or after the first is wanted
     Error fault;                   // of the last read, if it failed
@@ -91,6 +91,7 @@ static void read_once(Worker *worker)
     Meter *meter = worker->meter;
     int64_t asked_us = worker->asked_us;
     bool boundary = asked_us > worker->answered_us;
+    worker->is_reading = true;
     pthread_mutex_unlock(&sampler->lock);
     Error error;
     error.kind = ERROR_NONE;
@@ -98,6 +99,7 @@ static void read_once(Worker *worker)
     int result = meter->ops->read(meter, sampler->stop_fd, &error);
     int64_t read_us = boundary && meter->ops->on_machine ? asked_us : time_of_reading(began_us);
     pthread_mutex_lock(&sampler->lock);
+    worker->is_reading = false;
     if (sampler->stopping)
         return;
     adopt_channels(worker);
@@ -140,12 +142,13 @@ static void *work(void *argument)
         thread_be_punctual();
     pthread_mutex_lock(&sampler->lock);
     for (int64_t due_us = 0; !sampler->stopping;) {
-        bool asked = worker->asked_us > worker->answered_us,
+        bool asked = worker->asked_us > worker->answered_us && !worker->is_reading,
              flowing = meter->ops->streams && !worker->fault.kind;
         if (!asked && !flowing && wait_until(sampler, &sampler->asked, due_us) != ETIMEDOUT)
             continue;
         int64_t began_us = clock_steady_us();
-        read_once(worker);
+        if (!worker->is_reading)
+            read_once(worker);
         due_us = next_read_us(worker, began_us);
     }
     pthread_mutex_unlock(&sampler->lock);
@@ -261,11 +264,20 @@ void sampler_await_first(Sampler *sampler)
 
 void sampler_read_now(Sampler *sampler, int64_t time_us, bool only_machine)
 {
+    bool wakes = false;
     pthread_mutex_lock(&sampler->lock);
-    for (Worker *worker = sampler->workers; worker < sampler->workers + sampler->count; worker++)
-        if (worker->meter->ops->on_machine || !only_machine)
-            worker->asked_us = time_us;
-    pthread_cond_broadcast(&sampler->asked);
+    for (Worker *worker = sampler->workers; worker < sampler->workers + sampler->count; worker++) {
+        if (!worker->meter->ops->on_machine && only_machine)
+            continue;
+        worker->asked_us = time_us;
+        // On a busy machine, waking its thread would take far longer than the read.
+        if (worker->meter->never_blocks && !worker->is_reading)
+            read_once(worker);
+        else
+            wakes = true;
+    }
+    if (wakes)
+        pthread_cond_broadcast(&sampler->asked);
     await_answers(sampler, true, !only_machine);
     pthread_mutex_unlock(&sampler->lock);
 }

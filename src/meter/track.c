@@ -66,7 +66,7 @@ static void add_watts(Track *track, int64_t time_us, double watts)
     span.joules = (track->last_value + watts) / 2 * us_to_seconds(span.end_us - span.start_us);
     span.peak_watts = watts;
     track->last_watts = watts;
-    track->alive |= watts > 0;
+    track->alive |= watts > 0 || track->is_off;
     add_span(track, span, watts);
 }
 

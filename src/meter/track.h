@@ -24,6 +24,7 @@ typedef struct Track {
     SpanListener listener;
     double most_watts;   // more is impossible
     bool may_be_zero;    // a node that is on cannot draw nothing
+    bool is_off;         // so a reading of nothing is a measurement
     int64_t patience_us; // a longer silence is an outage
 
     VEC(Span) spans; // not yet taken

@@ -19,7 +19,7 @@ void machine_find_meters(Meters *meters, Error *hint)
         if (meter)
             vec_push(meters, meter);
         if (meter && kind->reads_rapl) {
-            has_rapl = true;
+            meter->never_blocks = has_rapl = true;
             hint->kind = ERROR_NONE;
         }
         if (!meter && error.kind == ERROR_INPUT && hint->kind == ERROR_NONE)
