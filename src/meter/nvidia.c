@@ -31,13 +31,15 @@ typedef struct {
     NvmlProcessUse uses[MOST_USES];
 } Nvidia;
 
-// The power reading is a trailing mean of a second on newer cards, so the counter is preferred.
+// The power reading is a trailing mean of a second on newer cards, so the counter is preferred. A
+// card that draws nothing, or whose counter falls to nothing, has not been read.
 static double read_gpu(const Nvml *nvml, const Gpu *gpu)
 {
     unsigned long long energy_mj;
     unsigned power_mw;
     if (gpu->has_counter)
-        return nvml->energy_mj(gpu->card.device, &energy_mj) == NVML_SUCCESS && energy_mj > 0
+        return nvml->energy_mj(gpu->card.device, &energy_mj) == NVML_SUCCESS &&
+                       (energy_mj > 0 || gpu->last_value == 0)
                    ? (double)energy_mj / 1e3
                    : NAN;
     return nvml->power_mw(gpu->card.device, &power_mw) == NVML_SUCCESS && power_mw > 0 ? power_mw / 1e3 : NAN;

@@ -97,6 +97,14 @@ static void try_to_fill(void *context)
         fill_database(record, &ignored);
 }
 
+// Only once there is a workflow, a step or a second's samples, so that a brief `measure` need not wait for a
+// thread.
+static void start_filler(Record *record)
+{
+    if (!record->filler.work)
+        chore_start(&record->filler, 1, try_to_fill, record);
+}
+
 static void add_nodes(Record *record)
 {
     const Cluster *cluster = record->start.cluster;
@@ -144,7 +152,6 @@ Record *record_create(const RecordStart *start, Error *error)
         record_destroy(record);
         return NULL;
     }
-    chore_start(&record->filler, 1, try_to_fill, record);
     return record;
 }
 
@@ -220,6 +227,7 @@ void record_outer_task(Record *record, uint32_t workflow, uint32_t task)
 int record_workflow(Record *record, const Workflow *workflow, const Goal *goal, const Priors *priors,
                     Error *error)
 {
+    start_filler(record);
     WorkflowRows source = {
         .number = (uint32_t)record->workflows.count,
         .first_step = record->steps,
@@ -266,6 +274,7 @@ int record_step(Record *record, int64_t now_us, const Observations *seen, const 
                 Error *error)
 {
     static const Decisions none = {.next_step_us = NEVER_US};
+    start_filler(record);
     if (decisions)
         glance_keeper_step(record->keeper, now_us, seen, decisions);
     decisions = decisions ? decisions : &none;
@@ -317,6 +326,8 @@ int record_samples(Record *record, const SampleBlock *block, Error *error)
 {
     if (block->count == 0)
         return 0;
+    if (block->times_us[block->count - 1] > SECOND_US)
+        start_filler(record);
     Bytes *rows = &record->journal.pending, *encoded = &record->scratch;
     encoded->count = 0;
     for (size_t i = 0; i < block->count; i++) {
