@@ -22,3 +22,8 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4, libsnmp40, libdw1, liblapacke, li
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ipmitool, montage")
 set(CPACK_STRIP_FILES ON)
 include(CPack)
+
+# The unit names the program where this installation puts it.
+install(CODE "file(READ \"${CMAKE_CURRENT_SOURCE_DIR}/wattflow-serve.service\" unit)
+  string(REPLACE /usr/local \"\${CMAKE_INSTALL_PREFIX}\" unit \"\${unit}\")
+  file(WRITE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/systemd/system/wattflow-serve.service\" \"\${unit}\")")

@@ -5,6 +5,7 @@
 #include "base/printable.h"
 #include "cli/console.h"
 #include "report/summary.h"
+#include "report/tenants.h"
 #include "service/run/detach.h"
 
 enum {
@@ -63,10 +64,12 @@ static void note_beginning(void *context, const char *run_id, const char *run_fo
         detach_report_begun(teller->detachment, run_id, run_folder);
 }
 
-static void print_summary(const Summary *summary, bool is_steered)
+static void print_summary(const RunResult *result, bool is_steered)
 {
+    const Summary *summary = &result->summary;
     Text text = {0};
     summary_to_text(summary, &text);
+    tenants_to_text(&result->tenants, &summary->energy, &text);
     if (summary->state != RUN_SUCCEEDED)
         text_add(&text, is_steered ? "Next    steer it again to continue\n"
                                    : "Next    add --resume to continue, or --fresh to start over\n");
@@ -84,15 +87,17 @@ static int perform(RunRequest *request, bool as_json, Detachment *detachment, Er
     console_clear(&teller.console);
     if (status == 0 && as_json) {
         Json *document = summary_to_json(&result.summary);
+        tenants_to_json(&result.tenants, &result.summary.energy, document);
         json_set(document, "failures", teller.failures);
         print_json(document);
     } else {
         json_free(teller.failures);
         if (status == 0)
-            print_summary(&result.summary, request->dagman_options);
+            print_summary(&result, request->dagman_options);
     }
     if (status == 0 && result.summary.state != RUN_SUCCEEDED)
         status = result.signal ? 128 + result.signal : ERROR_FAILED;
+    tenants_free(&result.tenants);
     arena_free(&result.arena);
     return status;
 }
@@ -133,7 +138,9 @@ int live_perform(const Arguments *arguments, RunRequest *request, Error *error)
 {
     if (choices_from_arguments(&request->choices, arguments, error) < 0)
         return -1;
-    request->path = arguments->operands[0];
+    request->path =
+        arguments->operand_count == 1 ? arguments->operands[0] : arguments_get(arguments, "workflows");
+    request->choices.goal.deadline_s -= request->waited_s;
     request->advises = arguments_get(arguments, "advise");
     return arguments_get(arguments, "detach") ? perform_detached(request, arguments->json, error)
                                               : perform(request, arguments->json, NULL, error);

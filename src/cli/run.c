@@ -1,4 +1,10 @@
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "cli/arrivals.h"
 #include "cli/live.h"
+#include "cli/site.h"
 
 enum {
     MOST_JOBS = 4096
@@ -11,6 +17,33 @@ static const Option options[] = {
     {"profile", 0, "KIND", "also find the energy of each function in the tasks of that kind"},
     {0},
 };
+
+// Nothing is held or changed meanwhile, so any signal may end the wait.
+static int wait_for_low_rate(const Arguments *arguments, RunRequest *request, Error *error)
+{
+    Deferral deferral;
+    Site site;
+    Choices choices;
+    int status = minimise_from_arguments(&deferral, &site, arguments, error);
+    if (status <= 0)
+        return status;
+    status = choices_from_arguments(&choices, arguments, error) < 0
+                 ? -1
+                 : deferral_choose_for_run(&deferral, arguments->operands[0], &choices,
+                                           request->engine.batch ? NO_INDEX : request->jobs, &site, error);
+    site_free(&site);
+    if (status < 0)
+        return -1;
+    char *sentence = deferral_describe(&deferral);
+    fprintf(stderr, "wattflow: %s\n", sentence);
+    free(sentence);
+    int64_t until_us = clock_unix_us() + us_from_seconds(request->waited_s = deferral.delay_s);
+    while (clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME,
+                           &(struct timespec){until_us / SECOND_US, until_us % SECOND_US * 1000},
+                           NULL) == EINTR)
+        continue;
+    return 0;
+}
 
 static int run(const Arguments *arguments, Error *error)
 {
@@ -33,19 +66,26 @@ static int run(const Arguments *arguments, Error *error)
         return error_set(error, ERROR_INPUT, "--jobs is for this machine; on a pool, use --max-nodes");
     if (request.engine.batch && request.profiled_kind)
         return error_set(error, ERROR_INPUT, "--profile works only on this machine, and not with --engine");
-    return live_perform(arguments, &request, error);
+    Arrivals arrivals;
+    request.arrivals = &arrivals;
+    int status = arrivals_from_arguments(&arrivals, arguments, error) < 0 ||
+                         wait_for_low_rate(arguments, &request, error) < 0
+                     ? -1
+                     : live_perform(arguments, &request, error);
+    arrivals_free(&arrivals);
+    return status;
 }
 
 const Verb verb_run = {
     .name = "run",
     .summary = "run a workflow on this machine or a pool, and see what it cost",
-    .operands = "WORKFLOW",
-    .least_operands = 1,
-    .most_operands = 1,
+    .operands = "WORKFLOW...",
+    .most_operands = SIZE_MAX,
     .description =
         "Checks the workflow, then runs it in the folder of its file and keeps a record. It goes on\n"
         "with what does not depend on a failure. After a failure, Ctrl-C or a crash, --resume continues.",
     .example = "wattflow run montage.dag -j 8",
-    .options = {options, engine_options, live_options, goal_options, controller_options},
+    .options = {options, engine_options, live_options, goal_options, controller_options, arrival_options,
+                RATE_OPTIONS},
     .run = run,
 };

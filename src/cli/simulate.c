@@ -116,8 +116,18 @@ static Json *to_json(const Simulations *results, const char *list)
     return document;
 }
 
+static Json *with_deferral(Json *document, const Deferral *deferral)
+{
+    if (deferral) {
+        json_set(document, "delay_s", json_new_number(deferral->delay_s));
+        json_set(document, "rate_at_once_per_kwh", json_new_number(deferral->rate_now));
+        json_set(document, "rate_per_kwh", json_new_number(deferral->rate_then));
+    }
+    return document;
+}
+
 static int simulate_and_print(const Arguments *arguments, const Scenario *scenario,
-                              const SimulateOptions *chosen, Error *error)
+                              const SimulateOptions *chosen, const Deferral *deferral, Error *error)
 {
     bool compare = arguments_get(arguments, "compare"), sweep = arguments_get(arguments, "sweep");
     Simulations results = {0};
@@ -126,11 +136,18 @@ static int simulate_and_print(const Arguments *arguments, const Scenario *scenar
                  : sweep ? what_if_sweep(scenario, chosen, &results, error)
                          : what_if_single(scenario, chosen, &results, error);
     if (status == 0 && arguments->json)
-        print_json(to_json(&results, compare ? "policies" : sweep ? "deadlines" : NULL));
+        print_json(with_deferral(to_json(&results, compare ? "policies"
+                                                   : sweep ? "deadlines"
+                                                           : NULL),
+                                 deferral));
     else if (status == 0 && (compare || sweep))
         simulations_to_table(&results, compare, &text);
     else if (status == 0)
         simulation_to_text(&results.items[0], &text);
+    char *sentence = status == 0 && deferral && !arguments->json ? deferral_describe(deferral) : NULL;
+    if (sentence)
+        text_add_format(&text, "%s\n", sentence);
+    free(sentence);
     fputs(text_string(&text), stdout);
     if (status == 0 && !compare && !sweep && results.items[0].summary.state != RUN_SUCCEEDED)
         status = ERROR_FAILED;
@@ -139,11 +156,27 @@ static int simulate_and_print(const Arguments *arguments, const Scenario *scenar
     return status;
 }
 
+// The wait itself is not simulated.
+static int put_off(const Arguments *arguments, Scenario *scenario, Choices *choices, Deferral *deferral,
+                   Error *error)
+{
+    Site site;
+    int status = minimise_from_arguments(deferral, &site, arguments, error);
+    if (status <= 0)
+        return status;
+    status = deferral_choose(deferral, scenario->workflow, &scenario->priors, &scenario->told->cluster, &site,
+                             choices->goal.deadline_s, error);
+    choices->goal.deadline_s -= deferral->delay_s;
+    site_free(&site);
+    return status;
+}
+
 static int compare_for_pool(const Arguments *arguments, const ScenarioSources *sources,
                             const Choices *choices, Error *error)
 {
-    static const char *const unused[] = {"deadline", "slowdown", "budget", "save",  "max-nodes",
-                                         "fastest",  "history",  "world",  "scale", "workflows"};
+    static const char *const unused[] = {"deadline",  "slowdown",  "budget",  "save",
+                                         "max-nodes", "fastest",   "history", "world",
+                                         "scale",     "workflows", "minimise"};
     for (size_t i = 0; i < COUNT_OF(unused); i++)
         if (arguments_get(arguments, unused[i]))
             return error_set(error, ERROR_INPUT,
@@ -189,8 +222,12 @@ static int run(const Arguments *arguments, Error *error)
                                     error);
     if (status == 0)
         status = scenario_load(&scenario, &sources, error);
+    Deferral deferral;
     if (status == 0)
-        status = simulate_and_print(arguments, &scenario, &chosen, error);
+        status = put_off(arguments, &scenario, &chosen.choices, &deferral, error);
+    if (status == 0)
+        status = simulate_and_print(arguments, &scenario, &chosen,
+                                    arguments_get(arguments, "minimise") ? &deferral : NULL, error);
     scenario_free(&scenario);
     arrivals_free(&arrivals);
     return status;

@@ -57,6 +57,8 @@ static int fit_to_nodes(Live *live, Workflow *workflow, Error *error)
     live->settings = settings_load(live->request->choices.cluster_path, error);
     if (!live->settings || (live->batch ? fit_to_pool : fit_to_this_machine)(live, workflow, error) < 0)
         return -1;
+    if (live->company.arrivals && company_check(live, workflow, error) < 0)
+        return -1;
     tell_warnings(live, &workflow->problems);
     live->metering =
         metering_start(&live->settings->cluster, live->batch ? TASKS_IN_OUR_JOBS : TASKS_BELOW_LAUNCHER,
@@ -68,7 +70,8 @@ static int fit_to_nodes(Live *live, Workflow *workflow, Error *error)
 static int take_over_folder(Live *live, const Workflow *workflow, Error *error)
 {
     const RunRequest *request = live->request;
-    if (workplace_open(&live->workplace, workflow->folder, error) < 0)
+    if (workplace_open(&live->workplace, workflow->folder, error) < 0 ||
+        company_take_folders(&live->company, workflow, error) < 0)
         return -1;
     if (!live->batch && scripts_refuse_leftovers(workflow->folder, request->path, error) < 0)
         return -1;
@@ -135,9 +138,12 @@ static Engine *local_engine(Live *live, Error *error)
     return setup.wake_fd < 0 ? NULL : local_create(&setup, error);
 }
 
-static int begin(Live *live, Error *error)
+static int begin(Live *live, const char *list_path, Error *error)
 {
-    Workflow *workflow = workflow_read_as_is(live->request->path, error);
+    const Arrivals *arrivals = live->company.arrivals;
+    Workflow *workflow = arrivals ? company_frame(arrivals, list_path, error)
+                                  : workflow_read_as_is(live->request->path, error);
+    live->replaced.task_count = arrivals ? (uint32_t)arrivals->list.count : 0;
     if (workflow && profiling_check(live, workflow, error) == 0 && fit_to_nodes(live, workflow, error) == 0 &&
         take_over_folder(live, workflow, error) == 0 && live_open_books(live, workflow, error) == 0 &&
         open_checkpoints(live, error) == 0)
@@ -157,6 +163,12 @@ static void stop_engine(Live *live)
 
 static bool meets_goal(const Live *live, const Summary *summary)
 {
+    const Tenants *tenants = &live->company.tenants;
+    size_t met = 0;
+    while (met < tenants->list.count && tenant_meets_goal(&tenants->list.items[met]))
+        met++;
+    if (tenants->list.count)
+        return !live->broke_cap && met == tenants->list.count;
     ControllerStatus status = controller_status(live->controller);
     // With no choice of nodes, the run is its own stock schedule.
     bool is_stock = !live_is_pooled(live) || !live->pins;
@@ -171,6 +183,9 @@ static int close_books(Live *live, RunResult *result, Error *error)
     result->signal = summary->state == RUN_STOPPED ? signals_first() : 0;
     profiling_finish(live);
     summary->goal_met = meets_goal(live, summary);
+    company_settle(live);
+    result->tenants = live->company.tenants;
+    live->company.tenants = (Tenants){0};
     if ((live->checkpoints &&
          checkpoints_end(live->checkpoints, summary->state == RUN_SUCCEEDED, error) < 0) ||
         record_finish(live->record, summary, error) < 0)
@@ -209,13 +224,19 @@ int run_workflow(const RunRequest *request, RunResult *result, Error *error)
 {
     *result = (RunResult){0};
     signals_harden();
-    Live live = {.request = request,
+    bool has_company = request->arrivals && request->arrivals->list.count;
+    RunRequest named = *request;
+    char *name = has_company && !request->path ? company_name(request->arrivals) : NULL;
+    named.path = name ? name : request->path;
+    Live live = {.request = &named,
+                 .company.arrivals = has_company ? request->arrivals : NULL,
                  .batch = request->engine.batch,
                  .workplace = WORKPLACE_CLOSED,
                  .aside = {.notify = request->listener.notice, .context = request->listener.context}};
-    int status = (live_is_steering(&live) ? steer_begin : begin)(&live, error) < 0
-                     ? -1
-                     : run_to_end(&live, result, error);
+    int status =
+        (live_is_steering(&live) ? steer_begin(&live, error) : begin(&live, request->path, error)) < 0
+            ? -1
+            : run_to_end(&live, result, error);
     stop_engine(&live);
     wishes_free(&live.wishes);
     site_close(&live.site);
@@ -227,6 +248,8 @@ int run_workflow(const RunRequest *request, RunResult *result, Error *error)
     checkpoints_close(live.checkpoints);
     record_destroy(live.record);
     workplace_close(&live.workplace);
+    company_free(&live.company);
+    free(name);
     ledger_destroy(live.ledger);
     controller_destroy(live.controller);
     adviser_close(&live.adviser);

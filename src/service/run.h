@@ -24,7 +24,9 @@ typedef enum {
 
 typedef struct {
     const char *path;
+    const Arrivals *arrivals; // unless NULL or empty, they are run, and `path` is their list or NULL
     Choices choices;
+    double waited_s; // of its deadline, before it was started
     StartMode mode;
     uint32_t jobs; // cores to use; 0 for all that this process may
     EngineChoice engine;
@@ -36,7 +38,8 @@ typedef struct {
 
 typedef struct {
     Summary summary;
-    int signal; // that stopped it, or 0
+    Tenants tenants; // the caller's to release; their names last as long as the arrivals
+    int signal;      // that stopped it, or 0
     Arena arena;
 } RunResult;
 

@@ -313,7 +313,7 @@ static int settle_runtimes(Scenario *scenario, const ScenarioSources *sources, E
 
 static int read_member(Scenario *scenario, ScenarioSources sources, Member *member, Error *error)
 {
-    Scenario part = {.told = scenario->told, .truth = scenario->truth};
+    Scenario part = {.told = scenario->told, .truth = scenario->truth, .scale = scenario->scale};
     sources.workflow = member->arrival->path;
     sources.history = member->arrival->history ? member->arrival->history : sources.history;
     StoredRun *run = NULL;

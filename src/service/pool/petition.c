@@ -187,8 +187,6 @@ int petition_open(Petition **result, const PetitionSetup *setup, Error *error)
     *result = NULL;
     if (serving_read(setup->settings, &serving, error) < 0)
         return -1;
-    for (uint32_t i = 0; i < cluster->node_count; i++)
-        serving.switches &= !cluster->nodes[i].may_switch;
     if (!serving.switches)
         return 0;
     Petition *petition = NEW(Petition, 1);
@@ -203,13 +201,13 @@ int petition_open(Petition **result, const PetitionSetup *setup, Error *error)
         aside_notify(setup->aside,
                      "'wattflow serve' switches this pool, and is told which nodes the run needs");
         *result = petition;
-        return 0;
+        return 1;
     }
     for (uint32_t i = 0; i < cluster->node_count; i++)
         cluster->nodes[i].may_switch = false;
     aside_notify(setup->aside, "cannot leave a hint for 'wattflow serve': %s", cause.message);
     destroy(petition);
-    return 0;
+    return 1;
 }
 
 void petition_close(Petition *petition)

@@ -18,8 +18,8 @@ typedef struct {
     const Aside *aside;
 } PetitionSetup;
 
-// Leaves NULL unless the settings say that `serve` switches the pool, this run cannot, and a hint could be
-// left.
+// Returns 1 if the settings say that `serve` switches the pool, so that this run must not. The petition is
+// NULL otherwise, and also if no hint can be left.
 int petition_open(Petition **petition, const PetitionSetup *setup, Error *error);
 // Each of these takes NULL, and only the first waits.
 void petition_close(Petition *petition);

@@ -36,10 +36,11 @@ int site_open(PoolSite *site, const SiteSetup *setup, Error *error)
     SwitchboardSetup switching = {
         setup->system,  &settings->cluster,       &site->survey, settings->nodes_file, setup->power_cap_w,
         setup->grace_s, .wake_fd = setup->wake_fd};
-    if (!setup->advises && power_open(&site->power, switching, setup->aside, error) < 0)
-        return -1;
     PetitionSetup pleading = {setup->system, settings, &site->survey, setup->wake_fd, setup->aside};
-    if (!setup->advises && petition_open(&site->petition, &pleading, error) < 0)
+    int is_served = setup->advises ? 0 : petition_open(&site->petition, &pleading, error);
+    if (is_served < 0)
+        return -1;
+    if (!setup->advises && !is_served && power_open(&site->power, switching, setup->aside, error) < 0)
         return -1;
     for (Node *node = cluster->nodes; setup->advises && node < cluster->nodes + cluster->node_count; node++)
         node->may_switch &=

@@ -91,14 +91,15 @@ static LiveFlow *add_flow(Live *live, Workflow *workflow, const FlowOrigin *orig
 
 int live_announce(Live *live, const Workflow *workflow, Priors *priors, Error *error)
 {
+    Goal goal = company_goal(live, (uint32_t)live->flows.count - 1);
     if (live_is_pooled(live))
         pooled_heed_wishes(live, workflow);
     if (live->adviser.controller)
-        controller_add_workflow(live->adviser.controller, &workflow->graph, &live->setup.goal, priors);
+        controller_add_workflow(live->adviser.controller, &workflow->graph, &goal, priors);
     controller_add_workflow(live->controller, &workflow->graph,
-                            live->adviser.controller ? &adviser_plain_goal : &live->setup.goal, priors);
+                            live->adviser.controller ? &adviser_plain_goal : &goal, priors);
     ledger_add_workflow(live->ledger, &workflow->graph);
-    int result = record_workflow(live->record, workflow, &live->setup.goal, priors, error);
+    int result = record_workflow(live->record, workflow, &goal, priors, error);
     priors_free(priors);
     return result < 0 ? -1 : live->engine->ops->add_workflow(live->engine, workflow, error);
 }
@@ -122,8 +123,11 @@ int live_add_workflow(Live *live, Workflow *workflow, const char *scope, const F
     if (flow_open(&owner->flow, workflow, scope, error) < 0 || clear_the_way(live, owner, error) < 0)
         return -1;
     owner->flow.not_before_us = origin->not_before_us;
-    Priors priors =
-        skip_what_is_done(live, owner) ? learned_priors(workflow, &live->settings->cluster) : (Priors){0};
+    // Each of several workflows is opened again by a resume, and finds for itself what is left.
+    bool is_frame = live->company.arrivals && origin->depth == 0;
+    Priors priors = !is_frame && skip_what_is_done(live, owner)
+                        ? learned_priors(workflow, &live->settings->cluster)
+                        : (Priors){0};
     if (origin->earlier != NO_INDEX)
         replace_earlier(live, owner);
     if (origin->depth > 0)

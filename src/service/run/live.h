@@ -13,6 +13,7 @@
 #include "service/resume/workplace.h"
 #include "service/run.h"
 #include "service/run/adviser.h"
+#include "service/run/company.h"
 
 typedef enum {
     SUBFLOW_NONE, // the attempt is not a subflow's, or is over
@@ -74,6 +75,7 @@ typedef struct {
     Aside aside;
     PoolSite site; // open if the nodes are a batch system's
     Wishes wishes;
+    Company company;
     const BatchEngine *batch; // not NULL if wattflow submits the jobs
     Dagman dagman;            // if that does
     int64_t quiet_unix_us;    // no task of an earlier run has run since
@@ -164,7 +166,22 @@ int profiling_check(const Live *live, const Workflow *workflow, Error *error);
 const Task *profiling_wrap(Live *live, const Workflow *workflow, uint32_t index, const Task *task);
 void profiling_finish(Live *live);
 
+// company.c
+// Reads and checks each of several workflows, and readies the controller's setup for them.
+int company_check(Live *live, const Workflow *frame, Error *error);
+Goal company_goal(const Live *live, uint32_t workflow);
+// Whether the time has come for a subflow to open.
+bool company_admits(Live *live, const Action *opening);
+// A loop's `admit`.
+int company_await(void *context, int64_t now_us, int64_t *next_us, Error *error);
+// After the ledger has seen it.
+void company_observe(Live *live, const Observation *seen);
+// Brings each workflow's tasks' joules up to date, and gives the run's account.
+Account company_settle(Live *live);
+
 // subflows.c
+// Reads the workflow that a task stands for, and fits it to the nodes.
+Workflow *subflows_read(Live *live, const Workflow *outer, uint32_t task, Error *error);
 // Passes on to the engine the actions that are its own.
 int subflows_act(Live *live, const Action *actions, size_t count, Error *error);
 // Whether what the engine saw is only a part of a subflow's attempt, which the controller must not see.

@@ -111,13 +111,10 @@ static uint32_t earlier_attempt(const Live *live, const Action *action)
     return NO_INDEX;
 }
 
-static Workflow *read_inner(Live *live, const LiveFlow *outer, uint32_t task, Error *error)
+Workflow *subflows_read(Live *live, const Workflow *outer, uint32_t task, Error *error)
 {
-    if (outer->origin.depth == DEEPEST_SUBFLOW) {
-        error_set(error, ERROR_INPUT, "workflows are nested deeper than the limit of %d", DEEPEST_SUBFLOW);
-        return NULL;
-    }
-    Workflow *inner = workflow_read_inner(outer->workflow, task, error);
+
+    Workflow *inner = workflow_read_inner(outer, task, error);
     if (!inner)
         return NULL;
     if (live_is_pooled(live))
@@ -139,7 +136,10 @@ static int open_inner(Live *live, Underway *attempt, Error *error)
     Action action = attempt->action;
     const LiveFlow *outer = &live->flows.items[action.workflow];
     Error fault;
-    Workflow *inner = read_inner(live, outer, action.task, &fault);
+    error_set(&fault, ERROR_INPUT, "workflows are nested deeper than the limit of %d", DEEPEST_SUBFLOW);
+    Workflow *inner = outer->origin.depth < DEEPEST_SUBFLOW
+                          ? subflows_read(live, outer->workflow, action.task, &fault)
+                          : NULL;
     if (!inner) {
         attempt->inner_result = ERROR_FAILED;
         attempt->phase = SUBFLOW_TO_CLOSE;
@@ -180,7 +180,8 @@ static int advance(Live *live, Underway *attempt, Error *error)
     }
     if (live->signals_heeded || (is_cancelled && attempt->phase != SUBFLOW_INNER))
         end_attempt(live, attempt, OUTCOME_CANCELLED, 0);
-    if (attempt->phase == SUBFLOW_TO_OPEN && open_inner(live, attempt, error) < 0)
+    if (attempt->phase == SUBFLOW_TO_OPEN && company_admits(live, &attempt->action) &&
+        open_inner(live, attempt, error) < 0)
         return -1;
     return attempt->phase == SUBFLOW_TO_CLOSE ? close_inner(live, attempt, error) : 0;
 }

@@ -174,6 +174,7 @@ static int keep_step(void *context, const Step *step, Error *error)
     for (size_t i = 0; i < step->seen->count; i++) {
         ledger_observe(live->ledger, &step->seen->items[i]);
         metering_observe(live->metering, &step->seen->items[i]);
+        company_observe(live, &step->seen->items[i]);
         count_on_nodes(live, &step->seen->items[i]);
     }
     const Observations *seen = live->adviser.controller ? &live->adviser.seen : step->seen;
@@ -200,9 +201,10 @@ int live_supervise(Live *live, Error *error)
     live->supervisor = (Engine){.ops = &ops, .traits = live->engine->traits};
     live->engine->task_to_start = nodes_task_to_start;
     live->engine->context = live;
-    int result = nodes_find_runner(live, error) < 0
-                     ? -1
-                     : loop_run(&(Loop){live->controller, &live->supervisor, keep_step, live, NULL}, error);
+    int result =
+        nodes_find_runner(live, error) < 0
+            ? -1
+            : loop_run(&(Loop){live->controller, &live->supervisor, keep_step, live, company_await}, error);
     ledger_settle(live->ledger, NO_INDEX, live->now_us);
     return metering_finish(live->metering, live->now_us, result < 0 ? &(Error){0} : error) < 0 ? -1 : result;
 }
