@@ -36,7 +36,7 @@ int wrappers_copy(const char *folder, Names *names, Error *error)
         return -1;
     DIR *helpers = opendir(path);
     int result = helpers ? 0 : error_from_errno(error, ERROR_FAILED, "cannot read %s", path);
-    for (const struct dirent *entry; result == 0 && (entry = readdir(helpers));) {
+    for (const struct dirent *entry; helpers && result == 0 && (entry = readdir(helpers));) {
         if (strncmp(entry->d_name, "task-", strlen("task-")) != 0)
             continue;
         names_intern(names, entry->d_name);

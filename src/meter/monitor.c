@@ -89,7 +89,8 @@ static void add_track(void *context, const Meter *meter, Track *track)
     track->most_watts =
         most_watts(&monitor->cluster->nodes[node], &monitor->choices[node], meter, &track->channel);
     vec_push(&watch->sources, (Source){meter, track, false, false});
-    vec_push(&watch->tallies, (Tally){.total.peak_watts = NAN, .series = {node, track->channel.name}});
+    vec_push(&watch->tallies,
+             (Tally){.total.peak_watts = NAN, .series = {.node = node, .channel = track->channel.name}});
     allow_zero(watch);
 }
 

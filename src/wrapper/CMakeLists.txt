@@ -11,3 +11,14 @@ add_executable(task_wrapper ${sources})
 target_link_libraries(task_wrapper PRIVATE -static -Wl,--gc-sections -s m pthread)
 set_target_properties(task_wrapper PROPERTIES OUTPUT_NAME task-${CMAKE_SYSTEM_PROCESSOR})
 wattflow_helper(task_wrapper)
+
+set(WATTFLOW_WRAPPERS "" CACHE STRING "More architectures for the task wrapper; each needs ARCH-linux-gnu-gcc")
+foreach(architecture ${WATTFLOW_WRAPPERS})
+  set(program ${WATTFLOW_HELPER_DIR}/task-${architecture})
+  # It is made again whenever this machine's is, and so whenever a header changes.
+  add_custom_command(OUTPUT ${program} DEPENDS task_wrapper WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+                     COMMAND ${architecture}-linux-gnu-gcc -std=c17 -O2 -D_GNU_SOURCE -I.. -ffunction-sections ${sources}
+                             -static -Wl,--gc-sections -s -lm -lpthread -o ${program})
+  add_custom_target(task_wrapper_${architecture} ALL DEPENDS ${program})
+  install(PROGRAMS ${program} DESTINATION lib/wattflow)
+endforeach()
