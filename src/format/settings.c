@@ -99,7 +99,7 @@ static int find_type(const Reader *reader, const Yaml *member, const Yaml **type
     if (field_text(member, &name, error) < 0)
         return -1;
     uint32_t number = name ? names_find(&reader->defined_names, name) : NO_INDEX;
-    *type = number == NO_INDEX ? NULL : reader->defined.items[number];
+    *type = number < reader->defined.count ? reader->defined.items[number] : NULL;
     if (*type || !name)
         return 0;
     const char *nearest = text_nearest(name, reader->defined_names.list.items, reader->defined.count);

@@ -49,11 +49,13 @@ static bool count_all(const Choice *choice, Component component)
             meter = meter ? meter : source->meter;
             source->counted = true;
         }
+    if (!meter)
+        return false;
     // A supply that is silent so far is a gap in the whole, and not a smaller whole.
     for (Source *source = choice->sources; source < choice->sources + choice->count; source++)
         source->counted |= source->meter == meter && meter->named && !source->track->channel.is_counter &&
                            source->track->channel.component == component;
-    return meter != NULL;
+    return true;
 }
 
 // Nobody knows how such sensors nest, and the largest alone cannot be too much.

@@ -78,6 +78,8 @@ static int list_variants(Session *session, Error *error)
         add_variant(session, memcpy(ARENA_NEW(arena, char *, COUNT_OF(words)), words, sizeof words), words[2],
                     setting);
     }
+    if (session->commands.count == 0)
+        return error_set(error, ERROR_INPUT, "there is no command to measure");
     session->measured->summary.name = session->measured->comparison.variants.items[0].command;
     if (!request->lever)
         return request->sweeps.count ? sweep_variants(session, error) : 0;

@@ -107,7 +107,7 @@ static int choose_object(const Yaml *map, Object *object, MeterUnit *unit, Error
     if (field_text(yaml_get(map, "oid"), &object->oid, error) < 0 ||
         field_meter_unit(yaml_get(map, "unit"), unit, error) < 0)
         return -1;
-    if (preset == NO_INDEX && !has_oid)
+    if (preset == NO_INDEX && !object->oid)
         return fields_refuse(
             map, error, "an SNMP meter needs a 'preset' such as netgear-gs110tp, or an 'oid' and its 'unit'");
     if (!object->oid)
