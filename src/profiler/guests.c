@@ -15,7 +15,8 @@
 #include "runtime/shared.h"
 
 enum {
-    LOOKS_A_STATE = 8
+    FIRST_STATE_LOOK = 3,
+    LOOKS_A_STATE = 16,
 };
 
 typedef struct {
@@ -180,7 +181,7 @@ static void update_state(const Guest *guest, GuestThread *thread)
     uint32_t looks = thread->still_looks;
     if (looks == 0)
         thread->waits = false;
-    if (looks != 1 && (looks == 0 || looks % LOOKS_A_STATE != 0))
+    if (looks % LOOKS_A_STATE != FIRST_STATE_LOOK)
         return;
     SysLine line = sysfile_line("/proc/%d/task/%d/stat", guest->pid, thread->id);
     const char *name_end = strrchr(line.text, ')');

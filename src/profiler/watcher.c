@@ -11,8 +11,9 @@
 #include "profiler/samples.h"
 
 enum {
-    USUAL_LOOK_US = 1000,
-    LOOK_US_A_THREAD = 100, // with many threads, looks are further apart
+    QUICK_LOOK_US = 400,    // while the program leaves a core free
+    SPARING_LOOK_US = 4000, // when each look takes time from it
+    LOOK_US_A_THREAD = 50,  // with many threads, looks are further apart
     EMPTY_LOOK_US = 10000,  // while no process has hooks or regions
     USUAL_SAMPLE_US = 2503, // out of step with the kernel's tick, and with round timers
     SETTLED_US = 2000,      // after this, no CPU is still writing an earlier record
@@ -22,7 +23,10 @@ enum {
 struct Watcher {
     JoulesSoFar *joules;
     void *context;
-    int64_t look_us, start_us;
+    int64_t asked_us; // between looks or samples; 0 for the usual
+    int64_t start_us;
+    size_t cpu_count;
+    double busy_cores;      // of late
     _Atomic int64_t end_us; // 0 while the program runs
     Lodging lodging;
     CountedEvent event;
@@ -44,11 +48,11 @@ static void pause_for(Watcher *watcher, int64_t us)
 static int64_t usual_pause_us(const Watcher *watcher, int64_t now_us)
 {
     int64_t crowded_us = LOOK_US_A_THREAD * (int64_t)watcher->guests.thread_count;
-    int64_t us = crowded_us > watcher->look_us ? crowded_us : watcher->look_us;
+    int64_t us = watcher->busy_cores + 0.5 < (double)watcher->cpu_count ? QUICK_LOOK_US : SPARING_LOOK_US;
+    us = watcher->asked_us ? watcher->asked_us : crowded_us > us ? crowded_us : us;
     // The longer that nobody has come, the less a late first look matters.
     if (watcher->guests.list.count == 0)
-        us += (now_us - watcher->start_us) / 100 < EMPTY_LOOK_US ? (now_us - watcher->start_us) / 100
-                                                                 : EMPTY_LOOK_US;
+        us += llround(fmin((double)(now_us - watcher->start_us) / 20, EMPTY_LOOK_US));
     int64_t drain_us = SAMPLES_A_DRAIN * watcher->samples.period_us;
     return watcher->is_sampling && drain_us < us ? drain_us : us;
 }
@@ -77,7 +81,7 @@ static void *watch(void *argument)
     for (;;) {
         if (!watcher->end_us)
             pause_for(watcher,
-                      llround((double)usual_pause_us(watcher, look_us) * (0.5 + random_unit(&random))));
+                      llround((double)usual_pause_us(watcher, look_us) * (0.75 + random_unit(&random) / 2)));
         int64_t now_us = clock_steady_us(), end_us = watcher->end_us,
                 until_us = end_us ? end_us : (look_us + now_us) / 2;
         if (until_us > cut_us) {
@@ -90,9 +94,10 @@ static void *watch(void *argument)
         look_us = now_us;
         guests_look(&watcher->guests);
         follow_samples(watcher, now_us);
-        *watcher->lodging.joules = watcher->joules(
-            watcher->context, now_us,
-            watcher->is_sampling ? watcher->samples.busy_cores : (double)watcher->guests.running_count);
+        double busy_cores = fmax(watcher->is_sampling ? watcher->samples.busy_cores : 0,
+                                 (double)watcher->guests.running_count);
+        watcher->busy_cores += (busy_cores - watcher->busy_cores) / 16;
+        *watcher->lodging.joules = watcher->joules(watcher->context, now_us, busy_cores);
     }
 }
 
@@ -115,7 +120,10 @@ static int set_up(Watcher *watcher, const WatchOptions *options, Objects *object
         return -1;
     watcher->guests = (Guests){watcher->lodging.folder, .event = options->event ? &watcher->event : NULL};
     int64_t asked_us = options->rate_hz > 0 ? us_from_seconds(1 / options->rate_hz) : 0;
-    watcher->look_us = asked_us ? asked_us : USUAL_LOOK_US;
+    watcher->asked_us = asked_us;
+    cpu_set_t cpus;
+    watcher->cpu_count =
+        sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (size_t)CPU_COUNT(&cpus) : CPU_SETSIZE;
     if (start_thread(watcher, error) < 0)
         return -1;
     watcher->is_sampling = samples_open(&watcher->samples, objects, asked_us ? asked_us : USUAL_SAMPLE_US,
