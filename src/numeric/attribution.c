@@ -162,6 +162,30 @@ static void fit(Work *work, double reach_s)
     }
 }
 
+static double mean_misfit(Work *work, double reach_s)
+{
+    find_lag(work, reach_s);
+    return work->best.misfit / (double)(work->regression.end_row - work->regression.first_row);
+}
+
+// A counter's moves are put back on a steady beat, unless they fit better where they were seen.
+static void choose_timing(Work *work, const Trace *trace, double row_s, double reach_s)
+{
+    Trace steady = {trace_join(trace, 0), trace->poll_s, trace->blur_s};
+    if (trace_steady(&steady)) {
+        Steps as_seen = work->regression.rows;
+        double seen_misfit = mean_misfit(work, reach_s);
+        work->regression.rows = trace_join(&steady, row_s);
+        bool is_steady = mean_misfit(work, reach_s) <= seen_misfit;
+        vec_free(is_steady ? &as_seen : &work->regression.rows);
+        if (!is_steady) {
+            work->regression.rows = as_seen;
+            work->regression.edge_s = fmax(LEAST_EDGE_S, trace->poll_s / 2);
+        }
+    }
+    vec_free(&steady.steps);
+}
+
 static Subject *subject_of(const Work *work, const Presence *presence)
 {
     return &work->subjects[work->regression.scene->subjects[activity_path(presence->activity)]];
@@ -324,16 +348,15 @@ Attribution attribute(const Algebra *algebra, const Scene *scene, const Trace *t
     double row_s =
         fmax(fmax(SHORTEST_ROW_S, length_s / MOST_ROWS), fmax(4 * timeline->grain_s, 2 * trace->blur_s));
     Work *work = NEW(Work, 1);
-    Trace steady = {trace_join(trace, 0), trace->poll_s, trace->blur_s};
-    trace_steady(&steady);
-    work->regression = regression_create(algebra, scene, trace_join(&steady, row_s));
-    vec_free(&steady.steps);
+    work->regression = regression_create(algebra, scene, trace_join(trace, row_s));
     work->regression.edge_s = fmax(LEAST_EDGE_S, trace->poll_s / 8);
     if (total_j > 0)
         work->regression.mean_watts = total_j / length_s;
     work->total_j = total_j;
     work->subjects = NEW(Subject, scene->subject_count);
-    fit(work, fmax(SHORTEST_ROW_S, trace_period(trace) + trace->blur_s));
+    double reach_s = fmax(SHORTEST_ROW_S, trace_period(trace) + trace->blur_s);
+    choose_timing(work, trace, row_s, reach_s);
+    fit(work, reach_s);
     Attribution result = share_out(work, &work->best);
     add_up_subjects(work, &result);
     find_time_alone(work);

@@ -53,10 +53,10 @@ static double shift_to_beat(const double *beats, const double *times, size_t cou
     return (y * xx - x * xy) / (n * xx - x * x);
 }
 
-void trace_steady(Trace *trace)
+bool trace_steady(Trace *trace)
 {
     if (trace->steps.count < NEIGHBOURS / 2 || !is_stepped(trace))
-        return;
+        return false;
     Step *steps = trace->steps.items;
     size_t count = trace->steps.count + 1;
     double period = trace_period(trace), *beats = NEW(double, count), *times = NEW(double, count);
@@ -76,6 +76,7 @@ void trace_steady(Trace *trace)
     }
     free(beats);
     free(times);
+    return true;
 }
 
 Steps trace_join(const Trace *trace, double least_s)

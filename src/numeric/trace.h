@@ -22,7 +22,8 @@ void trace_add(Trace *trace, Step step, bool is_counter);
 // The usual length of a step.
 double trace_period(const Trace *trace);
 // Puts the moves of a counter that keeps a steady beat, slower than the looks at it, back on that beat.
-void trace_steady(Trace *trace);
+// Returns whether it is such a counter.
+bool trace_steady(Trace *trace);
 // Joins neighbouring steps until each lasts that long.
 Steps trace_join(const Trace *trace, double least_s);
 // Takes that share of what `part` measured out of each step of `whole`.

@@ -140,3 +140,19 @@ def test_imported_and_measured_runs_show_what_they_have(browser, wattflow):
     show(browser, wattflow)
     assert sections(browser) == ["summary", "power", "readings", "ledger"]
     assert {"package-0", "30 J · 100%", "Overlaps the others"} <= set(texts(browser, "#chart-components text"))
+
+
+def test_a_profile_has_a_flame_graph_in_joules(browser, wattflow):
+    wattflow.write("spans.csv", "start,end,name\n0,8,outer\n2,4,<b>inner</b>\n8,10,last\n")
+    wattflow.write("power.csv", "time,watts\n" + "".join(f"{tenth / 10},10\n" for tenth in range(101)))
+    wattflow("import", "--spans", "spans.csv", "--power", "power.csv")
+    show(browser, wattflow)
+
+    def widths():
+        return dict(browser.execute_script("return [...document.querySelectorAll('.flame')]"
+                                           ".map(e => [e.textContent, e.firstChild.width.baseVal.value])"))
+    whole = widths()
+    assert [width / whole["last"] for width in whole.values()] == pytest.approx([4, 1, 1], rel=0.01)
+    browser.find_elements("css selector", ".flame")[1].click()
+    assert widths() == pytest.approx({"outer": sum(whole.values()) * 5 / 6, "<b>inner</b>": whole["last"] * 5}, rel=0.01)
+    assert "60 J" in texts(browser, "#profile td")

@@ -120,8 +120,7 @@ def test_a_library_is_named_after_it_has_been_unloaded(wattflow, build, gcc_live
 
 
 def test_with_no_meter_it_says_that_nothing_is_resolved(wattflow, gcc_lives):
-    assert not any(each["resolved"] for each in profile(wattflow, gcc_lives, "plain", status=3)["functions"]
-                   if not each["name"].startswith("("))
+    assert not any(each["resolved"] for each in profile(wattflow, gcc_lives, "plain", status=3)["functions"])
     said = wattflow("profile", gcc_lives, "plain", status=3).stderr
     assert "modelled" in said and "by time" in said and "not resolved" in said
 

@@ -85,6 +85,15 @@ Json *profiles_compare_to_json(const Profile *before, const Profile *after)
     return json;
 }
 
+static const char *verdict_on(const Change *change)
+{
+    if (change->seconds[0] + change->seconds[1] == 0)
+        return "-";
+    if (change->is_open)
+        return "by time";
+    return is_clear(change) ? "beyond intervals" : "within intervals";
+}
+
 static void changes_to_text(const char *heading, const CallTree *before, const CallTree *after, Text *text)
 {
     if (before->paths.count == 0 || after->paths.count == 0)
@@ -103,9 +112,7 @@ static void changes_to_text(const char *heading, const CallTree *before, const C
                            units_show(fabs(change_j(change)), QUANTITY_JOULES).text);
         for (size_t side = 0; side < 2; side++)
             columns_add_quantity(&columns, change->seconds[side], QUANTITY_SECONDS);
-        columns_add(&columns, is_clear(change)  ? "beyond intervals"
-                              : change->is_open ? "by time"
-                                                : "within intervals");
+        columns_add(&columns, verdict_on(change));
     }
     text_add_char(text, '\n');
     columns_finish(&columns, text);

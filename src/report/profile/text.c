@@ -50,12 +50,18 @@ static void add_name(Columns *columns, const Routine *routine)
     free(name);
 }
 
+// What is set aside, such as a GPU's energy, takes no time.
+static bool is_by_time(const OutlineEntry *entry)
+{
+    return !entry->resolved && entry->own.seconds > 0 && entry->own.joules > 0;
+}
+
 static void add_verdict(const OutlineEntry *entry, Columns *columns)
 {
     if (entry->resolved)
         columns_add_format(columns, "+-%.1f%%", 100 * entry->routine->margin_j / entry->own.joules);
     else
-        columns_add(columns, entry->own.joules > 0 ? "by time" : "-");
+        columns_add(columns, is_by_time(entry) ? "by time" : "-");
 }
 
 static void add_routines(const Table *table, Text *text)
@@ -111,7 +117,7 @@ static void add_paths(const Table *table, Text *text)
                                                         : "-",
             2 * (int)(entry->depth < MOST_INDENT ? entry->depth : MOST_INDENT), "");
         text_add_printable(text, entry->routine->name);
-        text_add(text, entry->own.joules >= LEAST_SHOWN_SHARE * outline->total.joules && !entry->resolved
+        text_add(text, entry->own.joules >= LEAST_SHOWN_SHARE * outline->total.joules && is_by_time(entry)
                            ? "  [by time]\n"
                            : "\n");
     }
@@ -150,7 +156,7 @@ static double add_table(Table table, const CallTree *tree, Text *text)
     double open_j = 0, total_j = total->joules;
     for (size_t i = 0; i < table.outline.routines.count; i++) {
         const OutlineEntry *entry = &table.outline.routines.items[i];
-        open_j += entry->resolved ? 0 : entry->own.joules;
+        open_j += is_by_time(entry) ? entry->own.joules : 0;
     }
     outline_free(&table.outline);
     return open_j > 0 ? open_j / total_j : 0;
@@ -187,9 +193,10 @@ void profile_to_text(const Profile *profile, const ProfileView *view, Text *text
     double open = add_table(functions, &profile->functions, text);
     open = fmax(open, add_table(regions, &profile->regions, text));
     add_ranks(profile, view, text);
-    if (open > 0 || profile->notes.list.count)
+    bool is_notable = open >= LEAST_SHOWN_SHARE;
+    if (is_notable || profile->notes.list.count)
         text_add_char(text, '\n');
-    if (open > 0)
+    if (is_notable)
         text_add_format(
             text,
             "Note    %s of the energy is not resolved: no meter told those apart, so they share it by time\n",

@@ -38,8 +38,11 @@ static void add_joules(Sharer *sharer, const Supply *supply, uint32_t path, doub
 
 void sharer_set_aside(Sharer *sharer, const Supply *supply, const char *name, double joules)
 {
-    if (joules > 0)
-        add_joules(sharer, supply, tree_remainder(sharer->tree, name), joules);
+    if (joules <= 0)
+        return;
+    uint32_t path = tree_remainder(sharer->tree, name);
+    add_joules(sharer, supply, path, joules);
+    sharer->tree->routines.items[sharer->tree->paths.items[path].routine].margin_j = NAN;
 }
 
 // Channels share their samples, and so their errors: the margins add up.

@@ -30,7 +30,7 @@ function flameTip(path, joules) {
     ["Its own", showJoules(path.energy_j)],
     ["Time", showSeconds(path.inclusive_s)],
     path.calls ? ["Calls", showNumber(path.calls)] : null,
-    path.resolved || !path.energy_j ? null : "Not resolved: its own joules are a share by time.",
+    path.resolved || !path.seconds ? null : "Not resolved: its own joules are a share by time.",
   ];
 }
 
@@ -83,7 +83,7 @@ function routineTable(noun, routines) {
     ["Calls", row => showNumber(row.calls || null)],
     ["Time", row => showSeconds(row.seconds)],
     ["Own energy", row => showJoules(row.energy_j)],
-    ["Interval", row => (row.resolved ? `±${showJoules(row.margin_j)}` : row.energy_j ? "by time" : UNKNOWN)],
+    ["Interval", row => (row.resolved ? `±${showJoules(row.margin_j)}` : row.seconds ? "by time" : UNKNOWN)],
     ["Power", row => showWatts(row.mean_watts)],
     ["Inclusive", row => showJoules(row.inclusive_j)],
   ]);
