@@ -22,7 +22,7 @@ static const Option options[] = {
     {"rank", 0, "N", "show one MPI rank, and not all of them merged"},
     {"folded", 0, "FILE", "also write folded stacks, in microjoules, for flame-graph tools"},
     {"sample", 0, NULL, "sample through perf events, even if the program has hooks"},
-    {"rate", 0, "N", "look N times a second (default: 250 to 2500 with hooks, 400 without)"},
+    {"rate", 0, "N", "look N times a second (default: 200, or with hooks and a free core 2500)"},
     {"count", 0, "EVENT", "count instructions, cycles, cache-misses or rHEX in each region"},
     {"cluster", 0, "FILE", "the settings (default: ./wattflow.yml)"},
     {"show", 0, NULL, "run nothing: the operands are stored runs, whose profiles are added up"},

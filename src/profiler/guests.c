@@ -17,6 +17,8 @@
 enum {
     FIRST_STATE_LOOK = 3,
     LOOKS_A_STATE = 16,
+    STAT_STATE = 3, // fields, as proc(5) numbers them
+    STAT_PROCESSOR = 39,
 };
 
 typedef struct {
@@ -174,18 +176,41 @@ static void retire(Guests *guests, Guest *guest)
     vec_free(&guest->threads);
 }
 
+// A thread's /proc/PID/task/TID/stat, from the space before its state on; or "".
+static const char *read_stat(const Guest *guest, const GuestThread *thread, SysLine *line)
+{
+    *line = sysfile_line("/proc/%d/task/%d/stat", guest->pid, thread->id);
+    const char *name_end = strrchr(line->text, ')');
+    return name_end && name_end[1] ? name_end + 1 : "";
+}
+
 // Asking the kernel costs far more than a look, so it is only done now and then, for threads that stand
 // still.
 static void update_state(const Guest *guest, GuestThread *thread)
 {
-    uint32_t looks = thread->still_looks;
-    if (looks == 0)
+    if (thread->still_looks == 0)
         thread->waits = false;
-    if (looks % LOOKS_A_STATE != FIRST_STATE_LOOK)
+    if (thread->still_looks % LOOKS_A_STATE != FIRST_STATE_LOOK)
         return;
-    SysLine line = sysfile_line("/proc/%d/task/%d/stat", guest->pid, thread->id);
-    const char *name_end = strrchr(line.text, ')');
-    thread->waits = name_end && name_end[1] && name_end[2] != 'R';
+    SysLine line;
+    const char *state = read_stat(guest, thread, &line);
+    thread->waits = *state && state[1] != 'R';
+}
+
+void guests_strike_busy_cpus(const Guests *guests, cpu_set_t *cpus)
+{
+    for (size_t at = 0; at < guests->list.count; at++)
+        for (size_t i = 0; i < guests->list.items[at].threads.count; i++) {
+            const GuestThread *thread = &guests->list.items[at].threads.items[i];
+            SysLine line;
+            const char *field =
+                thread->id && !thread->waits ? read_stat(&guests->list.items[at], thread, &line) : "";
+            bool runs = *field && field[1] == 'R';
+            for (int number = STAT_STATE; runs && field && number < STAT_PROCESSOR; number++)
+                field = strchr(field + 1, ' ');
+            if (runs && field)
+                CPU_CLR(strtoul(field, NULL, 10), cpus);
+        }
 }
 
 static void look_at_thread(Guests *guests, Guest *guest, size_t number)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dirent.h>
+#include <sched.h>
 
 #include "profiler/events.h"
 #include "profiler/sightings.h"
@@ -18,6 +19,8 @@ typedef struct {
 
 // Sees where each thread is now.
 void guests_look(Guests *guests);
+// Takes out of the set the CPUs on which their threads are running.
+void guests_strike_busy_cpus(const Guests *guests, cpu_set_t *cpus);
 // Adds a slice to both timelines, for what the last look saw.
 void guests_cut(Guests *guests, double start_s, double end_s);
 // Takes the counts of the processes that are still there. The sightings stay.

@@ -12,12 +12,13 @@
 
 enum {
     QUICK_LOOK_US = 400,    // while the program leaves a core free
-    SPARING_LOOK_US = 4000, // when each look takes time from it
+    SPARING_LOOK_US = 5000, // when each look takes time from it
     LOOK_US_A_THREAD = 50,  // with many threads, looks are further apart
-    EMPTY_LOOK_US = 10000,  // while no process has hooks or regions
-    USUAL_SAMPLE_US = 2503, // out of step with the kernel's tick, and with round timers
+    EMPTY_LOOK_US = 20000,  // while no process has hooks or regions
+    USUAL_SAMPLE_US = 5003, // out of step with the kernel's tick, and with round timers
     SETTLED_US = 2000,      // after this, no CPU is still writing an earlier record
     SAMPLES_A_DRAIN = 4,
+    LOOKS_A_MOVE = 32,
 };
 
 struct Watcher {
@@ -25,8 +26,8 @@ struct Watcher {
     void *context;
     int64_t asked_us; // between looks or samples; 0 for the usual
     int64_t start_us;
-    size_t cpu_count;
-    double busy_cores;      // of late
+    cpu_set_t cpus; // that wattflow may use
+    bool has_free_cpu;
     _Atomic int64_t end_us; // 0 while the program runs
     Lodging lodging;
     CountedEvent event;
@@ -48,13 +49,23 @@ static void pause_for(Watcher *watcher, int64_t us)
 static int64_t usual_pause_us(const Watcher *watcher, int64_t now_us)
 {
     int64_t crowded_us = LOOK_US_A_THREAD * (int64_t)watcher->guests.thread_count;
-    int64_t us = watcher->busy_cores + 0.5 < (double)watcher->cpu_count ? QUICK_LOOK_US : SPARING_LOOK_US;
+    int64_t us = watcher->has_free_cpu ? QUICK_LOOK_US : SPARING_LOOK_US;
     us = watcher->asked_us ? watcher->asked_us : crowded_us > us ? crowded_us : us;
     // The longer that nobody has come, the less a late first look matters.
     if (watcher->guests.list.count == 0)
         us += llround(fmin((double)(now_us - watcher->start_us) / 20, EMPTY_LOOK_US));
     int64_t drain_us = SAMPLES_A_DRAIN * watcher->samples.period_us;
     return watcher->is_sampling && drain_us < us ? drain_us : us;
+}
+
+// On a machine that others use too, the kernel would often wake this thread on the program's own CPU.
+static void keep_out_of_the_way(Watcher *watcher)
+{
+    cpu_set_t free_cpus = watcher->cpus;
+    guests_strike_busy_cpus(&watcher->guests, &free_cpus);
+    watcher->has_free_cpu =
+        CPU_COUNT(&free_cpus) > 0 && watcher->guests.running_count < (size_t)CPU_COUNT(&watcher->cpus);
+    sched_setaffinity(0, sizeof free_cpus, watcher->has_free_cpu ? &free_cpus : &watcher->cpus);
 }
 
 static void follow_samples(Watcher *watcher, int64_t now_us)
@@ -78,7 +89,7 @@ static void *watch(void *argument)
     Random random = {0};
     int64_t origin_us = watcher->samples.origin_us = watcher->start_us, look_us = origin_us,
             cut_us = origin_us;
-    for (;;) {
+    for (uint64_t looks = 0;; looks++) {
         if (!watcher->end_us)
             pause_for(watcher,
                       llround((double)usual_pause_us(watcher, look_us) * (0.75 + random_unit(&random) / 2)));
@@ -92,11 +103,13 @@ static void *watch(void *argument)
         if (end_us)
             return NULL;
         look_us = now_us;
+        bool had_guests = watcher->guests.list.count > 0;
         guests_look(&watcher->guests);
         follow_samples(watcher, now_us);
         double busy_cores = fmax(watcher->is_sampling ? watcher->samples.busy_cores : 0,
                                  (double)watcher->guests.running_count);
-        watcher->busy_cores += (busy_cores - watcher->busy_cores) / 16;
+        if (looks % LOOKS_A_MOVE == 0 || (!had_guests && watcher->guests.list.count))
+            keep_out_of_the_way(watcher);
         *watcher->lodging.joules = watcher->joules(watcher->context, now_us, busy_cores);
     }
 }
@@ -121,9 +134,7 @@ static int set_up(Watcher *watcher, const WatchOptions *options, Objects *object
     watcher->guests = (Guests){watcher->lodging.folder, .event = options->event ? &watcher->event : NULL};
     int64_t asked_us = options->rate_hz > 0 ? us_from_seconds(1 / options->rate_hz) : 0;
     watcher->asked_us = asked_us;
-    cpu_set_t cpus;
-    watcher->cpu_count =
-        sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (size_t)CPU_COUNT(&cpus) : CPU_SETSIZE;
+    sched_getaffinity(0, sizeof watcher->cpus, &watcher->cpus);
     if (start_thread(watcher, error) < 0)
         return -1;
     watcher->is_sampling = samples_open(&watcher->samples, objects, asked_us ? asked_us : USUAL_SAMPLE_US,
@@ -139,7 +150,7 @@ Watcher *watcher_create(const WatchOptions *options, Objects *objects, JoulesSoF
                         Error *error)
 {
     Watcher *watcher = NEW(Watcher, 1);
-    *watcher = (Watcher){.joules = joules, .context = context};
+    *watcher = (Watcher){.joules = joules, .context = context, .has_free_cpu = true};
     sem_init(&watcher->wake, 0, 0);
     if (set_up(watcher, options, objects, error) == 0)
         return watcher;
