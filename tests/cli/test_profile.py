@@ -177,7 +177,7 @@ def test_regions_and_modules_in_fortran(wattflow, build):
 
 GPU_SCRIPT = """
 import os, sys, time, wattflow
-spent = 0
+spent = 1000
 def draw(millijoules):
     global spent
     for _ in range(20):
@@ -195,7 +195,7 @@ with wattflow.region("<rest>; now"):
 
 @pytest.mark.parametrize("has_plug", [False, True])
 def test_a_gpus_energy_goes_to_python_regions_and_to_no_function(wattflow, has_plug):
-    card, = gpus(wattflow, {"energy_mj": 0})
+    card, = gpus(wattflow, {"energy_mj": 1000})
     if has_plug:
         meter(wattflow, kind="command", command="while echo total=900; do sleep 0.02; done")
     wattflow.env.update(PYTHONPATH=str(PREFIX / "lib/wattflow/python"), PYTHONDONTWRITEBYTECODE="1")
