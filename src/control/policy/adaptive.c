@@ -56,12 +56,12 @@ bool adaptive_has_lever(const Knowledge *knowledge)
 {
     const Pool *pool = &knowledge->pool;
     bool alike = knowledge->runtimes.groups.count == 1;
-    if (knowledge->setup.goal.fastest && alike && !pool_is_limited(pool))
-        return false;
+    bool may_slow =
+        knowledge->setup.traits.can_set_step && (!knowledge->setup.goal.fastest || pool_is_limited(pool));
     for (uint32_t i = 0; i < pool->count; i++) {
         const Node *node = pool->hosts[i].node;
         if ((pool->hosts[i].may_sleep && pool->count > 1) || node->full_slowdown > 1 ||
-            (knowledge->setup.traits.can_set_step && node->step_count > 1))
+            (may_slow && node->step_count > 1))
             return true;
     }
     return !alike;
