@@ -147,7 +147,8 @@ static const char *scan_terms(const char *at, Quantity quantity, double *value)
         at = skip_spaces(at);
         if (!*at && isinf(last_factor)) {
             *value = number;
-            return quantity == QUANTITY_FRACTION && number >= 1 ? "it may be a percentage or a factor" : NULL;
+            return quantity == QUANTITY_FRACTION && number >= 1 ? "without a % sign it could be a factor"
+                                                                : NULL;
         }
         size_t length = strcspn(at, DIGITS " \t\r\n");
         const Unit *unit = find_unit(quantities[quantity].units, at, length);

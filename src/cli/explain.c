@@ -109,7 +109,12 @@ static int print_as_text(const Replay *replay, Subject only, const TaskHistory *
     int status =
         explain_steps(replay, (Story){.only = only, .tell = print_text_line, .context = &text}, error);
     text.count = 0;
-    text_add_char(&text, '\n');
+    if (!replay->settings && !only.task)
+        text_add(
+            &text,
+            "No controller steered this run, so it has no decisions. --task NAME shows a task's attempts.\n");
+    if (replay->settings || !only.task)
+        text_add_char(&text, '\n');
     if (!only.task) {
         summary_to_text(stored_summary(replay->run), &text);
     } else if (*task->command) {
@@ -158,6 +163,9 @@ static int print_as_json(const Replay *replay, Subject only, const TaskHistory *
 static int explain(const Arguments *arguments, const Replay *replay, TaskHistory *task, Error *error)
 {
     Subject only = {arguments_get(arguments, "task"), arguments_get(arguments, "node")};
+    if (!replay->settings && (only.node || arguments_get(arguments, "verify")))
+        return error_set(error, ERROR_INPUT, "run %s had no controller, so it holds no decisions",
+                         stored_summary(replay->run)->run);
     if (arguments_get(arguments, "verify"))
         return print_verification(replay, arguments->json, error);
     if ((only.task && explain_task(replay, only.task, task, error) < 0) ||

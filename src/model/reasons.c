@@ -5,29 +5,37 @@
 #include "base/units.h"
 
 // In a sentence, {t} is the task and {n} the node. {1} and {2} are its numbers, and a letter after the digit
-// gives their unit: seconds, joules or watts.
+// gives their unit: seconds, joules or watts. {1 task} is a count with its noun.
 typedef struct {
     const char *name, *sentence;
+    const char *if_endless, *if_zero; // where given, said instead if a number is infinite, or the first is 0
 } Wording;
 
 static const Wording findings[] = {
     [FOUND_NO_LEVER] = {"no-lever",
                         "Nothing here can trade time for energy, so the work runs as fast as it can"},
-    [FOUND_NEW_TASKS] = {"new-tasks", "A workflow of {1} tasks arrived"},
-    [FOUND_BETTER_PLAN] = {"better-plan",
-                           "A new plan suits the goal better: a forecast {1j} from here, against {2j}"},
+    [FOUND_NEW_TASKS] = {"new-tasks", "A workflow of {1 task} arrived"},
+    [FOUND_BETTER_PLAN] =
+        {"better-plan",
+         "A new plan suits the goal better, with time and risk counted: about {1j} from here, against {2j}",
+         .if_endless = "A new plan suits the goal better"},
     [FOUND_BOTTLENECK] = {"bottleneck",
                           "The path from {t} sets the end: about {1s}, against {2s} of work for each core"},
-    [FOUND_IMBALANCE] = {"imbalance", "{1} tasks wait while {2} cores stand free"},
+    [FOUND_IMBALANCE] =
+        {"imbalance",
+         "The first in line, of {1 ready task}, waits for a better or larger place, with {2 core} free"},
     [FOUND_DEADLINE_AT_RISK] = {"deadline-at-risk", "The plan would end at about {1s}, and the goal is {2s}"},
     [FOUND_DEADLINE_TOO_SOON] = {"deadline-too-soon",
-                                 "A deadline of {2s} is out of reach; the nearest that is not is about {1s}"},
+                                 "A deadline of {2s} is out of reach; the nearest that is not is about {1s}",
+                                 .if_endless = "A deadline of {2s} is out of reach"},
     [FOUND_BUDGET_TOO_SMALL] = {"budget-too-small",
-                                "An energy of {2j} is out of reach; the nearest that is not is about {1j}"},
+                                "An energy of {2j} is out of reach; the nearest that is not is about {1j}",
+                                .if_endless = "An energy of {2j} is out of reach"},
     [FOUND_CAP_TOO_LOW] = {"cap-too-low",
                            "No task can run under a cap of {2w}; the nearest that lets one is {1w}"},
     [FOUND_SPARE_CAPACITY] = {"spare-capacity",
-                              "{n} is idle, its next work is {1s} away, and a gap of {2s} repays a boot"},
+                              "{n} is idle, its next work is {1s} away, and a gap of {2s} repays a boot",
+                              .if_endless = "{n} is idle, and the plan has no more work for it"},
     [FOUND_DEMAND_AHEAD] = {"demand-ahead", "{n} is needed in {1s}, and takes {2s} to boot"},
     [FOUND_NODE_JOINED] = {"node-joined", "{n} joined the pool"},
     [FOUND_NODE_LOST] = {"node-lost", "{n} is gone"},
@@ -55,17 +63,17 @@ static const Wording actions[] = {
 
 static const Wording reasons[] = {
     [REASON_FIRST_FIT] = {"first-fit", "it was next in line and there was room"},
-    [REASON_CRITICAL_PATH] = {"critical-path",
-                              "of the ready tasks it had the longest path to the end, about {1s}"},
+    [REASON_CRITICAL_PATH] = {"critical-path", "no ready task had a longer path to the end, about {1s}"},
     [REASON_LEAST_ENERGY] = {"least-energy", "it adds the least energy there, about {1j}"},
     [REASON_SOONEST_END] = {"soonest-end",
                             "the goal leaves it no time to spare and it ends soonest there, in about {1s}"},
     [REASON_PROBE] = {"probe", "that type of node has not been timed yet"},
     [REASON_RETRY] = {"retry", "its last attempt did not succeed and attempt {1} is allowed"},
-    [REASON_NOT_NEEDED] = {"not-needed", "the plan's next work for it is {1s} away"},
+    [REASON_NOT_NEEDED] = {"not-needed", "the plan's next work for it is {1s} away",
+                           .if_endless = "the plan has no more work for it"},
     [REASON_IDLE_TIMEOUT] = {"idle-timeout", "it had been idle for {1s}"},
     [REASON_NEEDED_SOON] = {"needed-soon", "the plan has work for it in {1s}"},
-    [REASON_QUEUE_WAITS] = {"queue-waits", "{1} tasks were waiting"},
+    [REASON_QUEUE_WAITS] = {"queue-waits", "the queue held {1 task}"},
     [REASON_POWER_CAP] = {"power-cap", "the pool must stay under {1w}"},
     [REASON_TIME_TO_SPARE] = {"time-to-spare",
                               "the goal leaves time, and the work takes less energy that way"},
@@ -78,8 +86,9 @@ static const Wording reasons[] = {
                            "nothing has wanted it for {1s}, and the gap is expected to repay a boot"},
     [REASON_JOBS_SOON] = {"jobs-soon", "queued jobs can start in {1s}"},
     [REASON_HINT] = {"hint", "a user's forecast has work for it in {1s}"},
-    [REASON_WARM] = {"warm", "the settings keep {1} idle nodes ready"},
-    [REASON_NOTHING_LEFT] = {"nothing-left", "nothing more can run; {1} tasks failed or were left out"},
+    [REASON_WARM] = {"warm", "the settings keep {1 idle node} ready"},
+    [REASON_NOTHING_LEFT] = {"nothing-left", "nothing more can run, with {1 task} failed or left out",
+                             .if_zero = "every task is done"},
 };
 
 const char *finding_name(uint32_t kind)
@@ -97,12 +106,16 @@ const char *reason_name(uint32_t reason)
     return reason < COUNT_OF(reasons) ? reasons[reason].name : NULL;
 }
 
-static void add_number(Text *text, double number, char unit)
+// `mark` is what follows the digit.
+static void add_number(Text *text, double number, const char *mark)
 {
-    if (unit == '}')
+    char unit = *mark;
+    if (unit == ' ')
+        text_add_format(text, "%.0f%.*s%s", number, (int)strcspn(mark, "}"), mark, number == 1 ? "" : "s");
+    else if (unit == '}')
         text_add_format(text, number == round(number) ? "%.0f" : "%.2f", number);
     else if (isinf(number))
-        text_add(text, "more than the whole run");
+        text_add(text, "an unknown amount");
     else
         text_add(text, units_show(number, unit == 's'   ? QUANTITY_SECONDS
                                           : unit == 'j' ? QUANTITY_JOULES
@@ -110,8 +123,11 @@ static void add_number(Text *text, double number, char unit)
                            .text);
 }
 
-static void fill_in(Text *text, const char *sentence, Subject subject, double first, double second)
+static void fill_in(Text *text, const Wording *wording, Subject subject, double first, double second)
 {
+    const char *sentence = wording->if_endless && (isinf(first) || isinf(second)) ? wording->if_endless
+                           : wording->if_zero && first == 0                       ? wording->if_zero
+                                                                                  : wording->sentence;
     for (const char *mark; (mark = strchr(sentence, '{')); sentence = strchr(mark, '}') + 1) {
         text_add_bytes(text, sentence, (size_t)(mark - sentence));
         if (mark[1] == 't')
@@ -119,28 +135,28 @@ static void fill_in(Text *text, const char *sentence, Subject subject, double fi
         else if (mark[1] == 'n')
             text_add(text, subject.node ? subject.node : "the pool");
         else
-            add_number(text, mark[1] == '1' ? first : second, mark[2]);
+            add_number(text, mark[1] == '1' ? first : second, mark + 2);
     }
     text_add(text, sentence);
 }
 
 void finding_describe(Text *text, const Finding *finding, Subject subject)
 {
-    fill_in(text,
-            finding_name(finding->kind) ? findings[finding->kind].sentence : "Something unknown was found",
-            subject, finding->seen, finding->expected);
+    static const Wording unknown = {.sentence = "Something unknown was found"};
+    fill_in(text, finding_name(finding->kind) ? &findings[finding->kind] : &unknown, subject, finding->seen,
+            finding->expected);
     text_add_char(text, '.');
 }
 
 void reason_describe(Text *text, const Action *action)
 {
-    fill_in(text, reasons[action->reason].sentence, (Subject){0}, action->value, 0);
+    fill_in(text, &reasons[action->reason], (Subject){0}, action->value, 0);
 }
 
 void action_describe(Text *text, const Action *action, Subject subject)
 {
-    fill_in(text, action_name(action->kind) ? actions[action->kind].sentence : "Something unknown was done",
-            subject, action->value, 0);
+    static const Wording unknown = {.sentence = "Something unknown was done"};
+    fill_in(text, action_name(action->kind) ? &actions[action->kind] : &unknown, subject, action->value, 0);
     if (reason_name(action->reason)) {
         text_add(text, ", because ");
         reason_describe(text, action);

@@ -1,6 +1,6 @@
 #include "model/summary.h"
 
-static bool states_no_limit(const Goal *goal)
+bool goal_is_default(const Goal *goal)
 {
     return isnan(goal->deadline_s) && isnan(goal->slowdown) && isnan(goal->budget_j) && isnan(goal->save) &&
            isnan(goal->power_cap_w) && isnan(goal->max_nodes) && !goal->fastest;
@@ -8,7 +8,7 @@ static bool states_no_limit(const Goal *goal)
 
 bool summary_meets_goal(const Summary *summary, const Goal *goal, double stock_s, double stock_j)
 {
-    double slowdown = states_no_limit(goal) ? DEFAULT_SLOWDOWN : goal->slowdown;
+    double slowdown = goal_is_default(goal) ? DEFAULT_SLOWDOWN : goal->slowdown;
     // fmin passes over NAN, which stands for a limit that is not stated or not known.
     double most_s = fmin(goal->deadline_s, stock_s * (1 + slowdown));
     double most_j = fmin(goal->budget_j, stock_j * (1 - goal->save));

@@ -27,6 +27,7 @@ typedef struct {
     const char *energy_note; // where the figure comes from, such as "from pi.yml"; may be NULL
 } Summary;
 
+bool goal_is_default(const Goal *goal);
 // Whether a run kept to the goal's limits on time and energy. The stock schedule's figures may be NAN, and a
 // limit that rests on an unknown figure counts as kept.
 bool summary_meets_goal(const Summary *summary, const Goal *goal, double stock_s, double stock_j);

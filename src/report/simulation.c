@@ -98,6 +98,14 @@ static void add_assumptions(const Simulation *simulation, Text *text)
         text_add_format(text, "Every runtime was multiplied by %g.\n", simulation->scale);
 }
 
+// A user who stated no goal needs to be told which one was missed.
+static void add_default_goal(const Simulation *simulation, const char *label, Text *text)
+{
+    if (goal_is_default(&simulation->goal) && !simulation->tenants.list.count)
+        text_add_format(text, "%sThe goal is the default: at most %g%% more time than stock.\n", label,
+                        100 * DEFAULT_SLOWDOWN);
+}
+
 static void add_note(const Tally *tally, Text *text)
 {
     if (tally->count == 0)
@@ -117,6 +125,8 @@ void simulation_to_text(const Simulation *simulation, Text *text)
     saving_to_text(&summary, "stock", simulation->stock_s, simulation->stock_j, text);
     tenants_to_text(&simulation->tenants, &summary.energy, text);
     add_note(&simulation->findings[FOUND_NO_LEVER], text);
+    if (summary.state == RUN_SUCCEEDED && !summary.goal_met)
+        add_default_goal(simulation, "Note    ", text);
     for (size_t i = 0; !summary.goal_met && i < COUNT_OF(out_of_reach); i++)
         add_note(&simulation->findings[out_of_reach[i]], text);
     add_assumptions(simulation, text);
@@ -156,5 +166,6 @@ void simulations_to_table(const Simulations *simulations, bool by_policy, Text *
         add_row(simulation, by_policy ? simulation->policy : goal, text);
     }
     text_add(text, "All figures are simulated. Saving and slowdown are against the stock schedule.\n");
+    add_default_goal(&simulations->items[0], "", text);
     add_assumptions(&simulations->items[0], text);
 }

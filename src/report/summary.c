@@ -98,9 +98,10 @@ void summary_to_text(const Summary *summary, Text *text)
     text_add_printable(text, summary->name ? summary->name : "");
     text_add_format(text, ": %s%s\n", run_state_name(summary->state), simulated ? " (simulated)" : "");
     add_tasks(summary, text);
-    text_add_format(text, "Time    %s%s\n", units_show(summary->makespan_s, QUANTITY_SECONDS).text,
-                    summary->state == RUN_SUCCEEDED && !summary->goal_met ? "; the goal was missed" : "");
+    text_add_format(text, "Time    %s\n", units_show(summary->makespan_s, QUANTITY_SECONDS).text);
     add_energy(summary, text);
+    if (summary->state == RUN_SUCCEEDED && !summary->goal_met)
+        text_add(text, "Goal    missed\n");
 }
 
 void saving_to_text(const Summary *summary, const char *baseline, double seconds, double joules, Text *text)

@@ -63,6 +63,8 @@ static int tell_step(void *story, int64_t now_us, const Observations *seen, cons
 
 int explain_steps(const Replay *replay, Story story, Error *error)
 {
+    if (!replay->settings)
+        return 0;
     const Workflow **workflows = NEW(const Workflow *, replay->workflows.count);
     for (size_t i = 0; i < replay->workflows.count; i++)
         workflows[i] = replay->workflows.items[i].workflow;

@@ -79,8 +79,7 @@ Settings *recording_load_setup(StoredRun *run, ControllerSetup *setup, Error *er
 {
     const char *text = stored_text(run, "settings"), *seed = stored_text(run, "seed");
     if (!text || !seed) {
-        error_set(error, ERROR_INPUT, "run %s had no controller, so it holds no decisions",
-                  stored_summary(run)->run);
+        error_set(error, ERROR_INPUT, "the record of run %s lacks its settings", stored_summary(run)->run);
         return NULL;
     }
     Settings *settings = settings_parse("the run's settings", text, error);

@@ -15,7 +15,10 @@ typedef struct {
 int replay_open(Replay *replay, const char *name, Error *error)
 {
     *replay = (Replay){.run = stored_open(name, error)};
-    if (!replay->run || !(replay->settings = recording_load_setup(replay->run, &replay->setup, error)))
+    if (!replay->run)
+        return -1;
+    if (stored_text(replay->run, "seed") &&
+        !(replay->settings = recording_load_setup(replay->run, &replay->setup, error)))
         return -1;
     for (uint32_t i = 0, count = stored_workflow_count(replay->run); i < count; i++) {
         StoredWorkflow stored;

@@ -7,7 +7,7 @@
 
 typedef struct {
     StoredRun *run;
-    Settings *settings;
+    Settings *settings; // NULL, like all of `setup`, if the run had no controller
     ControllerSetup setup;
     VEC(StoredWorkflow) workflows;
 } Replay;

@@ -21,6 +21,14 @@ def query(wattflow, run, sql):
         return record.execute(sql).fetchall()
 
 
+def test_explain_shows_the_attempts_of_a_run_that_had_no_controller(wattflow):
+    run = load(wattflow, next(iter(LOGS.values())))
+    (name, joules), = query(wattflow, run, "SELECT name, energy_j FROM attempts JOIN tasks USING (task) LIMIT 1")
+    assert wattflow.json("explain", "--task", name)["attempts"][0]["energy_j"] == approx(joules)
+    assert "No controller" in wattflow("explain").stdout
+    assert "no controller" in wattflow("explain", "--verify", status=2).stderr
+
+
 @pytest.mark.parametrize("name", LOGS)
 def test_every_format_gives_the_same_run(wattflow, name):
     run = load(wattflow, LOGS[name])

@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 from conftest import ROOT
 from live import read, task, wait_for, workflow
+from worlds import World, servers, stages
 
 
 @pytest.fixture
@@ -33,6 +34,13 @@ def test_the_story_goes_from_what_was_seen_to_what_was_done(wattflow, stored):
     assert {event["task"] for event in wattflow.json("explain", "--task", "b")["events"]} == {"b"}
     printed = wattflow("explain", "--task", "a", "--output")
     assert (printed.stdout, printed.stderr) == ("out\n", "err\n")
+
+
+def test_the_story_words_one_none_and_never(wattflow):
+    wattflow("simulate", *World(wattflow, stages(("only", 1, 900)), servers(2), history=True).arguments, "--record")
+    text = wattflow("explain").stdout
+    for words in "of 1 task arrived", "off, because the plan has no more work for it.", "because every task is done.":
+        assert words in text
 
 
 def test_any_tool_can_read_the_record_and_no_other_user(wattflow, stored):

@@ -116,6 +116,12 @@ def test_fastest_beats_stock_and_still_sleeps_what_it_can(world):
     assert outcome["goal_met"] and slowdown(outcome) <= 0 < outcome["baseline"]["saving_percent"]
 
 
+@pytest.mark.parametrize("history", [False, True])
+def test_fastest_sleeps_nodes_that_are_all_alike_too(wattflow, history):
+    outcome = World(wattflow, stages(*[("link", 1, 300)] * 5), pool((4, {})), history=history).simulate("--fastest")
+    assert slowdown(outcome) == 0 and len(outcome.events("shutdown")) == 3 and not outcome["findings"]["no-lever"]
+
+
 def test_with_no_lever_it_runs_at_its_fastest_and_says_so(wattflow):
     world = World(wattflow, TASKS, pool((1, {"never_off": True})), history=True)
     outcome = world.simulate("--slowdown", "300%")
@@ -129,3 +135,5 @@ def test_the_true_stock_schedule_judges_any_policy(wattflow):
     assert 25 < slowdown(world.simulate(*sleepy)) < 50
     goals = [(), ("--slowdown", "50%"), ("--save", "10%"), ("--save", "90%")]
     assert [world.simulate(*sleepy, *goal)["goal_met"] for goal in goals] == [False, True, True, False]
+    assert "Goal    missed\n" in (text := wattflow("simulate", *world.arguments, *sleepy).stdout)
+    assert "the default: at most 5% more time" in text

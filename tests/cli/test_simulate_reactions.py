@@ -118,6 +118,11 @@ def test_reacting_beats_ignoring(wattflow, name):
     assert ours < 0.99 * theirs
 
 
+def test_tasks_that_start_at_once_are_no_imbalance(wattflow):
+    outcome = World(wattflow, stages(("a", 8, 300), ("b", 1, 900), ("c", 8, 300)), servers(2), history=True).simulate()
+    assert outcome["findings"]["imbalance"] == 0
+
+
 def test_a_quiet_world_raises_no_alarm(wattflow):
     outcome = World(wattflow, STEADY, servers(4), NOISE, history=True).simulate()
     alarms = ["node-lost", "node-late", "node-shared", "node-overdraws", "meter-silent", "task-failed", "straggler",

@@ -62,7 +62,7 @@ static void bad_quantities_name_the_cause(void **state)
         {"1e999", QUANTITY_WATTS, "too large"},    {"5kWh", QUANTITY_WATTS, "a power"},
         {"1,500", QUANTITY_JOULES, "thousands"},   {"10:30", QUANTITY_SECONDS, "hours and minutes"},
         {"1h30", QUANTITY_SECONDS, "a duration"},  {"30m1h", QUANTITY_SECONDS, "a duration"},
-        {"1:99:00", QUANTITY_SECONDS, "duration"}, {"5", QUANTITY_FRACTION, "percentage or a factor"},
+        {"1:99:00", QUANTITY_SECONDS, "duration"}, {"5", QUANTITY_FRACTION, "could be a factor"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Error error = {0};

@@ -19,25 +19,14 @@ static void report(Knowledge *knowledge, FindingKind kind, double seen, double e
 static void assess_shape(Knowledge *knowledge, const Outlook *outlook, Reported *reported)
 {
     const Shape *shape = &outlook->shape;
-    double cores = 0, free_cores = 0, waiting = 0;
-    for (uint32_t i = 0; i < outlook->pool.count; i++) {
-        const Host *host = &outlook->pool.hosts[i];
-        cores += outlook->nodes[i].usable ? host->node->cores : 0;
-        free_cores += host->state == NODE_ON
-                          ? most((double)host->node->cores - host->used.cores - host->other_cores, 0)
-                          : 0;
-    }
+    double cores = 0;
+    for (uint32_t i = 0; i < outlook->pool.count; i++)
+        cores += outlook->nodes[i].usable ? outlook->pool.hosts[i].node->cores : 0;
     if (begins(&reported->bottleneck,
                shape->path_s > shape->work_s / most(cores, 1) * (reported->bottleneck ? 1 : 2)) &&
         cores > 1 && shape->untimed_share < 0.5)
         report_finding(knowledge, FOUND_BOTTLENECK, shape->head, NO_INDEX, shape->path_s,
                        shape->work_s / cores);
-    // Tasks that have only just become ready are not waiting.
-    for (size_t i = knowledge->oldest; i < knowledge->flows.count; i++)
-        waiting += knowledge->flows.items[i].graph ? knowledge->flows.items[i].active : 0;
-    waiting -= (double)(knowledge->attempts.count + knowledge->fresh.count);
-    if (begins(&reported->imbalance, waiting > 0 && free_cores > cores / 4))
-        report(knowledge, FOUND_IMBALANCE, waiting, free_cores);
 
     Normal drift = knowledge->runtimes.centres[FAMILY_REPEATED];
     if (begins(&reported->drift, reported->drift || fabs(drift.mean) > most(0.25, 3 * sqrt(drift.variance))))

@@ -5,7 +5,7 @@
 
 // What has been reported, so that a lasting state is reported once.
 typedef struct {
-    bool bottleneck, imbalance, at_risk, too_soon, too_small, drift;
+    bool bottleneck, at_risk, too_soon, too_small, drift;
 } Reported;
 
 // Reports what a finished search shows, and updates the forecasts in the knowledge.

@@ -44,6 +44,7 @@ void follower_adopt(Follower *follower, Knowledge *knowledge, const Outlook *out
     follower->placer.target_s = forecast_target_s(outlook, plan, &outlook->believed);
     follower->end_s = end_s;
     follower->planned_us = us_from_seconds(outlook->now_s);
+    follower->is_new = true;
     follower->next_change_us = 0;
 }
 
@@ -193,6 +194,25 @@ static Why reason_for(const Knowledge *knowledge, const Demand *demand, Choice c
     return (Why){REASON_LEAST_ENERGY, choice.joules, NO_INDEX};
 }
 
+// Called when the first task in line gets no place. A lasting imbalance is reported once.
+static void judge_balance(Follower *follower, Knowledge *knowledge)
+{
+    double cores = 0, free_cores = 0;
+    for (uint32_t i = 0; i < knowledge->pool.count; i++) {
+        const Host *host = &knowledge->pool.hosts[i];
+        if (host->state != NODE_ON)
+            continue;
+        cores += host->node->cores;
+        free_cores += most((double)host->node->cores - host->used.cores - host->other_cores, 0);
+    }
+    bool is_uneven = free_cores > cores / 4;
+    if (is_uneven && !follower->was_uneven)
+        report_finding(knowledge, FOUND_IMBALANCE, NO_TASK, NO_INDEX, (double)knowledge->queue.count,
+                       free_cores);
+    follower->was_uneven = is_uneven;
+    follower->is_new = false;
+}
+
 void follow_queue(Follower *follower, Knowledge *knowledge)
 {
     Pool *pool = &knowledge->pool;
@@ -205,6 +225,8 @@ void follow_queue(Follower *follower, Knowledge *knowledge)
         Demand demand = demand_of(knowledge, ref);
         Choice choice = placer_choose(&follower->placer, &demand, now_s(knowledge));
         if (!choice.host) {
+            if (follower->is_new)
+                judge_balance(follower, knowledge);
             queue_set_aside(knowledge, passed);
             continue;
         }
@@ -212,4 +234,6 @@ void follow_queue(Follower *follower, Knowledge *knowledge)
         choice.host->busy_until_s = most(choice.host->busy_until_s, now_s(knowledge) + choice.seconds);
     }
     queue_put_back(knowledge, passed);
+    follower->was_uneven &= !follower->is_new;
+    follower->is_new = false;
 }

@@ -12,6 +12,8 @@ typedef struct {
     int64_t next_boot_us, planned_us;
     bool held;        // the cap or a halt is holding a change up
     uint32_t finding; // that made the plan, if that was in this step
+    bool is_new;      // nothing has been dispatched by this plan yet
+    bool was_uneven;  // the last plan began with an imbalance
     Heap passed_over;
 } Follower;
 
