@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "batch/tool.h"
 
-static const BatchSystem *const systems[] = {&batch_htcondor};
+static const BatchSystem *const systems[] = {&batch_htcondor, &batch_slurm};
 
 static void list_systems(Text *text, bool with_tools)
 {
@@ -51,6 +51,7 @@ const BatchSystem *batch_choose(const char *name, Error *error)
 void batch_survey_free(BatchSurvey *survey)
 {
     vec_free(&survey->nodes);
+    vec_free(&survey->sleepers);
     vec_free(&survey->managers);
     arena_free(&survey->arena);
 }

@@ -21,8 +21,10 @@ typedef enum {
 // A node as the batch system sees it. NAN stands for "not known".
 typedef struct {
     const char *name;
-    const char *model; // tells kinds of hardware apart; may be ""
-    const char *mac;   // of the interface that the system uses, as aa:bb:cc:dd:ee:ff; may be ""
+    const char *model;      // tells kinds of hardware apart; may be ""
+    const char *mac;        // of the interface that the system uses, as aa:bb:cc:dd:ee:ff; may be ""
+    const char *partitions; // with commas between, and a * after the default; NULL if the system has none
+    const char *address;    // for knock(); NULL if the system has none
     uint32_t cores, gpus, memory_mib;
     uint32_t widest_cores, widest_memory_mib; // the most that one job can have
     uint32_t busy_cores;                      // that jobs hold
@@ -36,6 +38,7 @@ typedef struct {
 // Release it with batch_survey_free(), even after a failure.
 typedef struct {
     VEC(BatchNode) nodes;       // those that the pool knows to be up, in order of name; may be seconds old
+    VEC(BatchNode) sleepers;    // those that are off, and that someone else wakes for a job that waits
     VEC(const char *) managers; // the hosts that the pool cannot do without
     bool is_unreachable;        // after a look() that failed: its address is known, and nothing is there
     Arena arena;
@@ -62,9 +65,11 @@ typedef struct {
     int (*reopen)(const char *node, Error *error);
     // A survey of only the nodes that surely meet a job's own requirements. NULL if its jobs have none.
     int (*select)(const char *requirements, BatchSurvey *survey, Error *error);
+    // For a system whose look() burdens its manager: whether a node's daemon is at that address. May be NULL.
+    bool (*knock)(const char *address);
 } BatchSystem;
 
-extern const BatchSystem batch_htcondor;
+extern const BatchSystem batch_htcondor, batch_slurm;
 
 // Fails for an unknown name, listing the known ones.
 const BatchSystem *batch_find(const char *name, Error *error);

@@ -11,9 +11,9 @@
 #define HOST_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-"
 #define USUAL_SETTLE_S 30
 
-static const SwitchKind *const kinds[] = {&snmp_switch,   &ipmi_switch,    &redfish_switch,
-                                          &shelly_switch, &tasmota_switch, &wake_on_lan_switch,
-                                          &command_switch};
+static const SwitchKind *const kinds[] = {&snmp_switch,    &ipmi_switch,    &redfish_switch,
+                                          &shelly_switch,  &tasmota_switch, &wake_on_lan_switch,
+                                          &command_switch, &slurm_switch};
 static const char *const common_keys[] = {
     "kind",       "shell",      "halt",  "harmless", "verified_by_hand", "boots_at_once", "cycles_an_hour",
     "boot_limit", "halt_limit", "pulse", NULL};

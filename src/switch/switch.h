@@ -71,7 +71,7 @@ struct Switch {
 };
 
 extern const SwitchKind snmp_switch, ipmi_switch, redfish_switch, shelly_switch, tasmota_switch,
-    wake_on_lan_switch, command_switch;
+    wake_on_lan_switch, command_switch, slurm_switch;
 
 // Reads the node's `switch`, which must outlive the result. It touches no device.
 Switch *switch_open(const Node *node, Error *error);

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import yaml
 from conftest import PROGRAM, ROOT, Wattflow
 from live import status_of, wait_for
 
@@ -140,6 +141,77 @@ class Htcondor(Pool):
         finally:
             self.tool("condor_on", "-schedd")
             wait_for(self.scheduler_answers, 60)
+
+
+class Slurm(Pool):
+    engine, testbed = "slurm", TESTBEDS / "slurm-cluster"
+    WHERE = "echo $SLURMD_NODENAME"
+
+    def administrator(self):
+        return self.user(pwd.getpwuid(os.geteuid()).pw_name)
+
+    def jobs(self, *which):
+        return self.tool("squeue", "-h", "-o", "%i", *which).split()
+
+    def hold(self):
+        self.held = ",".join(self.jobs("-t", "R"))
+        self.tool("scontrol", "suspend", self.held)
+
+    def release(self):
+        self.tool("scontrol", "resume", self.held)
+
+    def kill_node(self, node):
+        self.control("node-kill", node)
+
+    def revive_node(self, node):
+        self.control("node-on", node)
+
+    @contextmanager
+    def scheduler_away(self):
+        self.control("controller", "off")
+        try:
+            yield
+        finally:
+            self.control("controller", "on")
+
+    def settings(self, user, switch=None, **others):
+        """Writes wattflow.yml, by default with a switch that Slurm knows nothing of."""
+        commands = {verb: f"{self.folder}/bin/slurm-cluster power {self.folder} {verb} {{name}}"
+                    for verb in ("on", "off", "state")}
+        switch = switch or {}
+        switch = switch if "kind" in switch else {"kind": "command", "shell": "none", **commands, **switch}
+        small = {"cores": self.slots, "idle_watts": 3, "busy_watts": 5.5, "boot_seconds": 1, "boot_watts": 3,
+                 "shutdown_seconds": 0.3, "shutdown_watts": 3, "switch": {"cycles_an_hour": 1000, **switch}}
+        nodes = [{"name": name, "type": "small"} for name in self.nodes]
+        return user.write("wattflow.yml", yaml.safe_dump({"types": {"small": small}, "nodes": nodes, **others}))
+
+    def events(self, node=None):
+        lines = [line.split() for line in (self.folder / "events").read_text().splitlines()]
+        return [what if node else (what, name) for _, what, name in lines if node in (None, name)]
+
+    def condition(self, node):
+        return self.tool("sinfo", "-hN", "-n", f"{node},{node}", "-O", "StateComplete: ,Reason:").strip()
+
+    def is_powered(self, node):
+        return bool((self.folder / "nodes" / node / "supply").read_text())
+
+    def is_ready(self, node):
+        return self.is_powered(node) and self.condition(node) == "idle none"
+
+    def is_as_found(self):
+        return all(map(self.is_ready, self.nodes))
+
+    def mend(self):
+        """Whatever a test has left, the next finds every node up, no job and no events."""
+        if jobs := self.jobs():
+            self.tool("scancel", *jobs)
+        for node in self.nodes:
+            if not self.is_powered(node):
+                self.control("power", "on", node)
+            if "drain" in self.condition(node):
+                self.tool("scontrol", "update", f"nodename={node}", "state=resume")
+        wait_for(self.is_as_found, 60, 0.2)
+        (self.folder / "events").write_text("")
 
 
 SYSTEMS = [Htcondor]

@@ -1,0 +1,55 @@
+// What the users of Slurm's tools share.
+#pragma once
+
+#include "batch/batch.h"
+#include "batch/tool.h"
+
+#define SLURM_JOB_NAME "wattflow"
+#define SLURM_TIMEOUT_S 30
+
+// Before a tool's first word. The user's own formats and filters are left out, and times are Unix seconds.
+void slurm_begin(Tool *tool, const char *folder);
+// Runs a tool to its end. `output` may be NULL.
+#define slurm_run(output, error, ...) \
+    slurm_run_words((const char *const[]){__VA_ARGS__, NULL}, (output), (error))
+int slurm_run_words(const char *const *words, Text *output, Error *error);
+
+// Cuts the next line of a table at its bars; the last field keeps the rest. Shorter lines are passed over.
+bool slurm_next_row(char **table, const char **fields, size_t count);
+// The VALUE of a word KEY=VALUE in scontrol's text, or "".
+const char *slurm_value(const char *text, const char *key, Arena *arena);
+// The value of a line "KEY = VALUE" of `scontrol show config`, or "" also for "(null)".
+const char *slurm_setting(const char *config, const char *key, Arena *arena);
+// Whether a list such as idle+drain or main*,gpu has the word.
+bool slurm_lists(const char *list, const char *word);
+// The GPUs in a list such as gpu:a100:4(S:0-1),nic:1 or gres:gpu:2.
+uint32_t slurm_count_gpus(const char *resources);
+// Leaves a name on each line, for a list such as node[1-3,7].
+int slurm_expand(const char *hosts, Text *names, Error *error);
+
+typedef struct {
+    BatchNode node;
+    const char *state, *reason; // as sinfo has them: "idle+drain", "none"
+    const char *host;
+} SlurmNode;
+
+// Release it with slurm_nodes_free(), even after a failure.
+typedef struct {
+    VEC(SlurmNode) list; // in order of name
+    Arena arena;
+} SlurmNodes;
+
+// The controller's view of the nodes in a list of hosts, which must have one at least; or with NULL of all.
+int slurm_read_nodes(const char *hosts, SlurmNodes *nodes, Error *error);
+void slurm_nodes_free(SlurmNodes *nodes);
+// Whether its state has any of these.
+#define HAS_FLAG(node, ...) slurm_has_flag((node), (const char *const[]){__VA_ARGS__, NULL})
+bool slurm_has_flag(const SlurmNode *node, const char *const *flags);
+bool slurm_knock(const char *address);
+
+// The reasons that mark a drain as ours: while the node is up, and from when it may be off.
+#define SLURM_CLOSED "wattflow"
+#define SLURM_RETIRED "wattflow: off to save energy"
+bool slurm_has_reason(const SlurmNode *node, const char *reason);
+// `scontrol update`. `reason` may be NULL.
+int slurm_set_state(const char *node, const char *state, const char *reason, Error *error);

@@ -1,0 +1,101 @@
+// Calling Slurm's tools, and reading what they print.
+#include <ctype.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "batch/slurm.h"
+
+void slurm_begin(Tool *tool, const char *folder)
+{
+    static const char *const unwanted[] = {
+        "SINFO_",       "SQUEUE_",       "SCANCEL_",          "SCONTROL_",
+        "SBATCH_WAIT=", "SBATCH_INPUT=", "SBATCH_ARRAY_INX=", "SBATCH_ERROR="};
+    tool_add(tool, "env", "-C", folder);
+    for (char **entry = environ; *entry; entry++)
+        for (size_t i = 0; i < COUNT_OF(unwanted); i++)
+            if (strncmp(*entry, unwanted[i], strlen(unwanted[i])) == 0)
+                tool_add_format(tool, "--unset=%.*s", (int)strcspn(*entry, "="), *entry);
+    tool_add(tool, "SLURM_TIME_FORMAT=%s");
+    tool->program = tool->words.count;
+}
+
+int slurm_run_words(const char *const *words, Text *output, Error *error)
+{
+    Tool tool = {0};
+    slurm_begin(&tool, "/");
+    tool_add_words(&tool, words);
+    int result = tool_run(&tool, SLURM_TIMEOUT_S, output, error);
+    if (output)
+        text_string(output);
+    return result;
+}
+
+bool slurm_next_row(char **table, const char **fields, size_t count)
+{
+    for (char *line; (line = strsep(table, "\n"));) {
+        for (size_t i = 0; line && i + 1 < count; i++)
+            fields[i] = strsep(&line, "|");
+        fields[count - 1] = line;
+        if (line && *fields[0])
+            return true;
+    }
+    return false;
+}
+
+static const char *copy_until(const char *text, const char *stops, Arena *arena)
+{
+    char *value = memory_checked(strndup(text, strcspn(text, stops)));
+    const char *kept = arena_copy_text(arena, strcmp(value, "(null)") == 0 ? "" : value);
+    free(value);
+    return kept;
+}
+
+const char *slurm_value(const char *text, const char *key, Arena *arena)
+{
+    size_t length = strlen(key);
+    for (const char *at = text; (at = strstr(at, key)); at += length)
+        if ((at == text || isspace((unsigned char)at[-1])) && at[length] == '=')
+            return copy_until(at + length + 1, " \n", arena);
+    return "";
+}
+
+const char *slurm_setting(const char *config, const char *key, Arena *arena)
+{
+    size_t length = strlen(key);
+    for (const char *at = config; (at = strstr(at, key)); at += length) {
+        const char *sign = at + length + strspn(at + length, " ");
+        if ((at == config || at[-1] == '\n') && strncmp(sign, "= ", 2) == 0)
+            return copy_until(sign + 2, "\n", arena);
+    }
+    return "";
+}
+
+bool slurm_lists(const char *list, const char *word)
+{
+    for (size_t length; *list; list += length + strspn(list + length, "+,*")) {
+        length = strcspn(list, "+,*");
+        if (length == strlen(word) && strncasecmp(list, word, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+uint32_t slurm_count_gpus(const char *resources)
+{
+    uint32_t count = 0;
+    for (const char *at = resources; (at = strstr(at, "gpu"));) {
+        const char *end = at + strcspn(at, ",( "), *digits = end;
+        while (isdigit((unsigned char)digits[-1]))
+            digits--;
+        bool is_name = (at == resources || strchr(",:/", at[-1])) && strchr(":=,( ", at[strlen("gpu")]);
+        if (is_name)
+            count += digits < end && strchr(":=", digits[-1]) ? (uint32_t)strtoul(digits, NULL, 10) : 1;
+        at = end;
+    }
+    return count;
+}
+
+int slurm_expand(const char *hosts, Text *names, Error *error)
+{
+    return slurm_run(names, error, "scontrol", "show", "hostnames", hosts);
+}

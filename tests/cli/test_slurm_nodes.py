@@ -1,0 +1,53 @@
+"""Slurm's nodes, switched by wattflow's own switches and through Slurm's power saving."""
+import pytest
+from live import wait_for
+from pool_work import PATIENCE_S
+from pools import Slurm
+
+pytestmark = pytest.mark.xdist_group("slurm")
+
+
+@pytest.fixture
+def admin(pools):
+    pool = pools(Slurm)
+    yield pool.administrator()
+    pool.mend()
+
+
+def nodes(user, *words, **options):
+    return user("nodes", *words, "--engine", "slurm", **options)
+
+
+def test_a_node_goes_off_and_comes_back_but_an_administrators_drain_stands(admin):
+    pool = admin.pool
+    pool.settings(admin)
+    nodes(admin, "off", "node2", "node3")
+    assert sorted(pool.events()) == [("cut", "node2"), ("cut", "node3")] and "drain" in pool.condition("node2")
+    pool.tool("scontrol", "update", "nodename=node3", "state=drain", "reason=wattflow broke it")
+    nodes(admin, "on", "node2", "node3")
+    assert pool.is_ready("node2") and pool.condition("node3") == "idle+drain wattflow broke it"
+    assert "someone else has drained it" in nodes(admin, "off", "node3", status=1).stdout
+
+
+def test_a_job_or_a_coming_reservation_keeps_a_node_on(admin):
+    pool = admin.pool
+    pool.settings(admin)
+    other = pool.user()
+    other.tool("sbatch", "-w", "node1", "--wrap", "touch begun; sleep 600")
+    pool.tool("scontrol", "create", "reservation", "reservationname=soon", "starttime=now+20minutes", "duration=5",
+              "users=root", "nodes=node[2-3]")
+    wait_for((other.folder / "begun").exists, PATIENCE_S, 0.1)
+    try:
+        nodes(admin, "off", "node1", "node3", status=1)
+    finally:
+        pool.tool("scontrol", "delete", "reservationname=soon")
+    assert pool.events() == [] and "drain" not in pool.condition("node1") + pool.condition("node3")
+
+
+def test_slurms_own_power_saving_does_the_switching(admin):
+    pool = admin.pool
+    pool.settings(admin, {"kind": "slurm"})
+    nodes(admin, "off", "node2")
+    assert pool.condition("node2").startswith("idle+power")
+    nodes(admin, "on", "node2")
+    assert pool.is_ready("node2") and pool.events("node2") == ["cut", "boot", "up"]
