@@ -8,7 +8,6 @@
 // gives their unit: seconds, joules or watts. {1 task} is a count with its noun.
 typedef struct {
     const char *name, *sentence;
-    const char *if_endless, *if_zero; // where given, said instead if a number is infinite, or the first is 0
 } Wording;
 
 static const Wording findings[] = {
@@ -17,8 +16,7 @@ static const Wording findings[] = {
     [FOUND_NEW_TASKS] = {"new-tasks", "A workflow of {1 task} arrived"},
     [FOUND_BETTER_PLAN] =
         {"better-plan",
-         "A new plan suits the goal better, with time and risk counted: about {1j} from here, against {2j}",
-         .if_endless = "A new plan suits the goal better"},
+         "A new plan suits the goal better, with time and risk counted: about {1j} from here, against {2j}"},
     [FOUND_BOTTLENECK] = {"bottleneck",
                           "The path from {t} sets the end: about {1s}, against {2s} of work for each core"},
     [FOUND_IMBALANCE] =
@@ -26,16 +24,13 @@ static const Wording findings[] = {
          "The first in line, of {1 ready task}, waits for a better or larger place, with {2 core} free"},
     [FOUND_DEADLINE_AT_RISK] = {"deadline-at-risk", "The plan would end at about {1s}, and the goal is {2s}"},
     [FOUND_DEADLINE_TOO_SOON] = {"deadline-too-soon",
-                                 "A deadline of {2s} is out of reach; the nearest that is not is about {1s}",
-                                 .if_endless = "A deadline of {2s} is out of reach"},
+                                 "A deadline of {2s} is out of reach; the nearest that is not is about {1s}"},
     [FOUND_BUDGET_TOO_SMALL] = {"budget-too-small",
-                                "An energy of {2j} is out of reach; the nearest that is not is about {1j}",
-                                .if_endless = "An energy of {2j} is out of reach"},
+                                "An energy of {2j} is out of reach; the nearest that is not is about {1j}"},
     [FOUND_CAP_TOO_LOW] = {"cap-too-low",
                            "No task can run under a cap of {2w}; the nearest that lets one is {1w}"},
     [FOUND_SPARE_CAPACITY] = {"spare-capacity",
-                              "{n} is idle, its next work is {1s} away, and a gap of {2s} repays a boot",
-                              .if_endless = "{n} is idle, and the plan has no more work for it"},
+                              "{n} is idle, its next work is {1s} away, and a gap of {2s} repays a boot"},
     [FOUND_DEMAND_AHEAD] = {"demand-ahead", "{n} is needed in {1s}, and takes {2s} to boot"},
     [FOUND_NODE_JOINED] = {"node-joined", "{n} joined the pool"},
     [FOUND_NODE_LOST] = {"node-lost", "{n} is gone"},
@@ -69,8 +64,7 @@ static const Wording reasons[] = {
                             "the goal leaves it no time to spare and it ends soonest there, in about {1s}"},
     [REASON_PROBE] = {"probe", "that type of node has not been timed yet"},
     [REASON_RETRY] = {"retry", "its last attempt did not succeed and attempt {1} is allowed"},
-    [REASON_NOT_NEEDED] = {"not-needed", "the plan's next work for it is {1s} away",
-                           .if_endless = "the plan has no more work for it"},
+    [REASON_NOT_NEEDED] = {"not-needed", "the plan's next work for it is {1s} away"},
     [REASON_IDLE_TIMEOUT] = {"idle-timeout", "it had been idle for {1s}"},
     [REASON_NEEDED_SOON] = {"needed-soon", "the plan has work for it in {1s}"},
     [REASON_QUEUE_WAITS] = {"queue-waits", "the queue held {1 task}"},
@@ -87,8 +81,21 @@ static const Wording reasons[] = {
     [REASON_JOBS_SOON] = {"jobs-soon", "queued jobs can start in {1s}"},
     [REASON_HINT] = {"hint", "a user's forecast has work for it in {1s}"},
     [REASON_WARM] = {"warm", "the settings keep {1 idle node} ready"},
-    [REASON_NOTHING_LEFT] = {"nothing-left", "nothing more can run, with {1 task} failed or left out",
-                             .if_zero = "every task is done"},
+    [REASON_NOTHING_LEFT] = {"nothing-left", "nothing more can run, with {1 task} failed or left out"},
+};
+
+// Said instead where a number is infinite or, for `if_zero`, where the first is 0.
+static const struct {
+    const Wording *of;
+    bool if_zero;
+    const char *sentence;
+} variants[] = {
+    {&findings[FOUND_BETTER_PLAN], false, "A new plan suits the goal better"},
+    {&findings[FOUND_DEADLINE_TOO_SOON], false, "A deadline of {2s} is out of reach"},
+    {&findings[FOUND_BUDGET_TOO_SMALL], false, "An energy of {2j} is out of reach"},
+    {&findings[FOUND_SPARE_CAPACITY], false, "{n} is idle, and the plan has no more work for it"},
+    {&reasons[REASON_NOT_NEEDED], false, "the plan has no more work for it"},
+    {&reasons[REASON_NOTHING_LEFT], true, "every task is done"},
 };
 
 const char *finding_name(uint32_t kind)
@@ -125,9 +132,10 @@ static void add_number(Text *text, double number, const char *mark)
 
 static void fill_in(Text *text, const Wording *wording, Subject subject, double first, double second)
 {
-    const char *sentence = wording->if_endless && (isinf(first) || isinf(second)) ? wording->if_endless
-                           : wording->if_zero && first == 0                       ? wording->if_zero
-                                                                                  : wording->sentence;
+    const char *sentence = wording->sentence;
+    for (size_t i = 0; i < COUNT_OF(variants); i++)
+        if (variants[i].of == wording && (variants[i].if_zero ? first == 0 : isinf(first) || isinf(second)))
+            sentence = variants[i].sentence;
     for (const char *mark; (mark = strchr(sentence, '{')); sentence = strchr(mark, '}') + 1) {
         text_add_bytes(text, sentence, (size_t)(mark - sentence));
         if (mark[1] == 't')
@@ -142,7 +150,7 @@ static void fill_in(Text *text, const Wording *wording, Subject subject, double 
 
 void finding_describe(Text *text, const Finding *finding, Subject subject)
 {
-    static const Wording unknown = {.sentence = "Something unknown was found"};
+    static const Wording unknown = {NULL, "Something unknown was found"};
     fill_in(text, finding_name(finding->kind) ? &findings[finding->kind] : &unknown, subject, finding->seen,
             finding->expected);
     text_add_char(text, '.');
@@ -155,7 +163,7 @@ void reason_describe(Text *text, const Action *action)
 
 void action_describe(Text *text, const Action *action, Subject subject)
 {
-    static const Wording unknown = {.sentence = "Something unknown was done"};
+    static const Wording unknown = {NULL, "Something unknown was done"};
     fill_in(text, action_name(action->kind) ? &actions[action->kind] : &unknown, subject, action->value, 0);
     if (reason_name(action->reason)) {
         text_add(text, ", because ");
