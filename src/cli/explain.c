@@ -86,6 +86,11 @@ static int print_output(const Arguments *arguments, const Replay *replay, const 
         json_set(json, "stdout", json_new_text(text_string(&kept[0])));
         json_set(json, "stderr", json_new_text(text_string(&kept[1])));
         print_json(json);
+    } else if (status == 0 && kept[0].count + kept[1].count == 0) {
+        fputs(task->attempts.count ? "wattflow: the record holds no output of this task; what it sent to "
+                                     "files of its own is not copied\n"
+                                   : "wattflow: the task has printed nothing in this run\n",
+              stderr);
     } else if (status == 0) {
         print_kept(stdout, &kept[0]);
         fflush(stdout);
@@ -122,6 +127,8 @@ static int print_as_text(const Replay *replay, Subject only, const TaskHistory *
         text_add_printable(&text, task->command);
         text_add_char(&text, '\n');
     }
+    if (only.task && task->attempts.count == 0)
+        text_add(&text, "No attempt has ended in this run.\n");
     for (size_t i = 0; i < task->attempts.count; i++)
         attempt_to_text(&task->attempts.items[i], &text);
     fputs(text_string(&text), stdout);

@@ -61,7 +61,7 @@ static const Wording reasons[] = {
     [REASON_CRITICAL_PATH] = {"critical-path", "no ready task had a longer path to the end, about {1s}"},
     [REASON_LEAST_ENERGY] = {"least-energy", "it adds the least energy there, about {1j}"},
     [REASON_SOONEST_END] = {"soonest-end",
-                            "the goal leaves it no time to spare and it ends soonest there, in about {1s}"},
+                            "time comes first for it, and it ends soonest there, in about {1s}"},
     [REASON_PROBE] = {"probe", "that type of node has not been timed yet"},
     [REASON_RETRY] = {"retry", "its last attempt did not succeed and attempt {1} is allowed"},
     [REASON_NOT_NEEDED] = {"not-needed", "the plan's next work for it is {1s} away"},

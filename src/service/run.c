@@ -87,6 +87,11 @@ static int take_over_folder(Live *live, const Workflow *workflow, Error *error)
         return error_set(error, ERROR_INPUT,
                          "run %s of %s is unfinished; add --resume to continue it, or --fresh to start over",
                          checkpoints_last_run(live->checkpoints), request->path);
+    if (request->mode == START_RESUMING && !checkpoints_last_run(live->checkpoints))
+        aside_notify(
+            &live->aside,
+            "no earlier run of %s is known in this folder, so every task runs on the files as they are",
+            request->path);
     int survivors = survivors_end(live->workplace.roster_path, &live->quiet_unix_us, error);
     if (survivors > 0)
         aside_notify(&live->aside, "ended %d process%s that an earlier run had left running", survivors,

@@ -34,6 +34,8 @@ def test_the_story_goes_from_what_was_seen_to_what_was_done(wattflow, stored):
     assert {event["task"] for event in wattflow.json("explain", "--task", "b")["events"]} == {"b"}
     printed = wattflow("explain", "--task", "a", "--output")
     assert (printed.stdout, printed.stderr) == ("out\n", "err\n")
+    assert "holds no output" in wattflow("explain", "--task", "b", "--output").stderr
+    assert "No attempt has ended" in wattflow("explain", "--task", "c").stdout
 
 
 def test_the_story_words_one_none_and_never(wattflow):

@@ -45,6 +45,12 @@ def finished(wattflow):
     return wattflow
 
 
+def test_a_resume_with_nothing_to_go_by_says_so(wattflow):
+    workflow(wattflow, task("a", "true"))
+    assert "no earlier run of w.json" in wattflow("run", "w.json", "--resume").stderr
+    assert "no earlier run" not in wattflow("run", "w.json", "--resume").stderr
+
+
 def test_an_unfinished_run_needs_a_choice(wattflow):
     wattflow.write("source", "1\n")
     chain(wattflow, "echo half >> b; [ -e mended ] && echo whole >> b")
