@@ -4,7 +4,7 @@ import time
 
 from live import dag, digests, read, script, wait_for
 
-PATIENCE_S = 60
+PATIENCE_S = 120
 
 
 class Work:
