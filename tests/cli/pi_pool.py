@@ -17,7 +17,7 @@ SECONDS = {"mProject": 1580, "mDiffFit": 6, "mConcatFit": 77, "mBgModel": 167, "
            "mAdd": 330, "mViewer": 307}
 DIFFERENCES_A_TILE = 17.5  # there; the generated sky has fewer overlaps, so each of its tasks stands for several
 # What the emulated pool itself takes, in real seconds.
-BOOT_S, SHUTDOWN_S, START_DELAY_S, JOB_OVERHEAD_S = 4, 3, 0.8, 0.2
+BOOT_S, SHUTDOWN_S, START_DELAY_S, JOB_OVERHEAD_S = 6, 2, 1, 0.4
 
 
 class PiPool(SwitchedPool):
@@ -29,8 +29,11 @@ class PiPool(SwitchedPool):
         self.scale, self.joules, self.is_over = scale, 0, threading.Event()
 
     def up(self):
-        # HTCondor prefers nodes by their benchmarks, which the testbed does not run.
-        (self.scratch / "config").write_text("NEGOTIATOR_POST_JOB_RANK = -int(substr(TestbedNode, 4))\n")
+        # HTCondor prefers nodes by their benchmarks, which the testbed does not run. It also hands a job any slot that
+        # it still holds, however slow, so the slow nodes give theirs back: luck would else decide a plain run's time.
+        (self.scratch / "config").write_text(
+            "NEGOTIATOR_POST_JOB_RANK = -int(substr(TestbedNode, 4))\nCLAIM_WORKLIFE = $(LIFE_$(TESTBED_HOST))\n"
+            + "".join(f"LIFE_{node} = {1200 if self.types[node] == 'pi4' else 0}\n" for node in self.nodes))
         self.options["TESTBED_CONFIG"] = str(self.scratch / "config")
         super().up()
 
@@ -60,7 +63,7 @@ class PiPool(SwitchedPool):
     def supply_power(self):
         """It writes only changes, so that a pulse of load which identifies a port stands."""
         drawn, then = {}, time.monotonic()
-        while not self.is_over.wait(0.1):
+        while not self.is_over.wait(0.2):
             now = time.monotonic()
             self.joules += sum(drawn.values()) * (now - then)
             then = now
@@ -94,7 +97,7 @@ class PiPool(SwitchedPool):
         return yaml.safe_dump({"types": types, "nodes": nodes, "start_delay_seconds": START_DELAY_S})
 
     def montage(self, size, is_real):
-        """A new user with the workflow, wattflow.yml, and for `simulate`, world.yml and timed.json."""
+        """A new user with the workflow, wattflow.yml, cold.yml without the speeds, and timed.json to simulate."""
         user = self.user()
         generate_montage(user.folder, *size, "--pixels", 64)
         workflow = json.loads(read(user, "montage.json"))
@@ -103,8 +106,8 @@ class PiPool(SwitchedPool):
         for task in tasks:
             task["runtimeInSeconds"] = self.seconds(task["id"].split("_")[0], "pi4", counts)
         user.write("timed.json", json.dumps(workflow))
-        user.write("wattflow.yml", self.cluster())
-        user.write("world.yml", self.cluster(counts))
+        user.write("cold.yml", self.cluster())
+        user.write("wattflow.yml", self.cluster(counts))
         fast = "|".join(f"*/{node}/*" for node in self.nodes if self.types[node] == "pi4")
         for kind in counts:
             description = read(user, f"submit/{kind}.sub")

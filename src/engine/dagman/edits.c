@@ -13,8 +13,9 @@
 
 enum {
     MOST_JOBS_A_CALL = 5000,
-    PRIORITY_GRAIN = 100, // jobs that differ by less share a call
-    RENEWAL_S = 15,       // before a gate would lapse
+    MOST_PINS_A_CALL = 64, // each job gets the table of them all
+    PRIORITY_GRAIN = 100,  // jobs that differ by less share a call
+    RENEWAL_S = 15,        // before a gate would lapse
     URGENT_S = 3,
     FAILURES_WORTH_TELLING = 6,
     UNLISTINGS_OF_THE_LOST = 2,
@@ -32,15 +33,14 @@ typedef enum {
 
 typedef struct {
     EditKind kind;
-    uint32_t pin;
-    bool has_priority;
+    bool is_pinned, has_priority;
     int32_t priority;
     const char *requirements;
 } Edit;
 
 static Edit edit_for(const Helm *helm, const DagJob *job, long long now)
 {
-    Edit edit = {.kind = EDIT_NONE, .pin = NO_INDEX, .requirements = ""};
+    Edit edit = {.kind = EDIT_NONE, .requirements = ""};
     // The later jobs of a node still wait when the first has started.
     if (!job_waits(job) && !(job->is_many && job->leave != LEAVE_NONE && !job->awaits_post))
         return edit;
@@ -51,8 +51,8 @@ static Edit edit_for(const Helm *helm, const DagJob *job, long long now)
         if (!job->is_told || job->until - now <= RENEWAL_S)
             edit.kind = job->until - now <= URGENT_S ? EDIT_HOLD_BACK_NOW : EDIT_HOLD_BACK;
     } else if (!job->is_told && job->gate != GATE_UNKNOWN) {
-        edit.pin = job->gate == GATE_PRESENT ? job->pin : NO_INDEX;
-        edit.has_priority = job->leave == LEAVE_REQUESTED && edit.pin == NO_INDEX;
+        edit.is_pinned = job->gate == GATE_PRESENT && job->pin != NO_INDEX;
+        edit.has_priority = job->leave == LEAVE_REQUESTED && !edit.is_pinned;
         edit.priority =
             edit.has_priority ? job->priority - (job->priority > 0) * (job->priority % PRIORITY_GRAIN) : 0;
         if (job->gate == GATE_PRESENT)
@@ -66,7 +66,7 @@ static Edit edit_for(const Helm *helm, const DagJob *job, long long now)
 static bool is_same_edit(Edit one, Edit other)
 {
     bool both_hold_back = one.kind == EDIT_HOLD_BACK_NOW && other.kind == EDIT_HOLD_BACK;
-    return (one.kind == other.kind || both_hold_back) && one.pin == other.pin &&
+    return (one.kind == other.kind || both_hold_back) && one.is_pinned == other.is_pinned &&
            one.has_priority == other.has_priority && one.priority == other.priority &&
            strcmp(one.requirements, other.requirements) == 0;
 }
@@ -83,6 +83,20 @@ static void add_constraint(Tool *tool, Text *ids)
     vec_free(ids);
 }
 
+// Each job looks its own node up, so that one call serves many nodes.
+static void add_pins(Text *value, const Helm *helm)
+{
+    text_add_char(value, '[');
+    for (const DagJob *job = helm->jobs.items; job < helm->jobs.items + helm->jobs.count; job++) {
+        if (!job->is_being_told)
+            continue;
+        text_add_format(value, "job%u=", (uint32_t)job->id);
+        classad_add_string(value, helm->desk.setup.cluster->nodes[job->pin].name);
+        text_add_char(value, ';');
+    }
+    text_add(value, "][strcat(\"job\", ClusterId)]");
+}
+
 static void add_changes(Tool *tool, const Helm *helm, Edit edit, long long until)
 {
     Text value = {0};
@@ -93,13 +107,15 @@ static void add_changes(Tool *tool, const Helm *helm, Edit edit, long long until
         value.count = 0;
     }
     if (edit.kind != EDIT_RANK) {
-        classad_add_string(&value,
-                           edit.pin == NO_INDEX ? "" : helm->desk.setup.cluster->nodes[edit.pin].name);
+        if (edit.is_pinned)
+            add_pins(&value, helm);
+        else
+            classad_add_string(&value, "");
         tool_add_format(tool, GATE_NODE "=%s", text_string(&value));
         tool_add_format(tool, GATE_UNTIL "=%lld", until);
     }
     // When it ends, the next job for its slot is still behind its gate.
-    if (edit.pin != NO_INDEX)
+    if (edit.is_pinned)
         tool_add_format(tool, "KeepClaimIdle=%d", KEEP_CLAIM_S);
     if (edit.has_priority)
         tool_add_format(tool, "JobPrio=%d", edit.priority);
@@ -115,20 +131,21 @@ static void start_edit(Helm *helm)
         Edit own = edit_for(helm, job, now);
         edit = own.kind < edit.kind ? own : edit;
     }
-    helm->is_opening = edit.kind <= EDIT_OPEN;
+    helm->is_opening = false;
     if (edit.kind == EDIT_NONE)
         return;
     helm->edit_until = edit.kind != EDIT_OPEN ? gate_deadline(GATE_LEASE_S)
-                       : edit.pin != NO_INDEX ? gate_deadline(GATE_PIN_S)
+                       : edit.is_pinned       ? gate_deadline(GATE_PIN_S)
                                               : 0;
     Text ids = {0};
-    size_t count = 0;
+    size_t count = 0, most = edit.is_pinned ? MOST_PINS_A_CALL : MOST_JOBS_A_CALL;
     for (DagJob *job = first; job < end; job++) {
-        job->is_being_told = count < MOST_JOBS_A_CALL && is_same_edit(edit, edit_for(helm, job, now));
+        job->is_being_told = count < most && is_same_edit(edit, edit_for(helm, job, now));
         count += job->is_being_told;
         if (job->is_being_told)
             add_id(&ids, job);
     }
+    helm->is_opening = edit.kind == EDIT_OPEN && count == most;
     Tool tool = {0};
     tool_add(&tool, "condor_qedit");
     add_constraint(&tool, &ids);

@@ -81,7 +81,7 @@ typedef struct {
     VEC(DagJob) jobs; // that have not ended, in no order
     DagJob opening;   // while on_subflow runs
     bool is_cancelled;
-    bool is_opening, wants_negotiation; // gates are being opened, and have been
+    bool is_opening, wants_negotiation; // more gates are about to be opened, and some have been
     long long edit_until;               // what the edit that is under way sets
     uint32_t times_unlisted;
     int64_t next_listing_us, next_query_us;
