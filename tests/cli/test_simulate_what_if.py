@@ -30,3 +30,12 @@ def test_sweep_trades_time_for_energy(wattflow):
     assert all(row["makespan_s"] <= row["deadline_s"] for row in rows[1:])
     assert rows[-1]["energy_j"] < 0.6 * fastest["energy_j"]
     assert rows[-1]["makespan_s"] > fastest["makespan_s"]
+
+
+def test_a_live_run_starts_nothing_before_its_first_plan(wattflow):
+    """Until then it could only fill the slow nodes, which the plan leaves off."""
+    cluster = pool((5, {}), (5, {"speed": 0.3}))
+    world = World(wattflow, stages(("long", 100, 1500), ("short", 300, 100)), cluster)
+    whole, sliced = (world.simulate("--slowdown", "100%", *options) for options in ([], ["--sliced"]))
+    first_nodes = [{row.node for row in result.events("run") if row.start == 0} for result in (whole, sliced)]
+    assert first_nodes[0] == first_nodes[1] and len(first_nodes[0]) < 10

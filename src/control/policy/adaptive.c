@@ -262,6 +262,12 @@ static void rest(Adaptive *adaptive, Knowledge *knowledge)
     knowledge->news = 0;
 }
 
+// With no plan to follow meanwhile, work would go to every node, and could not be taken back.
+static bool awaits_first_plan(const Adaptive *adaptive)
+{
+    return adaptive->has_lever && adaptive->plans == 1 && adaptive->activity == SEARCHING;
+}
+
 static void plan(Knowledge *knowledge, void *state)
 {
     Adaptive *adaptive = state;
@@ -273,13 +279,17 @@ static void plan(Knowledge *knowledge, void *state)
         return;
     }
     adaptive->is_resting = false;
-    uint32_t plans = adaptive->plans;
+    uint32_t plans = awaits_first_plan(adaptive) ? 0 : adaptive->plans;
     // A node that the plan can put to work at once is no news.
     if (!(knowledge->news & ~(unsigned)NEWS_NODE_IDLE) &&
         adaptive->follower.next_change_us > knowledge->now_us)
         dispatch(adaptive, knowledge);
     note_news(adaptive, knowledge);
     work_on_plan(adaptive, knowledge);
+    if (awaits_first_plan(adaptive)) {
+        call_again_at(knowledge, knowledge->now_us);
+        return;
+    }
     if (scout_is_up(knowledge))
         send_probes(knowledge, &adaptive->paths.shape);
     follow_nodes(&adaptive->follower, knowledge);
