@@ -26,6 +26,7 @@ typedef struct {
 struct Switchboard {
     SwitchboardSetup setup;
     Logbook *book;
+    Roster roster;
     Unit *units; // for each node; one with no `machine.power` is not switched
     int stop_fd, idle_fd;
     uint32_t most_boots;

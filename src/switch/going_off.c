@@ -43,18 +43,15 @@ static int check_limits(Machine *machine)
 
 static int check_pool(Machine *machine, const BatchNode *seen)
 {
-    BatchSurvey survey;
+    Listing listing;
     Error *why = &machine->why;
     if (!seen->is_empty)
         return error_set(why, ERROR_FAILED, "it has a job, or one is about to start");
     if (seen->admission != ADMISSION_OPEN)
         return error_set(why, ERROR_FAILED, "someone else has drained it");
-    int result = machine->system->survey(machine->user, &survey, why);
-    bool is_manager = result == 0 && batch_is_manager(&survey, machine->node->name);
-    batch_survey_free(&survey);
-    if (result < 0)
-        return error_prefix(why, "the pool does not answer");
-    return is_manager ? error_set(why, ERROR_FAILED, "the pool cannot do without it") : 0;
+    if (roster_look_up(machine->roster, machine->node->name, 0, &listing, why) < 0)
+        return -1;
+    return listing.is_manager ? error_set(why, ERROR_FAILED, "the pool cannot do without it") : 0;
 }
 
 static int check_occupants(Machine *machine)
@@ -204,25 +201,23 @@ static Hearing listen_to(const Machine *machine)
 {
     Inspection inspection;
     BatchNode seen;
-    BatchSurvey survey;
+    Listing listing;
     Error ignored;
     if (machine->power->shell && remote_inspect(machine->power, &inspection, &ignored) == 0)
         return strcmp(inspection.identity.boot, machine->entry.boot) == 0 ? HEARD_ANSWER : HEARD_NEW_BOOT;
     if (machine_look(machine, &seen, &ignored) == 0)
         return HEARD_ANSWER;
-    Hearing hearing =
-        machine->system->survey(machine->user, &survey, &ignored) == 0 ? HEARD_NOTHING : HEARD_DOUBT;
-    const BatchNode *listed = batch_survey_find(&survey, machine->node->name);
-    if (listed && listed->busy_cores > 0)
-        hearing = HEARD_DOUBT;
-    batch_survey_free(&survey);
+    if (roster_look_up(machine->roster, machine->node->name, machine->began_us, &listing, &ignored) < 0 ||
+        listing.is_busy)
+        return HEARD_DOUBT;
     // A question that we cut short ourselves got no answer either.
-    return poll(&(struct pollfd){machine->power->stop_fd, POLLIN, 0}, 1, 0) == 0 ? hearing : HEARD_DOUBT;
+    return poll(&(struct pollfd){machine->power->stop_fd, POLLIN, 0}, 1, 0) == 0 ? HEARD_NOTHING
+                                                                                 : HEARD_DOUBT;
 }
 
 static void arrive_off(Machine *machine, int64_t halted_us)
 {
-    machine->joules += machine->node->shutdown_watts * us_to_seconds(clock_steady_us() - halted_us);
+    machine->joules = machine->node->shutdown_watts * us_to_seconds(clock_steady_us() - halted_us);
     machine->setbacks = 0;
     machine_arrive(machine, PHASE_OFF);
 }

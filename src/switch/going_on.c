@@ -97,6 +97,8 @@ static void learn_from_boot(Machine *machine)
     Notebook *notebook = &machine->notebook;
     Inspection inspection;
     Error ignored;
+    machine->joules =
+        machine->node->boot_watts * fmin(machine_seconds_in_phase(machine), machine->power->boot_limit_s);
     if (!machine->has_failed)
         notebook_add_boot(notebook, machine_seconds_in_phase(machine));
     bool was_proven = *notebook->proven_boot && strcmp(notebook->proven_boot, notebook->halted_boot) == 0;
@@ -137,8 +139,6 @@ void step_waking(Machine *machine)
     if (machine->system->reopen(machine->node->name, &trouble) == 0 &&
         machine_look(machine, &seen, &trouble) == 0 && seen.admission != ADMISSION_CLOSED_BY_US &&
         seen.cores > 0) {
-        if (phase == PHASE_WAKING)
-            machine->joules += machine->node->boot_watts * machine_seconds_in_phase(machine);
         if (machine->is_own_boot)
             learn_from_boot(machine);
         machine_arrive(machine, PHASE_ON);

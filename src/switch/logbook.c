@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/json_find.h"
 #include "base/names.h"
@@ -56,6 +57,7 @@ static Json *note_to_json(const Terms *terms, const Node *node, const Switch *po
 {
     Json *note = json_new_map();
     json_set(note, "node", json_new_text(node->name));
+    json_set(note, "unix_s", json_new_integer(clock_unix_us() / SECOND_US));
     json_set(note, "found_on", json_new_bool(entry->found_on));
     json_set(note, "boot", json_new_text(entry->boot));
     json_set(note, "boot_s", json_new_number(node->boot_s));
@@ -83,7 +85,9 @@ static int read_note(Arena *arena, const Change *change, Leftover *left, Error *
     double most_boots = json_find_number(note, "/most_boots");
     *left = (Leftover){
         .key = change->target,
-        .entry = {.stage = stage, .found_on = json_find_number(note, "/found_on") != 0},
+        .entry = {.stage = stage,
+                  .found_on = json_find_number(note, "/found_on") != 0,
+                  .noted_unix_us = us_from_seconds(fmax(json_find_number(note, "/unix_s"), 0))},
         .terms = {copy_text(arena, note, "/system"), json_find_number(note, "/grace_s"),
                   most_boots >= 1 && most_boots <= UINT32_MAX ? (uint32_t)most_boots : 1},
         .node = {.name = copy_text(arena, note, "/node"),

@@ -19,7 +19,8 @@ typedef enum {
 typedef struct {
     Stage stage;
     bool found_on;
-    char boot[40]; // that was told to halt
+    char boot[40];         // that was told to halt
+    int64_t noted_unix_us; // set only in what is adopted
 } Entry;
 
 // What all the notes of one owner have in common.

@@ -4,7 +4,7 @@
 
 #define LONGEST_WAIT_S 60
 
-void machine_start(Machine *machine, bool is_listed)
+void machine_start(Machine *machine, bool is_listed, bool has_new_limits)
 {
     static const Phase phases[] = {
         [STAGE_AS_FOUND] = PHASE_UNKNOWN, [STAGE_CLOSING] = PHASE_REOPENING, [STAGE_HALTING] = PHASE_HALTING,
@@ -14,6 +14,9 @@ void machine_start(Machine *machine, bool is_listed)
     machine_enter(machine, is_listed && machine->entry.stage == STAGE_AS_FOUND
                                ? PHASE_ON
                                : phases[machine->entry.stage]);
+    int64_t age_us = clock_unix_us() - machine->entry.noted_unix_us;
+    if (machine->phase == PHASE_WAKING && !has_new_limits && age_us > 0)
+        machine->began_us = machine->resent_us = machine->began_us - age_us;
 }
 
 void machine_step(Machine *machine)
@@ -26,6 +29,9 @@ void machine_step(Machine *machine)
     machine->joules = 0;
     machine->due_us = NEVER_US;
     steps[machine->phase](machine);
+    if (machine->changes_last && machine->order != ORDER_NONE &&
+        machine->phase == (machine->order == ORDER_ON ? PHASE_ON : PHASE_OFF))
+        machine_note(machine, STAGE_AS_FOUND, &(Error){0});
     // A connection for each node of a large pool would be too many, and BMCs drop idle ones.
     if (machine->power->kind->close)
         machine->power->kind->close(machine->power);
@@ -58,8 +64,7 @@ void machine_enter(Machine *machine, Phase phase)
 void machine_arrive(Machine *machine, Phase phase)
 {
     bool is_on = phase == PHASE_ON;
-    bool is_as_found = machine->entry.stage == STAGE_AS_FOUND || machine->entry.found_on == is_on ||
-                       (machine->changes_last && machine->order == (is_on ? ORDER_ON : ORDER_OFF));
+    bool is_as_found = machine->entry.stage == STAGE_AS_FOUND || machine->entry.found_on == is_on;
     // If this is not written, the earlier note still leads to a check of the real state.
     Error ignored;
     machine_note(machine, is_as_found ? STAGE_AS_FOUND : is_on ? STAGE_ON : STAGE_OFF, &ignored);

@@ -3,6 +3,7 @@
 
 #include "switch/logbook.h"
 #include "switch/notebook.h"
+#include "switch/roster.h"
 #include "switch/switchboard.h"
 
 typedef enum {
@@ -27,6 +28,7 @@ typedef struct {
     const BatchSystem *system;
     const char *user; // whose idle claims on a node may lapse
     Logbook *book;
+    Roster *roster;
     const Node *node;
     Switch *power;
     bool changes_last;
@@ -57,7 +59,8 @@ typedef struct {
 } Machine;
 
 // Takes up where the journal's entry left off. `is_listed` says that the pool counts the node as up.
-void machine_start(Machine *machine, bool is_listed);
+// Unless `has_new_limits`, a boot that an earlier owner began has only what is left of its time.
+void machine_start(Machine *machine, bool is_listed, bool has_new_limits);
 void machine_step(Machine *machine);
 PowerState machine_state(const Machine *machine);
 

@@ -47,14 +47,20 @@ static bool has_candidates(const Cluster *cluster)
     return false;
 }
 
-// Rights are taken to be the same on every node. More than one is asked only since a survey may list dead
-// ones.
+// Rights are taken to be the same on every node. A survey may list nodes that have gone, which show nothing.
 int switchboard_check_rights(const BatchSystem *system, const BatchSurvey *survey, Error *error)
 {
     int result = 0;
-    for (size_t i = 0; i < survey->nodes.count && i < NODES_ASKED_FOR_RIGHTS; i++)
-        if ((result = system->may_close(survey->nodes.items[i].name, error)) == 0)
-            break;
+    for (size_t i = 0; i < survey->nodes.count && i < NODES_ASKED_FOR_RIGHTS; i++) {
+        const char *node = survey->nodes.items[i].name;
+        BatchSurvey own;
+        if (system->may_close(node, &(Error){0}) == 0)
+            return 0;
+        bool answers = system->look(node, NULL, &own, &(Error){0}) == 0;
+        batch_survey_free(&own);
+        if (answers && (result = system->may_close(node, error)) == 0)
+            return 0;
+    }
     return result;
 }
 
@@ -97,7 +103,7 @@ static int open_switches(Switchboard *board, Error *error)
     return result;
 }
 
-static void start_unit(Switchboard *board, uint32_t index, const char *user)
+static void start_unit(Switchboard *board, uint32_t index, const char *user, bool is_recovery)
 {
     const SwitchboardSetup *setup = &board->setup;
     Node *node = &setup->cluster->nodes[index];
@@ -108,16 +114,22 @@ static void start_unit(Switchboard *board, uint32_t index, const char *user)
         keep_on(board, index, cause.message);
         return;
     }
-    *machine = (Machine){setup->system, user,           board->book,
-                         node,          machine->power, .changes_last = setup->changes_last};
+    *machine = (Machine){setup->system,
+                         user,
+                         board->book,
+                         &board->roster,
+                         node,
+                         machine->power,
+                         .changes_last = setup->changes_last};
     machine->power->stop_fd = board->stop_fd;
     notebook_read(machine->power, &machine->notebook);
     if (!isnan(machine->notebook.boot_s))
         node->boot_s = machine->notebook.boot_s;
-    machine_start(machine, !setup->changes_last && batch_survey_find(setup->survey, node->name));
+    machine_start(machine, !setup->changes_last && batch_survey_find(setup->survey, node->name),
+                  is_recovery || setup->changes_last);
 }
 
-static int start_units(Switchboard *board, const Terms *terms, bool is_guarded, Error *error)
+static int start_units(Switchboard *board, const Terms *terms, bool is_recovery, Error *error)
 {
     board->most_boots = terms->most_boots;
     board->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -127,8 +139,8 @@ static int start_units(Switchboard *board, const Terms *terms, bool is_guarded, 
     const char *user = batch_this_user(&board->arena);
     for (uint32_t i = 0; i < board->setup.cluster->node_count; i++)
         if (board->units[i].machine.power)
-            start_unit(board, i, user);
-    if (logbook_begin(board->book, terms, is_guarded, error) < 0 || workers_start(board, error) < 0)
+            start_unit(board, i, user, is_recovery);
+    if (logbook_begin(board->book, terms, !is_recovery, error) < 0 || workers_start(board, error) < 0)
         return -1;
     switchboard_await(board, -1);
     return 0;
@@ -173,7 +185,7 @@ static int open_board(Switchboard *board, Error *error)
         return 0;
     }
     Terms terms = {setup->system->name, setup->grace_s, boots_within_cap(cluster, setup->power_cap_w)};
-    return board->book ? start_units(board, &terms, true, error) : -1;
+    return board->book ? start_units(board, &terms, false, error) : -1;
 }
 
 static Switchboard *create(const SwitchboardSetup *setup)
@@ -181,6 +193,7 @@ static Switchboard *create(const SwitchboardSetup *setup)
     Switchboard *board = NEW(Switchboard, 1);
     *board = (Switchboard){.setup = *setup,
                            .units = NEW(Unit, setup->cluster->node_count),
+                           .roster = {setup->system, .lock = PTHREAD_MUTEX_INITIALIZER},
                            .stop_fd = -1,
                            .idle_fd = -1,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -209,7 +222,7 @@ Switchboard *board_open_for_recovery(const SwitchboardSetup *setup, Logbook *boo
         if (!(board->units[i].machine.power = switch_open(&setup->cluster->nodes[i], &cause)))
             keep_on(board, i, cause.message);
     }
-    if (start_units(board, terms, false, error) == 0)
+    if (start_units(board, terms, true, error) == 0)
         return board;
     switchboard_close(board);
     return NULL;
@@ -239,6 +252,7 @@ void switchboard_close(Switchboard *board)
         close(board->stop_fd);
     if (board->idle_fd >= 0)
         close(board->idle_fd);
+    batch_survey_free(&board->roster.survey);
     vec_free(&board->news);
     arena_free(&board->arena);
     free(board->units);

@@ -8,12 +8,11 @@ from unittest import mock
 
 import pytest
 from live import read, wait_for
-from meterbeds import certificate, put, web_server
+from meterbeds import certificate, put
 from pool_work import PATIENCE_S
 from switch_races import Job, Race
-from switch_work import (CYCLE, a_node_never_wakes, checks, switch, the_switch_stops_answering,
-                         wattflow_is_killed_with_nodes_off)
-from switchbeds import Relay, bmc, guardians, journals, network_card, pdu, web_switch
+from switch_work import CYCLE, checks, start_with_nodes_off, switch
+from switchbeds import bmc, guardians, journals, network_card, pdu, web_switch
 
 pytest_plugins = ["switch_work"]
 pytestmark = pytest.mark.xdist_group("switching")
@@ -80,19 +79,17 @@ def test_plugs_and_wake_on_lan(bed, admin):
         assert "followed an earlier pulse" in checks(admin)["node1"][1]
 
 
-def test_commands_any_oid_and_the_published_redfish_system(bed, admin, shared):
-    system = json.loads((shared / "testbeds/redfish/v1/Systems/437XR1138R2/index.json").read_text())
+def test_commands_and_any_oid(bed, admin):
     usual = json.loads((bed.folder / "switch.json").read_text())
-    relay = Relay(bed, 4)
-    with (web_server(lambda *request: relay.redfish(*request, system=system)) as (url, _),
-          bed.having("node4", "root/sys/class/dmi/id/product_uuid", system["UUID"])):
-        bed.settings(
-            admin, {"kind": "command", "on": f"{bed.power(1)} on", "off": f"{bed.power(1)} soft {{name}}"},
-            {"kind": "command", "on": f"{bed.power(2)} on", "off": f"{bed.power(2)} off {{name}}",
-             "halt": usual["halt"]},
-            {**{key: usual[key] for key in usual if key != "preset"}, "oid": "1.3.6.1.2.1.105.1.1.1.3.1", "port": 3,
-             "on": 1, "off": 2, "verified_by_hand": True}, {"kind": "redfish", "url": url})
-        assert cycle_all(bed, admin) == [["halt", "boot"], CYCLE, CYCLE, ["halt", "boot"]]
+    state = f"grep -qx none {bed.file('{name}', 'supply')} && echo Power is OFF || echo on"
+    bed.settings(admin, {"kind": "command", "on": f"{bed.power(1)} on", "off": f"{bed.power(1)} soft {{name}}"},
+                 {"kind": "command", "on": f"{bed.power(2)} on", "off": f"{bed.power(2)} off {{name}}",
+                  "state": state, "halt": usual["halt"]},
+                 {**{key: usual[key] for key in usual if key != "preset"}, "oid": "1.3.6.1.2.1.105.1.1.1.3.1",
+                  "port": 3, "on": 1, "off": 2, "verified_by_hand": True},
+                 {"kind": "command", "on": f"{bed.power(4)} on", "off": f"{bed.power(4)} soft {{name}}",
+                  "shell": "none"})
+    assert cycle_all(bed, admin) == [["halt", "boot"], CYCLE, CYCLE, ["halt", "boot"]]
 
 
 @pytest.mark.parametrize("files, reasons", [
@@ -157,10 +154,40 @@ def test_no_job_is_cut_however_closely_it_comes(bed, tmp_path):
     assert {race.once("submission", 0), race.once("match", 0), race.once("match", math.inf)} <= {"on", "off"}
 
 
-@pytest.mark.parametrize("fault, verb", [(a_node_never_wakes, "run"), (the_switch_stops_answering, "run"),
-                                         (wattflow_is_killed_with_nodes_off, "steer")])
-def test_the_workflow_ends_and_every_node_is_back(bed, operator, fault, verb):
-    fault(bed, operator, verb)
+def test_a_node_that_never_wakes_is_left_to_restore(bed, operator):
+    work, off = start_with_nodes_off(bed, operator, "run", boot_limit=8)
+    with bed.having(off[0], "broken"):
+        work.finish()
+        assert "did not join the pool within" in work.said() and "not back on" in work.said()
+        assert bed.events(off[0]) == CYCLE and bed.state(off[0]) == "off"
+    bed.set_power(off[0].removeprefix("node"), "on")
+    wait_for(lambda: not guardians(operator), PATIENCE_S, 0.5)
+    assert {"target": off[0], "value": "on"} in operator.json("restore")["restored"]
+    assert bed.is_as_found() and journals(operator) == ""
+
+
+def test_a_switch_that_stops_answering_is_left_to_the_guardian(bed, operator):
+    work, off = start_with_nodes_off(bed, operator, "run")
+    with bed.silent_switch():
+        work.finish()
+        assert "no answer from 127.0.0.1" in work.said() and [bed.state(node) for node in off] == ["off"] * 3
+    wait_for(lambda: not guardians(operator), PATIENCE_S, 0.5)
+    assert bed.is_as_found() and journals(operator) == ""
+
+
+def test_after_kill_9_the_nodes_come_back_and_dagman_finishes_alone(bed, operator):
+    """Before it, no other wattflow gets at the nodes. The guardian needs no settings."""
+    work, off = start_with_nodes_off(bed, operator, "steer", width=1)
+    operator.write("other.yml", read(operator, "wattflow.yml"))
+    for file in "wattflow.yml", "other.yml":
+        assert "another wattflow" in switch(operator, "on", off[0], "--cluster", file, status=1)[off[0]]
+    (operator.folder / "wattflow.yml").unlink()
+    work.process.kill()
+    work.process.communicate()
+    work.let_go()
+    wait_for(lambda: not guardians(operator), PATIENCE_S, 0.5)
+    assert bed.is_as_found() and journals(operator) == "" and [bed.events(node) for node in off] == [CYCLE] * 3
+    wait_for(work.is_right, PATIENCE_S, 0.5)
 
 
 def test_restore_takes_over_from_a_dead_guardian_halfway_through_a_halt(bed, admin):
