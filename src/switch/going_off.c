@@ -89,7 +89,7 @@ static int check_switch(Machine *machine)
 
 static void begin_closing(Machine *machine)
 {
-    BatchNode seen;
+    BatchNode seen = {0};
     int looked = check_limits(machine);
     if (looked == 0 && machine_look(machine, &seen, &machine->why) < 0)
         looked = error_prefix(&machine->why, "it does not answer the batch system");

@@ -111,7 +111,7 @@ static int choose_object(const Yaml *map, Object *object, MeterUnit *unit, Error
         return fields_refuse(
             map, error, "an SNMP meter needs a 'preset' such as netgear-gs110tp, or an 'oid' and its 'unit'");
     if (!object->oid)
-        return fields_refuse(map, error, "the preset %s %s", preset_names[preset],
+        return fields_refuse(map, error, "the preset %s %s", yaml_get_text(map, "preset"),
                              has_port ? "has no power for single ports" : "needs a 'port'");
     if (unit->scale == 0)
         return fields_refuse(
