@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#define LEAST_REACH_S 0.005 // a look may always come this late, on a busy machine
+
 enum {
     NEIGHBOURS = 12
 };
@@ -35,7 +37,7 @@ double trace_period(const Trace *trace)
 
 static bool is_stepped(const Trace *trace)
 {
-    return trace->poll_s > 0 && trace_period(trace) > 2.5 * trace->poll_s;
+    return trace->poll_s > 0 && trace_period(trace) > 2.5 * fmax(trace->poll_s, LEAST_REACH_S);
 }
 
 // How far the straight line through a move's neighbours passes from it.
@@ -67,7 +69,7 @@ bool trace_steady(Trace *trace)
     }
     for (size_t i = 0; i < count; i++) {
         double shift = shift_to_beat(beats, times, count, i);
-        if (fabs(shift) > trace->poll_s)
+        if (fabs(shift) > fmax(trace->poll_s, LEAST_REACH_S))
             continue;
         if (i + 1 < count && steps[i].start_s == times[i])
             steps[i].start_s += shift;

@@ -40,6 +40,7 @@ static void enter_attached(uintptr_t function, uintptr_t stack, uintptr_t site)
     if (top < local.limit) {
         push(top, (Frame){function, path_extend(top->cell, function, NULL), stack, site});
     } else {
+        path_extend(top->cell, function, NULL)->path.calls++;
         // The last frame now matches no function, so that exits come to exit_slowly().
         local.thread->hidden_calls = top->function ? 2 : local.thread->hidden_calls + 1;
         top->function = 0;

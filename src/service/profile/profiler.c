@@ -6,7 +6,7 @@
 #include "service/profile/sharing.h"
 
 #define GPU_ENERGY "(GPU)"
-#define SEEN_LATE_S 0.005  // the most that a look at a counter is taken to be late
+#define CLOSE_POLL_S 0.001 // between reads of a counter while its step is due
 #define NOTABLE_OTHERS 0.1 // of the program's CPU time
 
 enum {
@@ -95,7 +95,7 @@ static Supply supply_of(const Profiler *profiler, const ComponentTotal *total, P
         at++;
     if (at == profiler->heard.count)
         return supply;
-    supply.trace.poll_s = heard[at].track->channel.is_counter ? SEEN_LATE_S : 0;
+    supply.trace.poll_s = heard[at].track->channel.is_counter ? CLOSE_POLL_S : 0;
     double origin_s = us_to_seconds(profiler->trial->start_us);
     for (size_t i = 0; i < heard[at].trace.steps.count; i++) {
         Step step = heard[at].trace.steps.items[i];
