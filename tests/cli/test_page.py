@@ -154,5 +154,5 @@ def test_a_profile_has_a_flame_graph_in_joules(browser, wattflow):
     whole = widths()
     assert [width / whole["last"] for width in whole.values()] == pytest.approx([4, 1, 1], rel=0.01)
     browser.find_elements("css selector", ".flame")[1].click()
-    assert widths() == pytest.approx({"outer": sum(whole.values()) * 5 / 6, "<b>inner</b>": whole["last"] * 5}, rel=0.01)
+    assert widths() == pytest.approx({"outer": whole["last"] * 5, "<b>inner</b>": whole["last"] * 5}, rel=0.01)
     assert "60 J" in texts(browser, "#profile td")
