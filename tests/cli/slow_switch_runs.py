@@ -8,11 +8,27 @@ import pytest
 from live import task, wait_for, workflow
 from meterbeds import web_server
 from pool_work import PATIENCE_S, Work
-from power_faults import EAGER
-from switch_work import CYCLE, await_off, start_with_nodes_off, switch
+from switch_work import (CYCLE, HASTY, a_node_never_wakes, await_off, start_with_nodes_off, switch,
+                         the_switch_stops_answering, wattflow_is_killed_with_nodes_off)
 from switchbeds import Relay, SwitchedPool, bmc, guardians, journals
 
 pytest_plugins = ["switch_work"]
+
+
+@pytest.mark.parametrize("fault, verb", [(a_node_never_wakes, "steer"), (the_switch_stops_answering, "steer"),
+                                         (wattflow_is_killed_with_nodes_off, "run")])
+def test_the_workflow_ends_and_every_node_is_back(bed, operator, fault, verb):
+    fault(bed, operator, verb)
+
+
+@pytest.mark.parametrize("verb", ["run", "steer"])
+def test_advice_switches_nothing(bed, operator, verb):
+    bed.settings(operator)
+    work = Work(operator, width=1, waiting=["first"]).start(verb, "--advise", *HASTY)
+    work.await_words("advice, not followed")
+    work.finish()
+    assert "switch-off" in [event["kind"] for event in operator.json("explain", "last")["events"]]
+    assert bed.events() == [] and not (operator.state / "changes").exists()
 
 
 def test_the_published_redfish_system_and_a_bmc_that_must_be_forced(bed, admin, shared, tmp_path):
@@ -72,7 +88,7 @@ def test_a_node_found_off_goes_back_off_and_one_with_a_login_works_on(bed, opera
     bed.settings(operator)
     switch(operator, "off", "node4")
     with bed.having("node2", "logins", "ada pts/0"), bed.having("node3", "logins", "ada pts/0"):
-        work = Work(operator, width=4, waiting=["first", *(f"middle{i}" for i in range(4))]).start("run", *EAGER)
+        work = Work(operator, width=4, waiting=["first", *(f"middle{i}" for i in range(4))]).start("run", *HASTY)
         work.await_words("node3 stays on: ada is logged in")
         work.let_go("first")
         wait_for(lambda: set(work.starts()) == set(bed.nodes), PATIENCE_S, 0.5)
@@ -98,7 +114,7 @@ def test_a_successor_adopts_the_journal_and_wakes_nothing(bed, operator):
     for pid in *guardians(operator), work.process.pid:
         os.kill(pid, signal.SIGKILL)
     work.process.communicate()
-    work.start("run", "--resume", *EAGER)
+    work.start("run", "--resume", *HASTY)
     wait_for(lambda: guardians(operator), PATIENCE_S, 0.2)
     time.sleep(5)
     assert [bed.events(node) for node in off] == [["halt", "cut"]] * 3
@@ -111,7 +127,7 @@ def test_a_signal_puts_nodes_back_and_cycles_are_counted_across_runs(bed, operat
     work.process.terminate()
     work.process.communicate(timeout=PATIENCE_S)
     assert work.process.returncode == 128 + signal.SIGTERM and bed.is_as_found() and guardians(operator) == []
-    work.start("run", "--fresh", *EAGER).await_words("it has had its cycles_an_hour")
+    work.start("run", "--fresh", *HASTY).await_words("it has had its cycles_an_hour")
     work.finish()
     assert [bed.events(node) for node in off] == [CYCLE] * 3
 
@@ -141,6 +157,6 @@ def test_an_ordinary_user_runs_without_the_switches_or_their_secret():
         user = pool.user()
         pool.settings(user)
         (pool.folder / "community").chmod(0o600)
-        work = Work(user, waiting=[]).start("run", *EAGER)
+        work = Work(user, waiting=[]).start("run", *HASTY)
         work.finish()
         assert "no node will be switched: this account may not drain" in work.said() and pool.events() == []

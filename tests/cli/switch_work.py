@@ -1,11 +1,12 @@
-"""Fixtures for one switched pool, and ways to get its nodes off."""
+"""Fixtures for one switched pool, and the faults that a workflow must come through with its nodes put back."""
 import pytest
-from live import wait_for
+from live import read, wait_for
 from pool_work import PATIENCE_S, Work
-from power_faults import EAGER
-from switchbeds import SwitchedPool, without_guardians_after
+from switchbeds import SwitchedPool, guardians, journals, without_guardians_after
 
 CYCLE = ["halt", "cut", "boot"]
+# Unlike the default policy, this switches idle nodes off whatever it has learned.
+HASTY = ["--policy", "timeout", "--idle-timeout", 1]
 
 
 @pytest.fixture(scope="module")
@@ -54,5 +55,43 @@ def await_off(pool, work, count=3):
 def start_with_nodes_off(pool, user, verb, *options, width=4, **keys):
     """The first task leaves three nodes idle, and the next ones want them."""
     pool.settings(user, **keys)
-    work = Work(user, width=width, waiting=["first"]).start(verb, *EAGER, *options)
+    work = Work(user, width=width, waiting=["first"]).start(verb, *HASTY, *options)
     return work, await_off(pool, work)
+
+
+def a_node_never_wakes(pool, user, verb):
+    work, off = start_with_nodes_off(pool, user, verb, boot_limit=8)
+    with pool.having(off[0], "broken"):
+        work.finish()
+        assert "did not join the pool within" in work.said() and "not back on" in work.said()
+        assert pool.events(off[0]) == CYCLE and pool.state(off[0]) == "off"
+    pool.set_power(off[0].removeprefix("node"), "on")
+    wait_for(lambda: not guardians(user), PATIENCE_S, 0.5)
+    assert {"target": off[0], "value": "on"} in user.json("restore")["restored"]
+    assert pool.is_as_found() and journals(user) == ""
+
+
+def the_switch_stops_answering(pool, user, verb):
+    work, off = start_with_nodes_off(pool, user, verb)
+    with pool.silent_switch():
+        work.finish()
+        assert "no answer from 127.0.0.1" in work.said() and [pool.state(node) for node in off] == ["off"] * 3
+    wait_for(lambda: not guardians(user), PATIENCE_S, 0.5)
+    assert pool.is_as_found() and journals(user) == ""
+
+
+def wattflow_is_killed_with_nodes_off(pool, user, verb):
+    """Before it, no other wattflow gets at the nodes. The guardian needs no settings."""
+    work, off = start_with_nodes_off(pool, user, verb, width=1)
+    user.write("other.yml", read(user, "wattflow.yml"))
+    for file in "wattflow.yml", "other.yml":
+        assert "another wattflow" in switch(user, "on", off[0], "--cluster", file, status=1)[off[0]]
+    (user.folder / "wattflow.yml").unlink()
+    work.process.kill()
+    work.process.communicate()
+    work.let_go()
+    wait_for(lambda: not guardians(user), PATIENCE_S, 0.5)
+    assert pool.is_as_found() and journals(user) == "" and [pool.events(node) for node in off] == [CYCLE] * 3
+    if verb == "run":
+        work.start(verb, "--resume").finish()
+    wait_for(work.is_right, PATIENCE_S, 0.5)

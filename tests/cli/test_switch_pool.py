@@ -11,7 +11,8 @@ from live import read, wait_for
 from meterbeds import certificate, put
 from pool_work import PATIENCE_S
 from switch_races import Job, Race
-from switch_work import CYCLE, checks, start_with_nodes_off, switch
+from switch_work import (CYCLE, a_node_never_wakes, checks, switch, the_switch_stops_answering,
+                         wattflow_is_killed_with_nodes_off)
 from switchbeds import bmc, guardians, journals, network_card, pdu, web_switch
 
 pytest_plugins = ["switch_work"]
@@ -154,40 +155,10 @@ def test_no_job_is_cut_however_closely_it_comes(bed, tmp_path):
     assert {race.once("submission", 0), race.once("match", 0), race.once("match", math.inf)} <= {"on", "off"}
 
 
-def test_a_node_that_never_wakes_is_left_to_restore(bed, operator):
-    work, off = start_with_nodes_off(bed, operator, "run", boot_limit=8)
-    with bed.having(off[0], "broken"):
-        work.finish()
-        assert "did not join the pool within" in work.said() and "not back on" in work.said()
-        assert bed.events(off[0]) == CYCLE and bed.state(off[0]) == "off"
-    bed.set_power(off[0].removeprefix("node"), "on")
-    wait_for(lambda: not guardians(operator), PATIENCE_S, 0.5)
-    assert {"target": off[0], "value": "on"} in operator.json("restore")["restored"]
-    assert bed.is_as_found() and journals(operator) == ""
-
-
-def test_a_switch_that_stops_answering_is_left_to_the_guardian(bed, operator):
-    work, off = start_with_nodes_off(bed, operator, "run")
-    with bed.silent_switch():
-        work.finish()
-        assert "no answer from 127.0.0.1" in work.said() and [bed.state(node) for node in off] == ["off"] * 3
-    wait_for(lambda: not guardians(operator), PATIENCE_S, 0.5)
-    assert bed.is_as_found() and journals(operator) == ""
-
-
-def test_after_kill_9_the_nodes_come_back_and_dagman_finishes_alone(bed, operator):
-    """Before it, no other wattflow gets at the nodes. The guardian needs no settings."""
-    work, off = start_with_nodes_off(bed, operator, "steer", width=1)
-    operator.write("other.yml", read(operator, "wattflow.yml"))
-    for file in "wattflow.yml", "other.yml":
-        assert "another wattflow" in switch(operator, "on", off[0], "--cluster", file, status=1)[off[0]]
-    (operator.folder / "wattflow.yml").unlink()
-    work.process.kill()
-    work.process.communicate()
-    work.let_go()
-    wait_for(lambda: not guardians(operator), PATIENCE_S, 0.5)
-    assert bed.is_as_found() and journals(operator) == "" and [bed.events(node) for node in off] == [CYCLE] * 3
-    wait_for(work.is_right, PATIENCE_S, 0.5)
+@pytest.mark.parametrize("fault, verb", [(a_node_never_wakes, "run"), (the_switch_stops_answering, "run"),
+                                         (wattflow_is_killed_with_nodes_off, "steer")])
+def test_the_workflow_ends_and_every_node_is_back(bed, operator, fault, verb):
+    fault(bed, operator, verb)
 
 
 def test_restore_takes_over_from_a_dead_guardian_halfway_through_a_halt(bed, admin):
