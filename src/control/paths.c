@@ -19,6 +19,40 @@ static void assign_stages(Flow *flow)
     free(depth);
 }
 
+static void add_supply(Scarcity *scarcity, double amount)
+{
+    scarcity->supply += amount > scarcity->mean ? amount : 0;
+}
+
+// Every GPU counts as scarce. Memory does not if any node leaves its own unstated.
+static void survey_scarcity(Paths *paths, const Pool *pool)
+{
+    double cores = 0, memory_mib = 0;
+    for (uint32_t i = 0; i < pool->count; i++) {
+        const Node *node = pool->hosts[i].node;
+        cores += node->cores;
+        memory_mib += node->memory_mib ? (double)node->memory_mib : INFINITY;
+    }
+    paths->gpus = (Scarcity){0};
+    paths->cores = (Scarcity){.mean = cores / pool->count};
+    paths->memory = (Scarcity){.mean = memory_mib / pool->count};
+    for (uint32_t i = 0; i < pool->count; i++) {
+        const Node *node = pool->hosts[i].node;
+        add_supply(&paths->gpus, node->gpus);
+        add_supply(&paths->cores, node->cores);
+        add_supply(&paths->memory, node->memory_mib);
+    }
+}
+
+// Returns how long the turns after this task's own would take.
+static double take_turn(Scarcity *scarcity, double need, double seconds)
+{
+    if (need <= scarcity->mean)
+        return 0;
+    scarcity->taken_s += seconds * need / most(scarcity->supply, need);
+    return scarcity->taken_s - seconds;
+}
+
 void paths_begin(Paths *paths, Knowledge *knowledge)
 {
     bool fresh = paths->staged < knowledge->admitted;
@@ -29,10 +63,8 @@ void paths_begin(Paths *paths, Knowledge *knowledge)
         knowledge_fit(knowledge);
     paths->next = (Shape){.head = {NO_INDEX, NO_INDEX}};
     paths->workflow = knowledge->oldest;
-    paths->place = paths->gpus = 0;
-    paths->gpu_s = 0;
-    for (uint32_t i = 0; i < knowledge->pool.count; i++)
-        paths->gpus += knowledge->pool.hosts[i].node->gpus;
+    paths->place = 0;
+    survey_scarcity(paths, &knowledge->pool);
     paths->sweeping = true;
 }
 
@@ -90,10 +122,13 @@ static void visit(Paths *paths, Knowledge *knowledge, TaskRef ref)
         return;
     const KindModel *kind = &knowledge->runtimes.kinds.items[kind_of(knowledge, ref)];
     double seconds = knowledge->overhead_s + work_of(knowledge, ref) * kind->least_pace;
-    // Tasks that take turns on a few GPUs are as good as a chain, so they and what feeds them are pressing.
-    if (needs_of(knowledge, ref)->gpus && task->phase < TASK_PLACED) {
-        paths->gpu_s += seconds * needs_of(knowledge, ref)->gpus / most(paths->gpus, 1);
-        task->tail_s = (float)most(tail_s, paths->gpu_s - seconds);
+    // Tasks that take turns on a few GPUs or large nodes are as good as a chain, so they and what feeds them
+    // are pressing.
+    if (task->phase < TASK_PLACED) {
+        Resources needs = resources_of(knowledge, ref);
+        double turns_s = most(take_turn(&paths->cores, needs.cores, seconds),
+                              take_turn(&paths->memory, needs.memory_mib, seconds));
+        task->tail_s = (float)most(tail_s, most(turns_s, take_turn(&paths->gpus, needs.gpus, seconds)));
     }
     task->path_s = (float)(task->tail_s + seconds);
     add_to_shape(paths, knowledge, ref, seconds);

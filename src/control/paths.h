@@ -26,11 +26,16 @@ typedef struct {
     double path_s, work_s; // that are left
 } Shape;
 
+// The nodes that have more of a resource than the mean. A task that needs as much can run on no other.
+typedef struct {
+    double mean, supply; // the supply is what those nodes have together
+    double taken_s;      // that such tasks, of those swept so far, would take with all of it in use
+} Scarcity;
+
 typedef struct {
     uint32_t staged;          // workflows whose tasks have their stage
     uint32_t workflow, place; // how far the sweep has got
-    double gpu_s;             // that the tasks swept so far would take with every GPU in use
-    uint32_t gpus;
+    Scarcity gpus, cores, memory;
     bool sweeping;
     Shape shape, next; // the last one that was finished, and the one in progress
 } Paths;

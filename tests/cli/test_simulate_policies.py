@@ -85,6 +85,14 @@ def test_the_gpu_node_is_kept_for_tasks_that_need_it(wattflow):
     assert outcome["makespan_s"] == approx(1010, rel=0.02) and outcome["baseline"]["slowdown_percent"] < -20
 
 
+@pytest.mark.parametrize("needs", [{"cores": 14}, {"memory_mib": 60000}])
+def test_tasks_that_fit_only_the_large_node_go_there_first(wattflow, needs):
+    cluster = pool((1, {"cores": 16, "memory": 64 * 2 ** 30}), (2, {"memory": 16 * 2 ** 30}))
+    tasks = stages(("small", 20, 310), memory_mib=4000) + stages(("large", 4, 300), **needs)
+    outcome = World(wattflow, tasks, cluster, history=True).simulate("--fastest")
+    assert outcome["makespan_s"] == approx(1200, rel=0.04)
+
+
 def kinds_on(outcome, node):
     return {row.task.split("_")[0] for row in outcome.events("run", node)}
 
