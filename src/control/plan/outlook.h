@@ -68,11 +68,10 @@ typedef struct {
     const Cluster *cluster;
     Pool pool;
     uint32_t group_count;
+    bool has_doubt; // some node is doubted
     Readiness *nodes;
-    bool has_doubt;          // some node is doubted
     uint32_t *thrifty_order; // nodes, by joules for the work that is left
 
-    bool staged;
     Shape shape;
     Job *jobs; // each after its parents
     uint32_t job_count;
@@ -81,6 +80,7 @@ typedef struct {
     uint32_t *throttle_room;
     uint32_t throttle_count;
     bool has_news; // some job's kind has not been timed
+    bool staged;
 
     Future *futures;
     uint32_t future_count;
