@@ -205,16 +205,16 @@ void regression_weigh(const Regression *regression, const Solution *solution, Ce
         fmin(MOST_INDEPENDENT, rows * (1 - solution->persistence) / (1 + solution->persistence));
     certainty->freedom = has_directions && spare >= 3 ? fmax(3, spare * independent / rows) : 0;
     double least_j = LEAST_NOISE * regression->mean_watts;
-    double noise = certainty->freedom
+    double noise = certainty->freedom > 0
                        ? fmax(solution->misfit, least_j * least_j * solution->gram[0]) / certainty->freedom
                        : INFINITY;
     double pushes[MOST_COLUMNS];
     for (size_t i = 0; i < size; i++)
         pushes[i] = certainty->scales[i] * algebra_dot(size, &solution->blur[i * size], solution->watts);
     for (size_t i = 0; i < size; i++) {
-        certainty->variances[i] = 1 / (1 + (certainty->freedom ? fmax(0, information[i]) / noise : 0));
+        certainty->variances[i] = 1 / (1 + (certainty->freedom > 0 ? fmax(0, information[i]) / noise : 0));
         // Blur also draws fitted watts towards each other.
-        if (certainty->freedom && information[i] > 0)
+        if (certainty->freedom > 0 && information[i] > 0)
             certainty->bias[i] =
                 algebra_dot(size, &certainty->directions[i * size], pushes) / (information[i] + noise);
     }
@@ -231,6 +231,6 @@ double regression_margin(const Regression *regression, const Certainty *certaint
         variance += along * along * certainty->variances[i];
         bias += along * certainty->bias[i];
     }
-    double student = 1.96 + (certainty->freedom ? 2.4 / (certainty->freedom - 1) : 0);
+    double student = 1.96 + (certainty->freedom > 0 ? 2.4 / (certainty->freedom - 1) : 0);
     return student * sqrt(variance) + fabs(bias);
 }

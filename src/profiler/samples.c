@@ -23,7 +23,7 @@ typedef struct Overhang {
 
 int samples_open(Samples *samples, Objects *objects, int64_t period_us, Error *error)
 {
-    *samples = (Samples){.unwinder = {objects, &samples->functions}, .period_us = period_us};
+    *samples = (Samples){.unwinder = {objects, .sightings = &samples->functions}, .period_us = period_us};
     int status = rings_open(&samples->rings, period_us, error);
     samples->trails = NEW(Trail, samples->rings.list.count);
     return status;

@@ -41,7 +41,7 @@ static Changes list_changes(const CallTree *before, const CallTree *after)
         for (size_t i = 0; i < tree->routines.count; i++) {
             const Routine *routine = &tree->routines.items[i];
             uint32_t at = names_intern(&names, routine->name);
-            if (at == changes.count)
+            if (at >= changes.count)
                 vec_push(&changes, (Change){.name = routine->name, .file = routine->file});
             Change *change = &changes.items[at];
             change->joules[side] += costs[i].joules;

@@ -133,8 +133,9 @@ static void add_work(const Table *table, Text *text)
         if (cost->flops + cost->bytes + cost->events == 0)
             continue;
         add_name(&columns, entry->routine);
-        columns_add_quantity(&columns, cost->flops ? cost->flops / 1e6 / cost->joules : NAN, QUANTITY_NUMBER);
-        columns_add_quantity(&columns, cost->bytes ? cost->bytes / cost->joules : NAN, QUANTITY_BYTES);
+        columns_add_quantity(&columns, cost->flops > 0 ? cost->flops / 1e6 / cost->joules : NAN,
+                             QUANTITY_NUMBER);
+        columns_add_quantity(&columns, cost->bytes > 0 ? cost->bytes / cost->joules : NAN, QUANTITY_BYTES);
         if (event)
             columns_add_quantity(&columns, cost->events / cost->joules, QUANTITY_NUMBER);
     }

@@ -154,7 +154,7 @@ void live_free_flows(Live *live);
 // nodes.c
 int nodes_find_runner(Live *live, Error *error);
 // An engine's `task_to_start`.
-const Task *nodes_task_to_start(void *context, uint32_t workflow, uint32_t task);
+const Task *nodes_task_to_start(void *context, uint32_t workflow, uint32_t index);
 void nodes_note_start(Live *live, const Action *action);
 // May turn the outcome into a refusal or an abort.
 void nodes_judge(Live *live, Observation *end);
