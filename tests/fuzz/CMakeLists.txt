@@ -1,6 +1,6 @@
 # With WATTFLOW_FUZZ these are libFuzzer programs. In any other build, replay.c makes each a short, seeded test.
 add_library(fuzz_harness STATIC harness.c harness_workflow.c $<$<NOT:$<BOOL:${WATTFLOW_FUZZ}>>:replay.c>)
-target_link_libraries(fuzz_harness PUBLIC wattflow_format wattflow_meter)
+target_link_libraries(fuzz_harness PUBLIC wattflow_format wattflow_meter wattflow_record)
 target_link_options(fuzz_harness PUBLIC $<$<BOOL:${WATTFLOW_FUZZ}>:-fsanitize=fuzzer>)
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
