@@ -31,6 +31,20 @@ def test_the_fitted_cluster_file_models_the_run_again(wattflow):
     assert "exists" in load(wattflow, *POWER_LOGS["counter"], "--write-cluster", "lab.yml", status=2).stderr
 
 
+@pytest.mark.parametrize("heading", ["relative_time", "Unnamed: 0", "sample", "since start (s)"])
+def test_a_second_clock_or_a_count_of_rows_is_no_node(wattflow, heading):
+    rows = power_logs.columns(header="timestamp n1 n2").splitlines()
+    run = load(wattflow, "".join(f"{row},{number or heading}\n" for number, row in enumerate(rows)))
+    assert (len(run["nodes"]), run["energy_j"]) == (2, approx(JOULES, rel=0.003))
+
+
+def test_a_node_is_not_lost_to_a_name_that_begins_like_a_total_or_a_current(wattflow):
+    assert load(wattflow, power_logs.columns(header="timestamp summit1 summit2"))["energy_j"] == approx(
+        JOULES, rel=0.003)
+    notes = load(wattflow, power_logs.columns(header="timestamp n1 ampere2"))["notes"]
+    assert "power:1: the column 'ampere2' is not taken for a node's power" in "\n".join(notes)
+
+
 def test_the_run_is_cut_out_of_a_longer_log(wattflow):
     assert load(wattflow, power_logs.columns(value=power_logs.joules, seconds=range(104), header="t n1_J n2_J"))[
         "energy_j"] == approx(JOULES)

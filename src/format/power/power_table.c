@@ -1,4 +1,5 @@
 // Tables of power: a column for each node, a row for each reading, or columns that the user has mapped.
+#include <ctype.h>
 #include <string.h>
 
 #include "format/power/readings.h"
@@ -56,6 +57,20 @@ static uint32_t channel_of_heading(const Layout *layout, const Term *term)
     return channel;
 }
 
+// A second clock, such as relative_time, or the numbers of the rows.
+static bool counts_along(const TableReader *table, uint32_t column)
+{
+    static const char *const keys[] = {"n",       "no",      "nr",    "row",      "id",      "idx",  "seq",
+                                       "sample",  "step",    "count", "t",        "ts",      "unix", "epoch",
+                                       "elapsed", "seconds", "sec",   "interval", "unnamed0"};
+    const TableColumn *about = &table->columns.items[column];
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (strcmp(about->key, keys[i]) == 0)
+            return true;
+    return strstr(about->key, "time") ||
+           (strchr(about->heading, '(') && table_column_has_unit(table, column, QUANTITY_SECONDS));
+}
+
 // 0 for what is no power; else higher for the surer and the more direct.
 static int rank(const Layout *layout, uint32_t column)
 {
@@ -77,14 +92,15 @@ static int rank(const Layout *layout, uint32_t column)
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (strncmp(about->key, others[i], strlen(others[i])) == 0)
             return 0;
-    return 1;
+    return !counts_along(layout->table, column);
 }
 
 // A total repeats the other columns, and RAPL's cores and graphics lie inside its package.
 static bool repeats_others(const TableReader *table, uint32_t column, size_t candidates)
 {
-    const char *key = table->columns.items[column].key;
-    if (candidates > 1 && (strncmp(key, "total", 5) == 0 || strncmp(key, "sum", 3) == 0))
+    const char *key = table->columns.items[column].key, *heading = table->columns.items[column].heading;
+    bool is_sum = strncasecmp(heading, "sum", 3) == 0 && !islower((unsigned char)heading[3]);
+    if (candidates > 1 && (strncmp(key, "total", 5) == 0 || is_sum))
         return true;
     bool is_inner =
         strncmp(key, "cor", 3) == 0 || strncmp(key, "uncore", 6) == 0 || strncmp(key, "gfx", 3) == 0;
@@ -93,6 +109,19 @@ static bool repeats_others(const TableReader *table, uint32_t column, size_t can
             strncmp(table->columns.items[i].key, "package", 7) == 0)
             return true;
     return false;
+}
+
+// A heading such as ampere01 may be a node's name after all.
+static void note_passed_over(const Layout *layout, uint32_t column)
+{
+    const TableReader *table = layout->table;
+    const TableColumn *about = &table->columns.items[column];
+    if (layout->node == NO_INDEX && column != layout->time && rank(layout, column) <= 1 &&
+        !about->holds_words && strpbrk(about->key, "0123456789") && !counts_along(table, column))
+        notes_add(
+            layout->readings->notes, (Place){table->path, table->line},
+            "the column '%s' is not taken for a node's power; if it is, put (W) after each node's heading",
+            about->heading);
 }
 
 static int go_by_headings(Layout *layout, Error *error)
@@ -113,8 +142,12 @@ static int go_by_headings(Layout *layout, Error *error)
         if (!repeats_others(table, column, candidates) && rank(layout, column) > best)
             best = rank(layout, column);
     for (uint32_t column = 0; column < count; column++) {
-        if (repeats_others(table, column, candidates) || rank(layout, column) != best)
+        if (repeats_others(table, column, candidates))
             continue;
+        if (rank(layout, column) != best) {
+            note_passed_over(layout, column);
+            continue;
+        }
         Term term = describe(layout, column);
         term.channel = layout->node == NO_INDEX ? channel_of_heading(layout, &term) : NO_INDEX;
         vec_push(&layout->terms, term);
