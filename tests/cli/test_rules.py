@@ -133,6 +133,12 @@ def test_a_makeflow_fails_where_makeflow_fails(wattflow, name):
     assert not beside_makeflow(wattflow, FAILING_MAKEFLOWS[name])[0]
 
 
+def test_the_early_form_of_a_rules_variable_is_named(wattflow):
+    wattflow.write("old.makeflow", "a:\n\t@A+=1\n\techo $A > a\n")
+    problem, = wattflow.json("check", "old.makeflow", status=2)["problems"]
+    assert problem["line"] == 2 and "must not be indented" in problem["message"]
+
+
 def random_words(chance, pieces):
     return " ".join("".join(chance.choices(pieces, k=chance.randint(1, 3))) for _ in range(chance.randint(1, 4)))
 

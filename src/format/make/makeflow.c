@@ -312,7 +312,13 @@ static void read_line(Reader *reader)
     const char *line = reader->lexer.line.items, *content = line + strspn(line, " \t");
     if (!*content)
         return;
-    if (content != line) {
+    size_t name_length = *content == '@' ? makeflow_name_length(content + 1) : 0;
+    if (content != line && name_length &&
+        content[1 + name_length + (content[1 + name_length] == '+')] == '=') {
+        NOTE(reader, PROBLEM_BROKEN,
+             "a rule's own variable must not be indented, though early versions of Makeflow allowed it");
+        read_assignment(reader, content + 1);
+    } else if (content != line) {
         read_command(reader, content);
     } else if (*line == '@') {
         read_assignment(reader, line + 1);
