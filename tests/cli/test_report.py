@@ -1,5 +1,6 @@
 """`report` and `compare`, against figures worked out by hand."""
 import random
+import re
 import shutil
 
 import pytest
@@ -190,3 +191,9 @@ def test_names_send_nothing_to_a_terminal(wattflow):
 def test_bad_usage_is_named(wattflow, arguments, cause):
     simulate(wattflow, *STOCK)
     assert cause in wattflow(*arguments, status=2).stderr
+
+
+def test_the_page_of_a_measured_command_reaches_its_last_reading(wattflow):
+    wattflow("measure", "--warmup", 1, "--repeat", 2, "--", "sleep", "0.1")
+    page = (wattflow.folder / wattflow.json("report", "--html")["page"]).read_text()
+    assert float(re.search(r'"length_s":([\d.]+)', page)[1]) >= wattflow.json("report")["makespan_s"] + 0.09

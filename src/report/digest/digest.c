@@ -34,6 +34,13 @@ static void read_own_power(void *readings, const StoredSample *sample)
                                                   .sample.watts = sample->value});
 }
 
+// Its time leaves out warm-ups and the pauses between repeats, while its samples' clock runs on.
+static void reach_own_power(void *length_us, const StoredSample *sample)
+{
+    if (strcmp(sample->channel, TOTAL_POWER_CHANNEL) == 0 && sample->time_us > *(int64_t *)length_us)
+        *(int64_t *)length_us = sample->time_us;
+}
+
 // A run that died wrote its last totals before its last attempts.
 static int64_t length_of(const Digest *digest)
 {
@@ -94,6 +101,9 @@ int digest_make(Digest *digest, const RunView *view, const Cluster *model, Error
         component_sums_read(&digest->components, view->run, error) < 0)
         return -1;
     digest->length_us = length_of(digest);
+    if (view->workflow_ends.count == 0 &&
+        stored_samples(view->run, reach_own_power, &digest->length_us, error) < 0)
+        return -1;
     StepReader reader = {
         digest, {.keeps_rests = true}, readings_create((uint32_t)view->nodes.count, digest->length_us)};
     present_fit(&reader.present, view);
