@@ -60,6 +60,14 @@ def test_a_job_keeps_its_own_requirements(user, verb):
     assert summary["makespan_s"] < 120, "it waited for a pin to lapse"
 
 
+def test_what_only_htcondor_honours_stops_a_run_here_but_not_steer(user):
+    user.write("main.dag", "JOB A a.sub\n")
+    user.write("a.sub", "executable = /bin/echo\narguments = $$(Machine)\noutput = said\nqueue\n")
+    assert "a.sub:2" in user("run", "--engine", "local", "main.dag", status=2).stderr
+    assert user.json("steer", "main.dag", *PINNED)["done"] == 1
+    assert read(user, "said") == "node1.test\n"
+
+
 def test_retries_scripts_and_subdags_keep_working(user):
     case = Case('JOB A s.sub\nVARS A status="1,0"\nRETRY A 1\nSCRIPT PRE A step 0 pre\nJOB N s.sub NOOP\n'
                 "SUBDAG EXTERNAL S inner.dag\nSCRIPT POST S step 0 post $RETURN\nPARENT A N CHILD S\n",
