@@ -41,6 +41,11 @@ uint32_t pairs_intern(PairNumbers *pairs, uint64_t first, uint64_t second)
     return slot->number_after - 1;
 }
 
+bool pairs_have(const PairNumbers *pairs, uint64_t first, uint64_t second)
+{
+    return pairs->count > 0 && slot_for(pairs, first, second)->number_after;
+}
+
 void pairs_free(PairNumbers *pairs)
 {
     free(pairs->slots);

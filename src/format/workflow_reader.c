@@ -5,6 +5,7 @@
 #include "base/paths.h"
 #include "format/dagman/dag.h"
 #include "format/pegasus/abstract.h"
+#include "model/condor_log.h"
 
 // The first line that is neither blank nor a comment, in the block that has been read.
 static const char *first_statement(const char *at)
@@ -31,6 +32,13 @@ static int find_start(Input *input, const char **start, Error *error)
     return error->kind == ERROR_NONE ? 0 : -1;
 }
 
+// Their times have colons, and would pass for rules.
+static bool begins_like_a_log(const char *start)
+{
+    return condor_log_begins_event(start) || strncmp(start, "JobID|", 6) == 0 ||
+           strncmp(start, "task_id\t", 8) == 0 || strncmp(start, "task_id,", 8) == 0;
+}
+
 static int read_by_content(Reading *reading)
 {
     Input *input = &reading->input;
@@ -39,6 +47,9 @@ static int read_by_content(Reading *reading)
         return -1;
     if (start == input->end && input->end - input->at < 1 << 20)
         return error_set(reading->error, ERROR_INPUT, "%s is empty", input->path);
+    if (begins_like_a_log(start))
+        return error_set(reading->error, ERROR_INPUT,
+                         "%s is the log of a run, not a workflow; give it to 'wattflow import'", input->path);
     if (*start == '<')
         return dax_read(reading);
     if (pegasus_yaml_recognise(start))

@@ -1,5 +1,6 @@
 """Other tools' logs of jobs become runs."""
 import gzip
+import json
 import re
 import sqlite3
 from contextlib import closing
@@ -163,6 +164,91 @@ def test_a_job_without_years_runs_across_new_year(wattflow):
     log = logs.submitted(1, 0, "a") + logs.executing(1, 0, "n1") + logs.terminated(1, 60, 60)
     run = load(wattflow, log.replace(logs.date(0), "12/31 23:59:30").replace(logs.date(60), "01/01 00:00:30"))
     assert run["makespan_s"] == 60
+
+
+def load_files(wattflow, *texts, **expected):
+    for number, text in enumerate(texts):
+        wattflow.write(f"log{number}", text)
+    wattflow.write("lab.yml", CLUSTER)
+    return (wattflow if expected else wattflow.json)(
+        "import", *(f"log{number}" for number in range(len(texts))), "--cluster", "lab.yml", "--dedicated", **expected)
+
+
+def test_an_event_log_may_be_rotated_between_any_two_events(wattflow):
+    events = re.findall(r"(?s).*?\.\.\.\n", logs.htcondor())
+    for cut in range(1, len(events)):
+        run = load_files(wattflow, "".join(events[:cut]), "".join(events[cut:]))
+        assert (run["tasks"], run["done"], run["energy_j"], run["notes"]) == (4, 4, approx(JOULES), [])
+    newest_first = load_files(wattflow, "".join(events[2:]), "".join(events[:2]), status=2)
+    assert "give the oldest file first" in newest_first.stderr
+
+
+@pytest.mark.parametrize("write", [logs.table, logs.sacct, logs.nextflow_raw, logs.htcondor])
+def test_a_job_that_is_in_two_files_counts_once(wattflow, write):
+    run = load_files(wattflow, write(logs.JOBS[:3]), write())
+    assert (run["tasks"], run["energy_j"]) == (4, approx(JOULES))
+    assert "is also in log0, and counts once (and 2 more like it)" in run["notes"][0]
+
+
+def test_a_job_that_had_not_ended_never_stands_for_its_later_self(wattflow):
+    older = logs.table().replace(f"{EPOCH + 100}", "")
+    assert "log1:5: 'merge_ID4' is also in" in load_files(wattflow, older, logs.table(), status=2).stderr
+    assert load_files(wattflow, logs.table(), older)["energy_j"] == approx(JOULES)
+    events = logs.htcondor()
+    assert load_files(wattflow, events[:events.rindex("005 (")], events)["energy_j"] == approx(JOULES)
+
+
+@pytest.mark.parametrize("name", LOGS)
+def test_lines_may_end_in_a_bare_carriage_return(wattflow, name):
+    assert load(wattflow, LOGS[name].replace("\n", "\r"))["energy_j"] == approx(JOULES)
+
+
+def test_what_an_event_log_shows_only_in_part_is_named(wattflow):
+    run = load(wattflow, logs.event(9, 77, 0, "Job was aborted.") + logs.htcondor())
+    assert run["notes"] == ["log:1: the log has only the removal of job 77.0, which is left out"]
+    assert "log0:1: this HTCondor log begins inside an event" in load_files(
+        wattflow, logs.htcondor()[20:], status=2).stderr
+
+
+def test_quotes_in_the_names_of_slurm_jobs_swallow_no_rows(wattflow):
+    run = load(wattflow, logs.sacct().replace("|spli|", '|"spli|').replace("|merg|", '|merg"|'))
+    assert (run["tasks"], run["energy_j"]) == (4, approx(JOULES))
+
+
+def test_a_step_whose_id_is_cut_short_does_not_pass_for_a_job(wattflow):
+    cut = logs.sacct().replace("1.batch", "1234567_123+")
+    assert "log0:3: sacct has cut the JobID '1234567_123+'" in load_files(wattflow, cut, status=2).stderr
+
+
+@pytest.mark.parametrize("end", ["02:10:00", "04:10:00"])
+def test_a_job_keeps_its_duration_when_the_clocks_change(wattflow, end):
+    run = load(wattflow, f"JobID|NodeList|Start|End|Elapsed\n1|n1|2024-10-27T02:40:00|2024-10-27T{end}|00:30:00\n")
+    assert run["makespan_s"] == 1800 and "as when clocks change" in run["notes"][0]
+
+
+def test_joined_benchmarks_keep_their_rules_apart(wattflow):
+    wattflow.write("all.tsv", logs.lines("s h:m:s cpu_time rule_name", [
+        (10, "0:00:10", 10, "map"), (12, "0:00:12", 12, "map"), (30, "0:00:30", 3, "sort")], "\t"))
+    run = wattflow.json("import", "all.tsv")
+    assert query(wattflow, run, "SELECT cpu_s FROM attempts ORDER BY start_us") == [(22,), (3,)]
+
+
+def test_tasks_of_one_name_in_an_old_instance_keep_their_own_figures(wattflow):
+    tasks = [{"name": "work", "id": f"ID{i}", "runtime": 10, "avgCPU": 20 * i, "memory": i, "machine": f"n{i}"}
+             for i in (1, 2)]
+    run = load(wattflow, json.dumps({"schemaVersion": "1.3", "workflow": {"tasks": tasks}}))
+    assert query(wattflow, run, "SELECT node, cpu_s, peak_memory_bytes FROM attempts ORDER BY task") == [
+        (0, 2, 1000), (1, 4, 2000)]
+
+
+@pytest.mark.parametrize("verb, text, message", [
+    *(("check", LOGS[name], "give it to 'wattflow import'") for name in ("htcondor", "sacct", "nextflow-human")),
+    ("import", '<c>\n<a n="EventTypeNumber"><i>0</i></a>\n</c>\n', "event log in XML or JSON"),
+    ("import", '{"EventTypeNumber": 0, "MyType": "SubmitEvent"}', "event log in XML or JSON"),
+    ("import", '{"meta": {"slurm": {"release": "23.11.4"}}, "jobs": []}', "run sacct with --parsable2")])
+def test_a_file_of_the_wrong_sort_is_called_what_it_is(wattflow, verb, text, message):
+    wattflow.write("file", text)
+    assert message in wattflow(verb, "file", status=2).stderr
 
 
 def test_more_jobs_than_are_sorted_in_memory(wattflow):

@@ -204,6 +204,7 @@ void table_find_layout(TableReader *table)
     free(counts);
     if (table->has_header) {
         char *header = table_sample_line(table, table->next_sample - 1);
+        table->header_has_quotes = strchr(header, '"');
         table_split(table, header + (table->separator == ' ' ? strspn(header, "# ") : 0));
     }
     for (size_t i = 0; i < (table->has_header ? table->cells.count : width); i++)

@@ -78,7 +78,7 @@ bool table_split(TableReader *table, char *line)
     } else if (table->separator == ' ') {
         for (char *rest, *cell = strtok_r(line, " \t", &rest); cell; cell = strtok_r(NULL, " \t", &rest))
             vec_push(&table->cells, cell);
-    } else if (strchr(line, '"')) {
+    } else if (!table->quotes_are_text && strchr(line, '"')) {
         return split_quoted(table, line);
     } else {
         for (bool more = true; more;) {

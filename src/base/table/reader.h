@@ -37,8 +37,9 @@ typedef struct {
     const char *path; // borrowed
     uint32_t line;    // on which the current row begins
     VEC(TableColumn) columns;
-    bool has_header;
-    bool saw_local_time; // a date without a zone was read, and taken as UTC
+    bool has_header, header_has_quotes;
+    bool quotes_are_text; // for the caller to set
+    bool saw_local_time;  // a date without a zone was read, and taken as UTC
     // A last row with too few cells and no line ending is refused, unless the caller sets `may_be_cut`. The
     // table then ends before it, and `cut_line` is its line.
     bool may_be_cut;

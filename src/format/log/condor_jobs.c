@@ -15,7 +15,8 @@ enum {
 typedef struct Queued {
     struct Queued *next;
     uint64_t id;
-    int64_t ready_us, start_us;
+    const char *path;
+    int64_t submit_us, ready_us, start_us;
     float peak_memory_bytes;
     uint32_t site, line;
     uint16_t cores;
@@ -29,9 +30,10 @@ typedef struct {
     Text name;
 } Held;
 
-typedef struct {
+typedef struct CondorJobs {
     JobLog *log;
-    const char *path;
+    CondorLog events;
+    PairNumbers unsubmitted; // jobs that were first seen running
     Queued **slots;
     Held *held;
     size_t newest;
@@ -51,7 +53,7 @@ static Queued **slot_of(Reader *reader, uint64_t id)
     return slot;
 }
 
-static Queued *enqueue(const CondorEvent *event)
+static Queued *enqueue(const char *path, const CondorEvent *event)
 {
     char name[sizeof event->dag_node + 32];
     if (!*event->dag_node)
@@ -62,7 +64,8 @@ static Queued *enqueue(const CondorEvent *event)
         memcpy(name, event->dag_node, strlen(event->dag_node) + 1);
     Queued *job = memory_zeroed(1, sizeof *job + strlen(name) + 1);
     job->id = id_of(event);
-    job->ready_us = event->kind == CONDOR_SUBMITTED ? event->time_us : NO_TIME;
+    job->path = path;
+    job->submit_us = job->ready_us = event->kind == CONDOR_SUBMITTED ? event->time_us : NO_TIME;
     job->start_us = NO_TIME;
     job->line = event->line;
     job->is_dag_node = *event->dag_node;
@@ -72,7 +75,8 @@ static Queued *enqueue(const CondorEvent *event)
 
 static LogEntry entry_of(const Reader *reader, const Queued *job)
 {
-    LogEntry entry = log_entry((Place){reader->path, job->line});
+    LogEntry entry = log_entry((Place){job->path, job->line});
+    entry.id = job->id;
     entry.name = job->name;
     entry.kind = job->is_dag_node ? NULL : "job";
     entry.job.ready_us = job->ready_us;
@@ -104,7 +108,7 @@ static int end_attempt(Reader *reader, Queued *job, const CondorEvent *event, Ou
     held->name.count = 0;
     text_add(&held->name, job->name);
     entry->name = text_string(&held->name);
-    entry->place.line = event->line;
+    entry->place = (Place){reader->events.path, event->line};
     entry->job.end_us = event->time_us;
     entry->job.outcome = (uint8_t)outcome;
     entry->job.exit_status = event->exit_status;
@@ -148,6 +152,7 @@ static int begin_attempt(Reader *reader, Queued *job, const CondorEvent *event, 
         return -1;
     JobLog *log = reader->log;
     job->start_us = event->time_us;
+    job->path = reader->events.path;
     job->line = event->line;
     job->site = job_log_site(log, event->host);
     if (!log->sites.items[job->site].address)
@@ -211,6 +216,38 @@ static int follow_job(Reader *reader, Queued **slot, const CondorEvent *event, E
     }
 }
 
+// A second submission is of the same job in a later copy of its log, or of one from another queue.
+static int submit(Reader *reader, Queued **slot, const CondorEvent *event, Error *error)
+{
+    if (pairs_have(&reader->unsubmitted, id_of(event), 0))
+        return error_set(error, ERROR_INPUT,
+                         "%s:%u: job %u.%u is submitted here, after it has run; give the oldest file first",
+                         reader->events.path, event->line, event->cluster, event->proc);
+    memcpy(reader->submit_address, event->address, sizeof reader->submit_address);
+    Queued *earlier = *slot;
+    *slot = enqueue(reader->events.path, event);
+    if (!earlier)
+        return 0;
+    (*slot)->next = earlier->next;
+    LogEntry entry = entry_of(reader, earlier);
+    int result = earlier->submit_us == event->time_us ? 0 : job_log_add(reader->log, &entry, error);
+    free(earlier);
+    return result;
+}
+
+static void meet_unknown_job(Reader *reader, Queued **slot, const CondorEvent *event)
+{
+    if (event->kind == CONDOR_EXECUTING || event->kind == CONDOR_TERMINATED) {
+        *slot = enqueue(reader->events.path, event);
+        if (reader->log->has_several_files)
+            pairs_intern(&reader->unsubmitted, id_of(event), 0);
+    } else if (event->kind == CONDOR_ABORTED && !find_held(reader, id_of(event))) {
+        notes_add(&reader->log->notes, (Place){reader->events.path, event->line},
+                  "the log has only the removal of job %u.%u, which is left out", event->cluster,
+                  event->proc);
+    }
+}
+
 static int take_event(void *context, const CondorEvent *event, Error *error)
 {
     Reader *reader = context;
@@ -218,16 +255,16 @@ static int take_event(void *context, const CondorEvent *event, Error *error)
     LogClock clock = !event->has_year ? CLOCK_YEARLESS : event->has_zone ? CLOCK_ZONED : CLOCK_LOCAL;
     if (log->clock != clock && log->count + reader->newest > 0 &&
         (clock == CLOCK_YEARLESS || log->clock == CLOCK_YEARLESS))
-        return error_set(error, ERROR_INPUT, "%s:%u: dates with and without a year are mixed", reader->path,
-                         event->line);
+        return error_set(error, ERROR_INPUT, "%s:%u: dates with and without a year are mixed",
+                         reader->events.path, event->line);
     log->clock = clock;
     if (event->kind == CONDOR_POST_SCRIPT_ENDED)
         end_post_script(reader, event);
-    if (event->kind == CONDOR_SUBMITTED)
-        memcpy(reader->submit_address, event->address, sizeof reader->submit_address);
     Queued **slot = slot_of(reader, id_of(event));
-    if (!*slot && (event->kind <= CONDOR_EXECUTING || event->kind == CONDOR_TERMINATED))
-        *slot = enqueue(event);
+    if (event->kind == CONDOR_SUBMITTED && submit(reader, slot, event, error) < 0)
+        return -1;
+    if (!*slot)
+        meet_unknown_job(reader, slot, event);
     // A job that is removed weeks later does not lengthen the run.
     if (*slot && (event->kind == CONDOR_SUBMITTED || (*slot)->start_us != NO_TIME))
         job_log_include(log, event->time_us);
@@ -239,9 +276,11 @@ static int compare_lines(const void *a, const void *b)
     return (*(Queued *const *)a)->line < (*(Queued *const *)b)->line ? -1 : 1;
 }
 
-// Adds the jobs that the log leaves open, unless `result` is a failure already.
-static int close_reader(Reader *reader, int result, Error *error)
+int condor_jobs_close(JobLog *log, int result, Error *error)
 {
+    Reader *reader = log->condor;
+    if (!reader)
+        return result;
     for (size_t i = 1; i <= HELD_ATTEMPTS; i++) {
         Held *held = &reader->held[(reader->newest + i) % HELD_ATTEMPTS];
         result = result < 0 ? -1 : release(reader, held, error);
@@ -261,6 +300,10 @@ static int close_reader(Reader *reader, int result, Error *error)
     vec_free(&open);
     free(reader->slots);
     free(reader->held);
+    pairs_free(&reader->unsubmitted);
+    condor_log_free(&reader->events);
+    free(reader);
+    log->condor = NULL;
     return result;
 }
 
@@ -268,19 +311,30 @@ int condor_jobs_read(JobLog *log, Input *input, Error *error)
 {
     if (job_log_set_format(log, "htcondor", input->path, error) < 0)
         return -1;
-    Reader reader = {log, input->path, NEW(Queued *, 1U << SLOT_BITS), NEW(Held, HELD_ATTEMPTS), 0, ""};
-    CondorLog events = {.path = input->path};
+    if (!log->condor) {
+        log->condor = NEW(Reader, 1);
+        *log->condor =
+            (Reader){.log = log, .slots = NEW(Queued *, 1U << SLOT_BITS), .held = NEW(Held, HELD_ATTEMPTS)};
+    }
+    Reader *reader = log->condor;
+    // The year carries over from the file before.
+    CondorLog *events = &reader->events;
+    events->path = arena_copy_text(&log->arena, input->path);
+    events->line = 0;
+    events->partial.count = 0;
+    events->in_event = false;
     int more = 1;
     while (more > 0) {
+        for (char *at = input->at; input->line_end == '\r' && (at = strchr(at, '\r'));)
+            *at = '\n';
         more =
-            condor_log_feed(&events, input->at, (size_t)(input->end - input->at), take_event, &reader, error);
+            condor_log_feed(events, input->at, (size_t)(input->end - input->at), take_event, reader, error);
         input->at = input->end;
         more = more < 0 ? -1 : input_more(input, error);
     }
-    more = more < 0 ? -1 : condor_log_end(&events, take_event, &reader, error);
-    if (events.in_event)
-        notes_add(&log->notes, (Place){input->path, events.event.line},
+    more = more < 0 ? -1 : condor_log_end(events, take_event, reader, error);
+    if (events->in_event)
+        notes_add(&log->notes, (Place){input->path, events->event.line},
                   "the last event is cut short, and left out");
-    condor_log_free(&events);
-    return close_reader(&reader, more, error);
+    return more;
 }

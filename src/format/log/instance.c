@@ -35,13 +35,13 @@ static uint32_t read_site(Reader *reader)
     return name && *name ? job_log_site(reader->log, name) : NO_INDEX;
 }
 
-static void read_task(Reader *reader)
+// `task` is NO_INDEX if its id must tell.
+static void read_task(Reader *reader, uint32_t task)
 {
     JsonStream *stream = &reader->stream;
     Execution execution = unknown;
-    uint32_t task = NO_INDEX;
     for (json_open_map(stream); json_next_key(stream);) {
-        if (json_key_is(stream, "id") || json_key_is(stream, "name")) {
+        if (json_key_is(stream, "id")) {
             const char *name = json_read_text(stream);
             if (name && task == NO_INDEX)
                 task = names_find(&reader->log->workflow->task_names, name);
@@ -56,6 +56,8 @@ static void read_task(Reader *reader)
             execution.cpu_percent = json_read_number(stream);
         } else if (json_key_is(stream, "memoryInBytes")) {
             execution.memory_bytes = json_read_number(stream);
+        } else if (json_key_is(stream, "memory")) {
+            execution.memory_bytes = 1000 * json_read_number(stream);
         } else if (json_key_is(stream, "readBytes")) {
             execution.read_bytes = json_read_number(stream);
         } else if (json_key_is(stream, "writtenBytes")) {
@@ -64,7 +66,7 @@ static void read_task(Reader *reader)
             json_skip(stream);
         }
     }
-    if (task != NO_INDEX)
+    if (task < reader->log->workflow->graph.task_count)
         reader->executions[task] = execution;
 }
 
@@ -91,15 +93,17 @@ static void read_machine(Reader *reader)
 }
 
 // The same keys stand under "workflow" up to version 1.4, and under its "execution" from 1.5 on.
-static void read_map(Reader *reader)
+// The earlier tasks go by their place in the list, since their names may repeat.
+static void read_map(Reader *reader, bool has_ids)
 {
     JsonStream *stream = &reader->stream;
     for (json_open_map(stream); json_next_key(stream);) {
         if (json_key_is(stream, "workflow") || json_key_is(stream, "execution")) {
-            read_map(reader);
+            read_map(reader, json_key_is(stream, "execution"));
         } else if (json_key_is(stream, "tasks") || json_key_is(stream, "jobs")) {
-            for (json_open_list(stream); json_next_item(stream);)
-                read_task(reader);
+            json_open_list(stream);
+            for (uint32_t task = 0; json_next_item(stream); task++)
+                read_task(reader, has_ids ? NO_INDEX : task);
         } else if (json_key_is(stream, "machines")) {
             for (json_open_list(stream); json_next_item(stream);)
                 read_machine(reader);
@@ -218,7 +222,7 @@ int instance_read(JobLog *log, Input *input, Error *error)
     for (uint32_t task = 0; task < count; task++)
         reader.executions[task] = unknown;
     json_stream_begin(&reader.stream, input, error);
-    read_map(&reader);
+    read_map(&reader, false);
     int result = json_stream_end(&reader.stream);
     bool has_starts = true;
     for (uint32_t task = 0; task < count; task++) {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/hash.h"
 #include "format/reading.h"
 #include "model/workflow_builder.h"
 
@@ -58,11 +59,24 @@ static int refuse(const LogEntry *entry, const char *what, Error *error)
                      entry->name, what);
 }
 
+// Local times jump when summer time begins or ends, while a stated duration does not.
+static void undo_change_of_clocks(JobLog *log, const LogEntry *entry, Job *job)
+{
+    if (job->start_us == NO_TIME || job->end_us == NO_TIME || !entry->has_local_times ||
+        !(fabs(fabs(us_to_seconds(job->end_us - job->start_us) - entry->seconds) - 3600) <= 2))
+        return;
+    job->end_us = job->start_us + us_from_seconds(entry->seconds);
+    notes_add(&log->notes, entry->place,
+              "the times of '%s' are an hour off its duration, as when clocks change; the duration is used",
+              entry->name);
+}
+
 // A job with a duration and no time follows the one before it.
 static int complete_times(JobLog *log, const LogEntry *entry, Job *job, Error *error)
 {
     if (entry->seconds > LONGEST_JOB_S || entry->seconds < 0)
         return refuse(entry, "has an impossible duration", error);
+    undo_change_of_clocks(log, entry, job);
     if (job->start_us == NO_TIME && !isnan(entry->seconds)) {
         int64_t span_us = us_from_seconds(entry->seconds);
         job->start_us = job->end_us != NO_TIME ? job->end_us - span_us : job->ready_us;
@@ -160,6 +174,27 @@ static void count_job(JobLog *log, Job *job)
     log->billed += job->billed_j > 0;
 }
 
+// Returns 1 if an earlier file had this attempt, as when sacct is asked for two months in turn.
+static int is_repeat(JobLog *log, const LogEntry *entry, const Job *job, Error *error)
+{
+    bool has_date = job->start_us >= EARLIEST_DATE_US || log->clock == CLOCK_YEARLESS;
+    if (!log->has_several_files || job->state > JOB_RUNNING || !has_date)
+        return 0;
+    const char *host = entry->host ? entry->host : "";
+    uint64_t key = hash_bytes(hash_bytes(entry->id, host, strlen(host)), entry->name, strlen(entry->name));
+    uint32_t number = pairs_intern(&log->listed, key, (uint64_t)job->start_us);
+    if (number == log->listings.count)
+        vec_push(&log->listings, (Listing){entry->place.file, job->state == JOB_RAN});
+    const Listing *first = &log->listings.items[number];
+    if (first->file == entry->place.file)
+        return 0;
+    if (!first->has_ended && job->state == JOB_RAN)
+        return refuse(entry, "is also in an earlier file, where it has not ended; give the newer file first",
+                      error);
+    notes_add(&log->notes, entry->place, "'%s' is also in %s, and counts once", entry->name, first->file);
+    return 1;
+}
+
 int job_log_add(JobLog *log, const LogEntry *entry, Error *error)
 {
     Job job = entry->job;
@@ -167,6 +202,9 @@ int job_log_add(JobLog *log, const LogEntry *entry, Error *error)
         return refuse(entry, "is past the limit of 10,000,000 jobs, or of 1,000,000 hosts", error);
     if (job.state <= JOB_RUNNING && complete_times(log, entry, &job, error) < 0)
         return -1;
+    int repeats = is_repeat(log, entry, &job, error);
+    if (repeats)
+        return repeats < 0 ? -1 : 0;
     note_state(log, entry, &job);
     set_kind_and_site(log, entry, &job);
     job.user = entry->user ? names_intern(&log->owners, entry->user) : NO_INDEX;
@@ -206,6 +244,8 @@ void job_log_free(JobLog *log)
     notes_free(&log->notes);
     notes_free(&log->gaps[0]);
     notes_free(&log->gaps[1]);
+    pairs_free(&log->listed);
+    vec_free(&log->listings);
     spool_free(&log->spool);
     arena_free(&log->arena);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/dates.h"
+#include "base/pair_numbers.h"
 #include "base/spool.h"
 #include "format/notes.h"
 #include "model/observation.h"
@@ -47,6 +48,12 @@ typedef enum {
     CLOCK_NONE,     // it has only durations, or counts from its own start
 } LogClock;
 
+// The jobs of a run's files, so that one which is in two of them counts once.
+typedef struct {
+    const char *file;
+    bool has_ended;
+} Listing;
+
 typedef struct {
     const char *format;
     const char *cpu_field, *cores_field, *host_field; // what that format calls them
@@ -62,6 +69,10 @@ typedef struct {
 
     int64_t last_end_us; // of the job that came last
     Notes gaps[2];       // of CPU time and of hosts, to be told only if other jobs have them
+    bool has_several_files;
+    PairNumbers listed; // by name, host and start
+    VEC(Listing) listings;
+    struct CondorJobs *condor; // while event logs are read, since a job may go on in the next file
     Spool spool;
     Arena arena;
 } JobLog;

@@ -122,6 +122,7 @@ static int read_row(JobLog *log, TableReader *table, const Columns *columns, Tex
     LogEntry entry = log_entry((Place){table->path, table->line});
     if (read_figures(table, columns, &entry, error) < 0)
         return -1;
+    entry.has_local_times = table->saw_local_time;
     const char *title = table_text(table, columns->name), *id = table_text(table, columns->id);
     if (title && entry.job.start_us == NO_TIME && strcasecmp(title, "dagman") == 0) {
         notes_add(&log->notes, entry.place, "this row is DAGMan itself, not one of its jobs");

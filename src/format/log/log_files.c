@@ -31,6 +31,12 @@ static int read_table(JobLog *log, TableReader *table, Error *error)
     return result;
 }
 
+static bool begins_inside_event(const char *start)
+{
+    const char *end = strncmp(start, "...", 3) == 0 ? start : strstr(start, "\n...");
+    return end && condor_log_begins_event(end + strspn(end, ".\r\n"));
+}
+
 // Returns 1 for what is Snakemake's, since that is read all together.
 static int read_file(JobLog *log, const char *path, Error *error)
 {
@@ -42,8 +48,20 @@ static int read_file(JobLog *log, const char *path, Error *error)
     const char *start = result == 0 ? input.at + strspn(input.at, " \t\r\n") : "";
     if (condor_log_begins_event(start)) {
         result = condor_jobs_read(log, &input, error);
+    } else if (strstr(start, "\"EventTypeNumber\"")) {
+        result = error_set(error, ERROR_INPUT,
+                           "%s is an event log in XML or JSON, and only the usual text form is read; "
+                           "condor_history -long has the same jobs",
+                           path);
+    } else if (*start == '{' && strstr(start, "\"meta\"") && strcasestr(start, "\"slurm\"")) {
+        result = error_set(error, ERROR_INPUT,
+                           "%s is sacct's JSON, which is not read; run sacct with --parsable2", path);
     } else if (condor_history_recognise(start)) {
         result = condor_history_read(log, &input, NULL, error);
+    } else if (begins_inside_event(start)) {
+        result = error_set(
+            error, ERROR_INPUT,
+            "%s:1: this HTCondor log begins inside an event; remove all up to its first '...' line", path);
     } else if (strncmp(start, "ID ", 3) == 0 && strstr(start, " RUN_TIME ")) {
         result =
             error_set(error, ERROR_INPUT, "%s names no hosts or starts; run condor_history with -long", path);
@@ -129,8 +147,11 @@ static int check_workflow(JobLog *log, Error *error)
 
 int job_log_read(JobLog *log, const char *const *paths, size_t count, Error *error)
 {
-    *log = (JobLog){.first_us = NO_TIME, .last_us = NO_TIME};
-    if (read_files(log, paths, count, error) < 0)
+    size_t dags = 0;
+    for (size_t i = 0; i < count; i++)
+        dags += stem_length(paths[i], ".dag") > 0;
+    *log = (JobLog){.first_us = NO_TIME, .last_us = NO_TIME, .has_several_files = count > dags + 1};
+    if (condor_jobs_close(log, read_files(log, paths, count, error), error) < 0)
         return -1;
     if (log->count == 0)
         return error_set(error, ERROR_INPUT, "%s holds no jobs%s%s", paths[0], log->notes.count ? ": " : "",

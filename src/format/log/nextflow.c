@@ -66,6 +66,7 @@ static int read_row(JobLog *log, TableReader *table, const Columns *columns, Tex
         table_quantity(table, columns->wchar, QUANTITY_BYTES, &usage->written_bytes, error) < 0 ||
         entry_set_status(&entry, table, table_text(table, columns->status), error) < 0)
         return -1;
+    entry.has_local_times = table->saw_local_time;
     usage->cpu_s = share * entry.seconds;
     const char *names[] = {table_text(table, columns->name), table_text(table, columns->process),
                            table_text(table, columns->id), "task"};

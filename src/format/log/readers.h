@@ -14,7 +14,9 @@ typedef struct {
     const char *user, *account; // may be NULL
     double seconds;             // that it ran for
     double cores, gpus, memory_bytes;
-    bool is_chore; // of the kind that runs on a submit host
+    uint64_t id;          // tells jobs of one name apart, or 0
+    bool has_local_times; // its dates name no zone
+    bool is_chore;        // of the kind that runs on a submit host
 } LogEntry;
 
 LogEntry log_entry(Place place);
@@ -28,6 +30,8 @@ void job_log_include(JobLog *log, int64_t time_us);
 int job_log_set_format(JobLog *log, const char *format, const char *path, Error *error);
 
 int condor_jobs_read(JobLog *log, Input *input, Error *error);
+// After the last file: adds the jobs that event logs leave open, unless `result` is a failure already.
+int condor_jobs_close(JobLog *log, int result, Error *error);
 int instance_read(JobLog *log, Input *input, Error *error);
 // By a file's first block, or by a table's header. Either `input` or `table` is NULL.
 bool condor_history_recognise(const char *start);

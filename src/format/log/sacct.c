@@ -120,6 +120,7 @@ static int read_job(Reader *reader, const char *id, Error *error)
         read_energy(table, columns->energy, &job->billed_j, error) < 0 ||
         entry_set_status(entry, table, table_text(table, columns->state), error) < 0)
         return -1;
+    entry->has_local_times = table->saw_local_time;
     const char *resources = table_text(table, columns->resources), *nodes = table_text(table, columns->nodes);
     if (nodes && nodes[strlen(nodes) - 1] == '+')
         return table_refuse(table, error, "sacct has cut the node list '%s' short; give it --parsable2",
@@ -170,6 +171,10 @@ static int read_row(Reader *reader, Error *error)
     size_t job_length = strcspn(id, ".");
     if (id[job_length])
         return read_step(reader, id, job_length, error);
+    // A step would pass for a job. Only tasks of an array that still wait, such as 7_[1-+, have no steps.
+    if (id[job_length - 1] == '+' && !strchr(id, '['))
+        return table_refuse(reader->table, error, "sacct has cut the JobID '%s' short; give it --parsable2",
+                            id);
     return add_held(reader, error) < 0 ? -1 : read_job(reader, id, error);
 }
 
@@ -189,6 +194,8 @@ int sacct_read(JobLog *log, TableReader *table, Error *error)
     log->cores_field = "AllocCPUS";
     log->host_field = "NodeList";
     log->is_shared = true;
+    // sacct quotes nothing, so a quote is part of a job's name.
+    table->quotes_are_text = table->separator == '|' && !table->header_has_quotes;
     if (columns->start == NO_INDEX && columns->end == NO_INDEX && columns->eligible == NO_INDEX) {
         log->clock = CLOCK_NONE;
         notes_add(&log->notes, NOWHERE, "there is no Start or End, so the jobs are put one after another");

@@ -166,6 +166,34 @@ static const char *benchmark_kind(Arena *arena, const char *path)
                       : arena_copy_bytes(arena, name, strcspn(name, "."));
 }
 
+static LogEntry begin_benchmark(Reader *reader, const char *path, uint32_t line)
+{
+    LogEntry entry = log_entry((Place){arena_copy_text(&reader->arena, path), line});
+    entry.name = entry.place.file;
+    entry.kind = benchmark_kind(&reader->arena, path);
+    entry.seconds = 0;
+    entry.job.usage = (Usage){0, NAN, 0, 0};
+    return entry;
+}
+
+static void end_benchmark(Reader *reader, LogEntry entry)
+{
+    entry.job.usage.cpu_s = entry.job.usage.cpu_s >= 0 ? entry.job.usage.cpu_s : NAN;
+    vec_push(&reader->benchmarks, entry);
+}
+
+// Benchmarks are often joined into one table, whose rows then say which job they are of.
+static char *job_of_row(const TableReader *table)
+{
+    static const char *const keys[] = {"rulename rule", "jobid", "wildcards", "sample"};
+    Text job = {0};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const char *cell = table_text(table, table_column(table, keys[i]));
+        text_add_format(&job, "%s\n", cell ? cell : "");
+    }
+    return (char *)text_string(&job);
+}
+
 static int read_benchmark(Reader *reader, const char *path, bool was_named, Error *error)
 {
     TableReader table;
@@ -176,21 +204,26 @@ static int read_benchmark(Reader *reader, const char *path, bool was_named, Erro
             error_set(error, ERROR_INPUT, "%s is no Snakemake benchmark, as the files before it are", path);
         return was_named ? -1 : 0;
     }
-    LogEntry entry = log_entry((Place){arena_copy_text(&reader->arena, path), table.line + 1});
-    entry.name = entry.place.file;
-    entry.kind = benchmark_kind(&reader->arena, path);
-    entry.seconds = 0;
-    entry.job.usage = (Usage){0, NAN, 0, 0};
-    while ((more = table_next(&table, error)) > 0 && (more = add_repeat(&table, &entry, error)) == 0) {
-        const char *rule = table_text(&table, table_column(&table, "rulename"));
+    LogEntry entry = begin_benchmark(reader, path, table.line + 1);
+    char *job = NULL;
+    while (more == 0 && (more = table_next(&table, error)) > 0) {
+        char *previous = job;
+        job = job_of_row(&table);
+        if (previous && strcmp(previous, job) != 0) {
+            end_benchmark(reader, entry);
+            entry = begin_benchmark(reader, path, table.line);
+        }
+        free(previous);
+        const char *rule = table_text(&table, table_column(&table, "rulename rule"));
         entry.kind = rule ? arena_copy_text(&reader->arena, rule) : entry.kind;
+        more = add_repeat(&table, &entry, error);
     }
-    if (more == 0 && table.line < entry.place.line)
+    if (more == 0 && !job)
         notes_add(&reader->log->notes, (Place){path, table.line},
                   "the benchmark has no rows, so it takes no time");
     notes_on_table_end(&reader->log->notes, &table);
-    entry.job.usage.cpu_s = entry.job.usage.cpu_s >= 0 ? entry.job.usage.cpu_s : NAN;
-    vec_push(&reader->benchmarks, entry);
+    end_benchmark(reader, entry);
+    free(job);
     table_close(&table);
     return more;
 }
