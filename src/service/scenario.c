@@ -8,7 +8,7 @@
 #include "format/flatten.h"
 #include "format/settings.h"
 #include "format/workflow_reader.h"
-#include "record/store.h"
+#include "record/stored.h"
 #include "report/simulation.h"
 #include "service/rerun.h"
 
@@ -223,10 +223,20 @@ static int learn_from_rerun(Scenario *scenario, const char *name, Error *error)
     return 0;
 }
 
+static bool is_same_run(const char *name, const char *other)
+{
+    Arena arena = {0};
+    Error ignored;
+    const char *ids[] = {store_find(name, &arena, &ignored), store_find(other, &arena, &ignored)};
+    bool is_same = ids[0] && ids[1] && strcmp(ids[0], ids[1]) == 0;
+    arena_free(&arena);
+    return is_same;
+}
+
 static int read_history(Scenario *scenario, const ScenarioSources *sources, Error *error)
 {
     const char *name = sources->history;
-    if (scenario->turns && strcmp(name, sources->workflow) == 0)
+    if (scenario->turns && scenario_names_a_run(name) && is_same_run(name, sources->workflow))
         return learn_from_rerun(scenario, name, error);
     if (!scenario_names_a_run(name))
         return learn_from_file(scenario, name, error);

@@ -230,6 +230,14 @@ static void adopt_workflow(Session *session)
         session->added += is_added(session, task);
 }
 
+// The controller forecasts a stock that lacks the log's order, and is slower than the one it is judged by.
+static void hold_to_logged_order(Goal *goal, double stock_s)
+{
+    if (goal_is_default(goal))
+        goal->slowdown = DEFAULT_SLOWDOWN;
+    goal->deadline_s = fmin(goal->deadline_s, stock_s * (1 + goal->slowdown));
+}
+
 static int adopt_members(Session *session, ControllerSetup *setup, const Simulation *stock, Error *error)
 {
     const Scenario *scenario = session->scenario;
@@ -276,6 +284,8 @@ int simulate_once(const Scenario *scenario, const SimulateOptions *options, cons
         .assumed_runtimes = scenario->assumed_runtimes,
         .account = scenario->account,
     };
+    if (scenario->turns && scenario->priors.task_s && stock)
+        hold_to_logged_order(&setup.goal, stock->stock_s);
     Session session = {scenario, options, result, .loop = {NULL, engine, watch_step, &session, NULL}};
     if (scenario->workflow)
         adopt_workflow(&session);

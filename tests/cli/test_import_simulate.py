@@ -104,6 +104,14 @@ def test_the_run_on_six_raspberry_pis_predicts_the_others(wattflow, shared, node
         assert simulated[key] == approx(measured[key], rel=tolerance)
 
 
+def test_with_its_own_history_by_any_name_the_run_keeps_the_default_goal(wattflow, shared):
+    stem = shared / "workflows/pi-cluster/montage-1deg-6n"
+    run = wattflow.json("import", f"{stem}-jobs.csv.gz", "--power", f"{stem}-energy.csv.gz")
+    by_word, by_id = (wattflow.json("simulate", "last", "--history", name) for name in ("last", run["run"]))
+    assert by_word["baseline"] == by_id["baseline"]
+    assert by_word["baseline"]["slowdown_percent"] <= 5 < by_word["baseline"]["saving_percent"]
+
+
 def test_and_every_size_in_the_published_table(wattflow, shared):
     """That table leaves out the staging at both ends, so what it lacks on 6 nodes is added to each row."""
     folder = shared / "workflows/pi-cluster"
