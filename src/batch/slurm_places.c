@@ -3,19 +3,36 @@
 #include <string.h>
 
 #include "base/bits.h"
-#include "batch/tool.h"
+#include "batch/slurm.h"
 
 enum {
     LONGEST_RANGE = 100000
 };
 
+// squeue's long format has no field for this, and its short one lacks others.
+static int read_exclusions(SlurmPlaces *places, Error *error)
+{
+    if (slurm_run(&places->job_table, error, "squeue", "--all", "--noheader", "--states=PD",
+                  "--format=%F|%x") < 0)
+        return -1;
+    const char *job[2];
+    for (char *rest = places->job_table.items; slurm_next_row(&rest, job, COUNT_OF(job));)
+        if (*job[1] && names_intern(&places->choosy_jobs, job[0]) == places->exclusions.count)
+            vec_push(&places->exclusions, job[1]);
+    return 0;
+}
+
+const char *slurm_places_excluded(const SlurmPlaces *places, const char *job)
+{
+    uint32_t number = names_find_bytes(&places->choosy_jobs, job, strcspn(job, "_"));
+    return number < places->exclusions.count ? places->exclusions.items[number] : "";
+}
+
 int slurm_places_read(SlurmPlaces *places, const QueueReading *reading, Error *error)
 {
-    Tool tool = {0};
-    tool_add(&tool, "sinfo", "--all", "--noheader", "--Node", "--format=%N %R %f");
-    if (tool_run(&tool, QUEUE_TIMEOUT_S, &places->table, error) < 0)
+    if (read_exclusions(places, error) < 0 ||
+        slurm_run(&places->table, error, "sinfo", "--all", "--noheader", "--Node", "--format=%N %R %f") < 0)
         return -1;
-    text_string(&places->table);
     for (char *rest = places->table.items, *line; (line = strsep(&rest, "\n"));) {
         const char *name = strsep(&line, " "), *partition = strsep(&line, " ");
         uint32_t node = host_index_find(reading->hosts, name, strlen(name));
@@ -28,6 +45,9 @@ int slurm_places_read(SlurmPlaces *places, const QueueReading *reading, Error *e
 void slurm_places_free(SlurmPlaces *places)
 {
     vec_free(&places->seats);
+    names_free(&places->choosy_jobs);
+    vec_free(&places->exclusions);
+    vec_free(&places->job_table);
     vec_free(&places->table);
 }
 

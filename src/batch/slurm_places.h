@@ -11,7 +11,9 @@ typedef struct {
 // Every node in every partition, asleep or not. A zeroed one is empty.
 typedef struct {
     VEC(SlurmSeat) seats;
-    Text table;
+    Names choosy_jobs;            // that exclude nodes
+    VEC(const char *) exclusions; // of each
+    Text table, job_table;
 } SlurmPlaces;
 
 // As squeue prints them; "" for none.
@@ -21,5 +23,7 @@ typedef struct {
 
 int slurm_places_read(SlurmPlaces *places, const QueueReading *reading, Error *error);
 void slurm_places_free(SlurmPlaces *places);
+// The list of nodes that a job, or its array, excludes; or "".
+const char *slurm_places_excluded(const SlurmPlaces *places, const char *job);
 // The set lies in the queue's arena.
 const uint64_t *slurm_places_find(const SlurmPlaces *places, QueueReading *reading, SlurmWishes wishes);

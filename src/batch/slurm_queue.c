@@ -1,15 +1,16 @@
-// Slurm's queue, from one call of squeue.
+// Slurm's queue, through squeue.
 #include <inttypes.h>
 #include <string.h>
 #include <sys/random.h>
 
+#include "batch/slurm.h"
 #include "batch/slurm_places.h"
 #include "batch/tool.h"
 
 // clang-format off
 #define EACH_FIELD(X) \
     X(JobArrayID) X(StateCompact) X(UserID) X(Reason) X(NumNodes) X(NumCPUs) X(MinCPUs) X(MinMemory) \
-    X(OverSubscribe) X(StartTime) X(EndTime) X(Dependency) X(Partition) X(Feature) X(ReqNodes) X(ExcNodes)
+    X(OverSubscribe) X(EligibleTime) X(EndTime) X(Dependency) X(Partition) X(Feature) X(ReqNodes)
 // clang-format on
 
 #define FIELD_NUMBER(name) JOB_##name,
@@ -98,7 +99,8 @@ static uint32_t gpus_in(const char *tres)
 static void add_pieces(Survey *survey, const Row *job, Want pieces, double from_unix_s, const char *required)
 {
     const char *const *fields = job->fields;
-    SlurmWishes wishes = {fields[JOB_Partition], fields[JOB_Feature], required, fields[JOB_ExcNodes]};
+    SlurmWishes wishes = {fields[JOB_Partition], fields[JOB_Feature], required,
+                          slurm_places_excluded(&survey->places, fields[JOB_JobArrayID])};
     const char *parts[] = {wishes.partitions, wishes.features, wishes.required, wishes.excluded};
     survey->place.count = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
@@ -187,7 +189,7 @@ static void take_row(Survey *survey, const Row *job)
     if (*job->fields[JOB_Dependency])
         vec_push(&survey->children, *job);
     else
-        add_job(survey, job, strcmp(reason, "BeginTime") == 0 ? strtod(job->fields[JOB_StartTime], NULL) : 0);
+        add_job(survey, job, strtod(job->fields[JOB_EligibleTime], NULL));
 }
 
 static void take_table(Survey *survey, char *table, const char *separator)
@@ -221,7 +223,7 @@ static int read_queue(QueueReading *reading, Error *error)
     for (int i = 0; i < JOB_FIELDS; i++)
         text_add_format(&format, "%s%s:0%s", i ? "," : "--Format=", names[i], separator);
     Tool tool = {0};
-    tool_set_place(&tool, "/", "SLURM_TIME_FORMAT=%s");
+    slurm_begin(&tool, "/");
     tool_add(&tool, "squeue", "--all", "--noheader", "--array", "--states=PD,R", "--sort=i",
              text_string(&format));
     Survey survey = {.reading = reading};

@@ -67,6 +67,7 @@ typedef enum {
     REASON_NOTHING_LEFT,  // `value` tasks failed or could not run
     REASON_LONGEST_CHAIN, // the same as REASON_CRITICAL_PATH, while its kind has no time yet
     REASON_GAP_REPAYS,    // idle for `value` seconds, after which such gaps have tended to repay a boot
+    REASON_JOBS_WAIT,     // `value` queued jobs have no room
     REASON_JOBS_SOON,     // queued jobs can start in `value` seconds
     REASON_HINT,          // a user's forecast wants it in `value` seconds
     REASON_WARM,          // `value` idle nodes are kept ready

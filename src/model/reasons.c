@@ -78,6 +78,7 @@ static const Wording reasons[] = {
          "its kind has not been timed yet, and of the ready tasks it seemed to head the longest chain"},
     [REASON_GAP_REPAYS] = {"gap-repays",
                            "nothing has wanted it for {1s}, and the gap is expected to repay a boot"},
+    [REASON_JOBS_WAIT] = {"jobs-wait", "the nodes that are on have no room for {1} of the jobs that wait"},
     [REASON_JOBS_SOON] = {"jobs-soon", "queued jobs can start in {1s}"},
     [REASON_HINT] = {"hint", "a user's forecast has work for it in {1s}"},
     [REASON_WARM] = {"warm", "the settings keep {1 idle node} ready"},

@@ -98,8 +98,8 @@ bool steward_has_room_for(const Steward *steward, uint32_t node)
 bool steward_wake(Steward *steward, uint32_t node, Reason reason, double value)
 {
     // Once jobs are held up by the cap, its room is for them alone.
-    if (!steward_has_room_for(steward, node) || (steward->is_capped && reason != REASON_QUEUE_WAITS)) {
-        steward->is_capped |= reason == REASON_QUEUE_WAITS;
+    if (!steward_has_room_for(steward, node) || (steward->is_capped && reason != REASON_JOBS_WAIT)) {
+        steward->is_capped |= reason == REASON_JOBS_WAIT;
         return false;
     }
     ask(steward, node, true, reason, value);

@@ -115,7 +115,7 @@ static void meet(Steward *steward, const Want *want)
         }
     bool is_ahead = want->from_s > steward->now_s;
     for (uint32_t node; left && (node = best_asleep(steward, want, left, &vigil)) != NO_INDEX;) {
-        if (!steward_wake(steward, node, is_ahead ? REASON_JOBS_SOON : REASON_QUEUE_WAITS,
+        if (!steward_wake(steward, node, is_ahead ? REASON_JOBS_SOON : REASON_JOBS_WAIT,
                           is_ahead ? want->from_s - steward->now_s : left))
             break;
         left -= take_room(steward, want, node, left);

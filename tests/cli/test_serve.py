@@ -1,0 +1,118 @@
+"""`serve` on a real Slurm cluster, for plain jobs and for runs that leave hints."""
+import signal
+
+import pytest
+import served
+from live import read
+from pools import Slurm
+from served import Server
+
+pytestmark = pytest.mark.xdist_group("serve")
+
+
+@pytest.fixture
+def admin(pools):
+    pool = pools(Slurm)
+    yield pool.administrator()
+    pool.mend()
+
+
+@pytest.fixture
+def user(admin):
+    return admin.pool.user()
+
+
+def submit(user, name, *options, seconds=0):
+    return user.tool("sbatch", "--parsable", "-o", "/dev/null", *options, "--wrap",
+                     f"echo $SLURM_JOB_NODELIST > {name}; sleep {seconds}").strip()
+
+
+def test_it_only_advises_until_the_settings_say_otherwise_and_reloads_them(admin):
+    with Server(admin, switching=False, keep="4KiB") as server:
+        server.await_off(3)
+        assert "would switch node1 off" in server.said() and admin.pool.events() == []
+        server.reload(switching=True, warm_nodes=1)
+        server.await_off(2)
+        server.reload(warm_nodes=2)
+        server.until(lambda: server.metrics()['nodes{state="on"}'] == 2)
+        assert len(server.boots()) == 1
+        assert "no node can be switched" in admin("serve", "--engine", "slurm", status=1).stderr
+        server.configure(admin, warm_nodse=3)
+        for _ in range(25):
+            said = server.said()
+            server.process.send_signal(signal.SIGHUP)
+            server.until(lambda: "did you mean 'warm_nodes'" in server.said()[len(said):])
+        assert sum(path.stat().st_size for path in (admin.state / "serve").iterdir()) <= 4096
+        del server.serve["warm_nodse"]
+        server.reload(switching=False)
+        server.until(admin.pool.is_as_found)
+
+
+def test_it_wakes_what_plain_jobs_need_and_nothing_for_those_that_cannot_start(admin, user):
+    with Server(admin) as server:
+        server.await_off(3)
+        held = submit(user, "held", "--hold")
+        submit(user, "child", "--dependency", f"afterok:{held}")
+        submit(user, "later", "--begin", "now+1hour")
+        server.until(lambda: server.metrics()["queued_jobs"] == 3)
+        server.let_look()
+        assert server.boots() == []
+        for options, nodes in [(["-w", "node2"], "node2"), (["-x", "node[1-2]", "--mem", "1G"], "node3"),
+                               (["-N", 2, "-n", 3, "-x", "node3"], "node[1-2]")]:
+            submit(user, "where", *options)
+            server.until(lambda: read(user, "where").strip() == nodes)
+            server.await_off(3)
+        assert sorted(server.boots()) == ["node1", "node2", "node2", "node3"]
+        summary = server.stop(signal.SIGINT)
+    assert summary["boots"] == 4 and summary["energy_j"] < summary["always_on_j"] and admin.pool.is_as_found()
+
+
+def test_it_wakes_ahead_of_a_time_to_begin_and_keeps_to_the_cap(admin, user):
+    with Server(admin, power_cap=12) as server:
+        server.await_off(3)
+        for name in "abc":
+            submit(user, name, "-c", 2, "--begin", "now+4", seconds=1)
+        server.until(lambda: all(read(user, name) for name in "abc"))
+        assert len(set(server.boots())) == 2
+        assert next(entry for entry in server.log() if entry.get("action") == "switch-on")["reason"] == "jobs-soon"
+
+
+def test_nothing_is_switched_while_the_scheduler_is_away(admin):
+    with Server(admin, warm_nodes=3) as server:
+        with admin.pool.scheduler_away():
+            server.until(lambda: "does not answer" in server.said())
+            assert server.metrics()["pool_up"] == 0
+        server.until(lambda: "answers again" in server.said())
+        assert admin.pool.events() == []
+
+
+def test_another_node_is_woken_for_one_that_never_boots_and_an_administrators_drain_stands(admin, user):
+    pool = admin.pool
+    pool.tool("scontrol", "update", "nodename=node2", "state=drain", "reason=repairs")
+    server = Server(admin)
+    settings = admin.folder / "wattflow.yml"
+    settings.write_text(settings.read_text().replace("cycles_an_hour", "boot_limit: 3\n      cycles_an_hour"))
+    with server:
+        server.await_off(2)
+        (broken := pool.folder / "nodes/node1/broken").touch()
+        try:
+            submit(user, "where")
+            server.until(lambda: read(user, "where") == "node3\n")
+        finally:
+            broken.unlink()
+            pool.control("power", "on", "node1")
+        server.until(lambda: ("cut", "node1") in pool.events()[pool.events().index(("up", "node1")):]
+                     if ("up", "node1") in pool.events() else False)
+        assert "node1 is out of use" in server.said() and pool.condition("node2") == "idle+drain repairs"
+
+
+def test_bad_hints(admin, user):
+    served.bad_hints_wake_nothing_and_a_greedy_one_only_its_share(admin, user)
+
+
+def test_a_restart_under_three_workflows(admin):
+    served.serve_is_restarted_under_three_workflows(admin, [admin.pool.user() for _ in range(3)])
+
+
+def test_the_guardian_puts_the_nodes_back(admin):
+    served.serve_is_killed_for_good(admin)
