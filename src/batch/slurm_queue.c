@@ -84,18 +84,6 @@ static uint32_t memory_mib_in(const char *tres)
     return (uint32_t)fmin(fmax(mib, 0), INT32_MAX);
 }
 
-// As gres:gpu, gres:gpu:2, gres/gpu:a100:2 or gres/gpu=2.
-static uint32_t gpus_in(const char *tres)
-{
-    const char *at = strstr(tres, "gpu");
-    if (!at)
-        return 0;
-    const char *end = at + strcspn(at, ","), *digits = end;
-    while (digits[-1] >= '0' && digits[-1] <= '9')
-        digits--;
-    return digits < end && strchr(":=", digits[-1]) ? queue_count(digits) : 1;
-}
-
 static void add_pieces(Survey *survey, const Row *job, Want pieces, double from_unix_s, const char *required)
 {
     const char *const *fields = job->fields;
@@ -118,11 +106,11 @@ static void add_job(Survey *survey, const Row *job, double from_unix_s)
     const char *const *fields = job->fields, *task = strchr(fields[JOB_JobArrayID], '_');
     uint32_t nodes = (uint32_t)fmax(queue_count(fields[JOB_NumNodes]), 1),
              cores = queue_count(fields[JOB_NumCPUs]);
-    uint32_t gpus = gpus_in(fields[JOB_TRES_A_NODE]);
+    uint32_t gpus = slurm_count_gpus(fields[JOB_TRES_A_NODE]);
     Want pieces = {
         .count = nodes,
         .cores = nodes > 1 ? (uint32_t)fmax(queue_count(fields[JOB_MinCPUs]), 1) : cores,
-        .gpus = gpus ? gpus : gpus_in(fields[JOB_TRES]) / nodes,
+        .gpus = gpus ? gpus : slurm_count_gpus(fields[JOB_TRES]) / nodes,
         .memory_mib =
             strcmp(fields[JOB_MinMemory], "0") != 0 && nodes == 1 ? memory_mib_in(fields[JOB_TRES]) : 0,
         .is_alone = strcmp(fields[JOB_OverSubscribe], "NO") == 0,

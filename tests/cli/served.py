@@ -34,7 +34,7 @@ class Server:
         return user
 
     def __enter__(self):
-        with open(self.admin.home / "said", "a") as said:
+        with open(self.admin.folder / "said", "a") as said:
             self.process = self.admin.start("serve", "--engine", self.pool.engine, "--json", stderr=said)
         self.until(lambda: self.metrics().get("looks_total"))
         return self
@@ -59,7 +59,7 @@ class Server:
         self.until(lambda: self.metrics().get("reloads_total", 0) > reloads)
 
     def said(self):
-        return (self.admin.home / "said").read_text()
+        return (self.admin.folder / "said").read_text()
 
     def log(self):
         return [json.loads(line) for line in (self.admin.state / "serve/log.jsonl").read_text().splitlines()]

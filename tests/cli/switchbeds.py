@@ -39,6 +39,7 @@ class SwitchedPool(Htcondor):
         """The command as the account that started the pool runs it."""
         admin = Wattflow(scratch)
         admin.env.update(self.env)
+        admin.pool = self
         return admin
 
     def file(self, node, name):

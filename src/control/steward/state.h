@@ -30,8 +30,10 @@ typedef struct {
 typedef struct {
     uint64_t key, first;
     uint32_t count;
-    double moved_s;         // when one last started
-    uint64_t refused_types; // a bit for each type, modulo 64, whose free room they did not take
+    double offered_s; // since when nodes that are on have had room for them; else NAN
+    double spurned_s; // when they last had left such room alone for too long; else NAN
+    uint64_t
+        spurned_types; // a bit for each type, modulo 64, of which they also spurned a node woken for them
 } Vigil;
 
 // A user's allowance of idle core-seconds for hints.

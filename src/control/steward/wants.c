@@ -43,40 +43,54 @@ static int compare_vigils(const void *one, const void *other)
     return (a->key > b->key) - (a->key < b->key);
 }
 
+// A job that starts shows that the room is to their liking.
 static Vigil resume_vigil(const Steward *steward, const Want *want)
 {
-    Vigil fresh = {want->key, want->first, want->count, steward->now_s, 0};
+    Vigil fresh = {want->key, want->first, want->count, NAN, NAN, 0};
     const Vigil *last = steward->last_vigils.count
                             ? bsearch(&fresh, steward->last_vigils.items, steward->last_vigils.count,
                                       sizeof fresh, compare_vigils)
                             : NULL;
     if (!last || last->first != want->first || last->count > want->count ||
-        (last->refused_types && steward->now_s - last->moved_s > REFUSAL_LIFE * steward->serving.stuck_s))
+        steward->now_s - last->spurned_s > REFUSAL_LIFE * steward->serving.stuck_s)
         return fresh;
-    fresh.moved_s = last->moved_s;
-    fresh.refused_types = last->refused_types;
-    return fresh;
-}
-
-// A job may have demands that no survey shows. If it leaves free room alone, another type of node is tried.
-static void watch_for_refusal(Steward *steward, const Want *want, uint32_t node, Vigil *vigil)
-{
-    const Ward *ward = &steward->wards[node];
-    if (ward->room.state != NODE_ON || want->from_s > steward->now_s || want->is_gang ||
-        !how_many_fit(want, node, &ward->room))
-        return;
-    double limit_s = most(vigil->moved_s, ward->on_from_s) + steward->serving.stuck_s;
-    if (limit_s <= steward->now_s)
-        vigil->refused_types |= type_bit(steward, node);
-    else
-        steward_call_at(steward, limit_s);
+    return (Vigil){want->key,       want->first,     want->count,
+                   last->offered_s, last->spurned_s, last->spurned_types};
 }
 
 static bool suits(Steward *steward, const Want *want, uint32_t node, const Vigil *vigil)
 {
-    return !(vigil->refused_types & type_bit(steward, node)) &&
-           how_many_fit(want, node, &steward->wards[node].room) &&
+    const Ward *ward = &steward->wards[node];
+    return !(vigil->spurned_types & type_bit(steward, node)) && !(ward->on_from_s <= vigil->spurned_s) &&
+           how_many_fit(want, node, &ward->room) &&
            (want->from_s <= steward->now_s || steward_is_due(steward, node, want->from_s));
+}
+
+// Jobs may have demands that no survey shows, or a node may be dead and still listed. So when they leave free
+// room alone, another node is tried, and after that one of each other type.
+static void watch_for_refusal(Steward *steward, const Want *want, Vigil *vigil)
+{
+    uint64_t tried_types = 0;
+    bool is_offered = false;
+    double stuck_s = steward->serving.stuck_s;
+    for (uint32_t node = 0;
+         !want->is_gang && want->from_s <= steward->now_s && node < steward->cluster->node_count; node++) {
+        const Ward *ward = &steward->wards[node];
+        if (ward->room.state != NODE_ON || !suits(steward, want, node, vigil))
+            continue;
+        is_offered = true;
+        tried_types |= ward->on_from_s > vigil->spurned_s && ward->on_from_s + stuck_s <= steward->now_s
+                           ? type_bit(steward, node)
+                           : 0;
+    }
+    vigil->offered_s = !is_offered ? NAN : isnan(vigil->offered_s) ? steward->now_s : vigil->offered_s;
+    if (vigil->offered_s + stuck_s <= steward->now_s) {
+        vigil->spurned_types |= tried_types;
+        vigil->spurned_s = steward->now_s;
+        vigil->offered_s = NAN;
+    } else if (is_offered) {
+        steward_call_at(steward, vigil->offered_s + stuck_s);
+    }
 }
 
 // A node that is still halting takes longer than one that is off, and one that the cap has no room for is
@@ -103,6 +117,7 @@ static uint32_t best_asleep(Steward *steward, const Want *want, uint32_t left, c
 static void meet(Steward *steward, const Want *want)
 {
     Vigil vigil = resume_vigil(steward, want);
+    watch_for_refusal(steward, want, &vigil);
     uint32_t left = want->count;
     // Nodes that are in use come first, so that an idle one is not held for jobs that will land elsewhere.
     for (int in_use = 1; in_use >= 0; in_use--)
@@ -110,7 +125,6 @@ static void meet(Steward *steward, const Want *want)
             uint32_t node = steward->thrifty[i];
             if (!ward_is_awake(&steward->wards[node]) || steward->wards[node].room.is_in_use != in_use)
                 continue;
-            watch_for_refusal(steward, want, node, &vigil);
             left -= suits(steward, want, node, &vigil) ? take_room(steward, want, node, left) : 0;
         }
     bool is_ahead = want->from_s > steward->now_s;
