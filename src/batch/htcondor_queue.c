@@ -32,17 +32,16 @@ static const char *const fields[JOB_FIELDS + 1] = {
     "int(RequestMemory)",
     "int(MinHosts)",
     "int(DeferralTime)",
-    ("ifThenElse(isString(WattflowNode), unparse(WattflowNode), "
-     "ifThenElse(regexp(\"Machine|Name\", unparse(Requirements)), unparse(Requirements), undefined))"),
+    "ifThenElse(regexp(\"Machine|Name\", unparse(Requirements)), unparse(Requirements), undefined)",
     ("ifThenElse(isUndefined(" HINT_ATTRIBUTE "), undefined, unparse(" HINT_ATTRIBUTE "))"),
 };
 
-// A sleeping node has no ad to match against. Requirements that name nodes, and deny nothing, are taken to
-// ask for those.
+// A sleeping node has no ad to match against. Requirements that name nodes are taken to ask for those, unless
+// they deny something, or lapse as wattflow's own do.
 static const uint64_t *named_nodes(QueueReading *reading, const char *requirements)
 {
     uint64_t *set = NULL;
-    if (strchr(requirements, '!') || strcasestr(requirements, " isnt "))
+    if (strchr(requirements, '!') || strcasestr(requirements, " isnt ") || strstr(requirements, "time()"))
         return NULL;
     for (const char *at = requirements, *end; (at = strchr(at, '"')) && (end = strchr(++at, '"'));
          at = end + 1) {

@@ -126,9 +126,10 @@ def serve_is_restarted_under_three_workflows(admin, users):
     with Server(admin, hint_share="100%") as server:
         server.await_off(len(pool.nodes))
         works = []
-        for user in users:
-            works.append(Work(server.configure(user), width=1).start("run"))
-            works[-1].await_start("middle0")
+        for user, policy in zip(users, ["adaptive", "adaptive", "stock"]):
+            works.append(Work(server.configure(user), width=1).start("run", "--policy", policy))
+            server.until(lambda: works[-1].starts("middle0") or works[-1].process.poll() is not None)
+            assert works[-1].process.poll() is None, works[-1].said()
         assert any(entry.get("reason") == "hint" for entry in server.log())
         server.until(lambda: (now := server.metrics())['nodes{state="off"}'] + now["busy_nodes"]
                      == len(pool.nodes))

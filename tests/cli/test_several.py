@@ -73,6 +73,16 @@ def test_a_hopeless_workflow_is_told_makes_none_late_and_does_not_starve(wattflo
     assert sum(workflow["goal_met"] for workflow in others) > 0.9 * len(others)
 
 
+@pytest.mark.parametrize("width", [300, 2000])
+def test_a_backlog_of_late_workflows_gets_every_node(wattflow, width):
+    """Also one that is too large to forecast task by task."""
+    tasks = stages(("each", width, 100))
+    day = listed(wattflow, *[(tasks, 20000 + number * width // 2, {"deadline": 200}) for number in range(8)])
+    ours, stock = (wattflow.json("simulate", "--workflows", day, "--cluster", LAB, "--policy", policy)["makespan_s"]
+                   for policy in ("adaptive", "stock"))
+    assert ours - 20000 < 1.05 * (stock - 20000) + 150
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_any_mix_of_goals_ends_and_replays(wattflow, seed):
     rng = random.Random(seed)

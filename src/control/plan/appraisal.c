@@ -10,7 +10,7 @@
 static Verdict judge(const Appraiser *appraiser, uint32_t index, Forecast outcome)
 {
     const Outlook *outlook = appraiser->outlook;
-    if (outlook->stake_count && outcome.ends_s)
+    if (outlook->stake_count)
         return verdict_on_stakes(outlook, outcome, &appraiser->soonest_s[index * outlook->stake_count]);
     return verdict_on(outlook, &outlook->futures[index], outcome, appraiser->fastest_s[index]);
 }
@@ -43,8 +43,8 @@ void appraiser_init(Appraiser *appraiser, const Outlook *outlook)
             Forecast outcome = play(appraiser, &all_on, i, false);
             end_s = least(end_s, outcome.end_s);
             double *soonest_s = &appraiser->soonest_s[i * outlook->stake_count];
-            for (uint32_t stake = 0; outcome.ends_s && stake < outlook->stake_count; stake++)
-                soonest_s[stake] = least(choosy ? soonest_s[stake] : INFINITY, outcome.ends_s[stake]);
+            for (uint32_t stake = 0; stake < outlook->stake_count; stake++)
+                soonest_s[stake] = least(choosy ? soonest_s[stake] : INFINITY, stake_end_s(outcome, stake));
         }
         appraiser->fastest_s[i] = isfinite(end_s) ? end_s : 0;
         appraiser->order[i] = i;

@@ -131,7 +131,7 @@ static void settle_flow(const Outlook *outlook, Knowledge *knowledge, uint32_t w
 void dues_settle(Outlook *outlook, Knowledge *knowledge)
 {
     Heap order = {0};
-    double *stock_ends_s = NULL, first_s = INFINITY, last_s = 0;
+    double *stock_ends_s = NULL, last_s = 0;
     for (uint32_t workflow = knowledge->oldest; workflow < knowledge->admitted; workflow++) {
         const Flow *flow = &knowledge->flows.items[workflow];
         if (!flow->graph || flow->is_frame)
@@ -146,7 +146,6 @@ void dues_settle(Outlook *outlook, Knowledge *knowledge)
         uint32_t workflow = (uint32_t)heap_pop(&order).value;
         Flow *flow = &knowledge->flows.items[workflow];
         settle_flow(outlook, knowledge, workflow, asked_end_s(knowledge, workflow, stock_ends_s), &promises);
-        first_s = least(first_s, flow->due_s);
         last_s = most(last_s, flow->due_s);
         flow->stake = outlook->stake_count++;
         outlook->stakes[flow->stake] = (Stake){us_to_seconds(flow->arrived_us), flow->due_s, flow->is_late};
@@ -156,9 +155,8 @@ void dues_settle(Outlook *outlook, Knowledge *knowledge)
         flow->due_before_last_s = last_s - flow->due_s;
         flow->stake = flow->is_frame ? outlook->stake_count : flow->stake;
     }
-    // Forecasts by stages cannot tell the workflows apart, so there all must end when the first is due.
     outlook->goal = GOAL_UNSTATED;
-    outlook->goal.deadline_s = outlook->staged ? first_s : last_s;
+    outlook->goal.deadline_s = last_s;
     queue_reorder(knowledge);
     vec_free(&promises);
     vec_free(&order);

@@ -11,6 +11,12 @@ typedef struct {
     const double *ends_s; // by stake, and valid as long; NULL for a forecast by stages
 } Forecast;
 
+// A forecast by stages cannot tell the workflows apart, so there each ends with the last.
+static inline double stake_end_s(Forecast forecast, uint32_t stake)
+{
+    return forecast.ends_s ? forecast.ends_s[stake] : forecast.end_s;
+}
+
 typedef struct Forecaster Forecaster;
 
 Forecaster *forecaster_create(const Outlook *outlook);

@@ -66,7 +66,8 @@ static double stake_penalty(const Outlook *outlook, const Stake *stake, double e
     // Workflows that are yet to come will take some of the room.
     double margin_s = (3 + 12 * outlook->crowding) * width_s;
     double due_s = most(stake->due_s - margin_s, fastest_s + width_s);
-    double late = least(most(end_s - due_s, 0) / most(due_s - stake->arrived_s, 1), 10);
+    // Against the time left and not its age, or a backlog would make its own growth look cheap.
+    double late = least(most(end_s - due_s, 0) / most(due_s - outlook->now_s, 1), 10);
     return (stake->is_late ? 0 : miss_chance(end_s - due_s, width_s)) + 3 * late;
 }
 
@@ -77,7 +78,7 @@ Verdict verdict_on_stakes(const Outlook *outlook, Forecast outcome, const double
         return verdict;
     verdict.penalty = 0;
     for (uint32_t i = 0; i < outlook->stake_count; i++)
-        verdict.penalty += stake_penalty(outlook, &outlook->stakes[i], outcome.ends_s[i], fastest_s[i]);
+        verdict.penalty += stake_penalty(outlook, &outlook->stakes[i], stake_end_s(outcome, i), fastest_s[i]);
     // A pool that stays draws its least however soon the work ends, and work that is put off may meet more.
     double joules = outcome.joules, span_s = outcome.end_s - outlook->now_s;
     for (uint32_t i = 0; outlook->open_ended && i < outlook->pool.count; i++) {
