@@ -39,6 +39,9 @@ POWER_LOGS = {
     "watts-up": ("".join(f"#d,-,18,{round(10 * both(s + 0.5))},2300,186{',_' * 15};\n" for s in range(101)),),
     "watts-up-logger": ("".join(f"{date(s)}.000000 {s + 10} {both(s):.1f} 230.0 0.186\n" for s in SECONDS),),
     "omegawatt": ("".join(f"a,b,{EPOCH + s}.00,OK,{watts('n1', s)},,{watts('n2', s)}\n" for s in SECONDS),),
+    "omegawatt from a spreadsheet": (
+        "".join(f"a;b;{EPOCH + s},00;\"OK\";{watts('n1', s)};;{watts('n2', s)}\r\n"
+                for s in SECONDS).replace(".", ","),),
     "kwollect": (json.dumps([{"timestamp": date(s + 3600, "T") + "+01:00", "device_id": n, "value": watts(n, s),
                               "metric_id": "wattmetre_power_watt", "labels": {}} for s in SECONDS for n in NODES]),),
     "prometheus": (json.dumps({"data": {"result": [

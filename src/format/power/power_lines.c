@@ -10,6 +10,7 @@ typedef struct {
     Input *input;
     int64_t count;
     double joules;
+    char separator;
 } Lines;
 
 // Returns what is wrong with the line, or NULL.
@@ -63,12 +64,27 @@ static const char *read_watts_up_logger(Lines *lines, char *line)
     return fault;
 }
 
+// As a spreadsheet may have saved it: in quotes, or with a decimal comma. NULL after the last.
+static char *next_cell(char **line, char separator)
+{
+    char *cell = strsep(line, (char[]){separator, '\0'});
+    if (!cell)
+        return NULL;
+    cell += strspn(cell, " \t\"");
+    for (char *end = cell + strlen(cell); end > cell && strchr(" \t\"", end[-1]);)
+        *--end = '\0';
+    char *comma = strchr(cell, ',');
+    if (comma)
+        *comma = '.';
+    return cell;
+}
+
 // Two fields for debugging, the time, OK, and the watts of each port.
 static const char *read_omegawatt(Lines *lines, char *line)
 {
     char *fields[4], name[24];
     for (size_t i = 0; i < COUNT_OF(fields); i++)
-        fields[i] = strsep(&line, ",");
+        fields[i] = next_cell(&line, lines->separator);
     double seconds, watts;
     if (!fields[3] || strcmp(fields[3], "OK") != 0) {
         notes_add(lines->readings->notes, (Place){lines->input->path, lines->input->line},
@@ -78,8 +94,8 @@ static const char *read_omegawatt(Lines *lines, char *line)
     if (!read_number(fields[2], &seconds) || seconds > 1e11)
         return "the third field is no time";
     for (unsigned port = 0; line; port++) {
-        const char *field = strsep(&line, ",");
-        if (!field[strspn(field, " \t")])
+        const char *field = next_cell(&line, lines->separator);
+        if (!*field)
             continue;
         if (!read_number(field, &watts))
             return "a port's watts are no number";
@@ -122,8 +138,21 @@ static const char *read_perf(Lines *lines, char *line)
     return NULL;
 }
 
+static bool has_ok_in_fourth_cell(const char *text, char separator)
+{
+    for (const char *row = text; *row; row += strcspn(row, "\r\n"), row += *row != '\0') {
+        char copy[256], *rest = copy, *cell = NULL;
+        snprintf(copy, sizeof copy, "%.*s", (int)strcspn(row, "\r\n"), row);
+        for (int i = 0; i < 4; i++)
+            cell = next_cell(&rest, separator);
+        if (rest && strcmp(cell, "OK") == 0)
+            return true;
+    }
+    return false;
+}
+
 // The first block shows the format.
-static LineReader *recognise(const char *text)
+static LineReader *recognise(const char *text, char *separator)
 {
     char line[256], rest;
     const char *start = text + strspn(text, " \t\r\n");
@@ -137,11 +166,9 @@ static LineReader *recognise(const char *text)
                &rest) < 1 &&
         length > 0)
         return read_watts_up_logger;
-    for (const char *ok = text; (ok = strstr(ok + 1, ",OK,"));) {
-        size_t commas = 0;
-        for (const char *at = ok; at > text && at[-1] != '\n'; at--)
-            commas += at[-1] == ',';
-        if (commas == 2 && !strcasestr(line, "time"))
+    for (const char *tried = ",;\t|"; *tried && !strcasestr(line, "time"); tried++) {
+        *separator = *tried;
+        if (has_ok_in_fourth_cell(text, *separator))
             return read_omegawatt;
     }
     return NULL;
@@ -149,10 +176,10 @@ static LineReader *recognise(const char *text)
 
 int power_lines_read(Readings *readings, Input *input, Error *error)
 {
-    LineReader *read = *input->at ? recognise(input->at) : NULL;
+    Lines lines = {.readings = readings, .input = input};
+    LineReader *read = *input->at ? recognise(input->at, &lines.separator) : NULL;
     if (!read)
         return 1;
-    Lines lines = {readings, input, 0, 0};
     char *line;
     int more;
     while ((more = input_line(input, &line, error)) > 0) {
