@@ -205,6 +205,7 @@ static int read_values(Arena *arena, const Yaml *map, Node *node, Error *error)
         read_task_speeds(arena, yaml_get(map, "task_speed"), node, error) < 0 ||
         read_curve(arena, yaml_get(map, "curve"), node, error) < 0)
         return -1;
+    node->watts_disclaimed = node->watts_assumed;
     if (node->curve && isnan(node->busy_watts) && yaml_get(map, "frequency_steps"))
         return fields_refuse(map, error, "a curve needs busy_watts, or a point at 100%%");
     if (yaml_get(map, "cores") && (node->cores == 0 || node->cores > MOST_CORES))

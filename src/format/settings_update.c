@@ -60,6 +60,11 @@ static int set_figures(Editor *editor, const Node *node, const Node *before)
         (node->full_slowdown != (before ? before->full_slowdown : 1) &&
          set_number(editor, "full_slowdown", node->full_slowdown) < 0))
         return -1;
+    if (before && before->watts_disclaimed) {
+        text_add(&editor->value, "false");
+        if (commit(editor, "watts_assumed") < 0)
+            return -1;
+    }
     return node->step_count ? set_steps(editor, node) : 0;
 }
 
@@ -175,8 +180,25 @@ static int read_document(const char *path, Text *document, struct stat *status, 
     return result;
 }
 
+// Through a YAML anchor, one entry's new figures would become another node's too.
+static int check_others(const Cluster *before, const Cluster *after, const Node *nodes, size_t count,
+                        Error *error)
+{
+    for (uint32_t i = 0; i < before->node_count && i < after->node_count; i++) {
+        const Node *old = &before->nodes[i], *now = &after->nodes[i];
+        if ((old->idle_watts != now->idle_watts || old->busy_watts != now->busy_watts) &&
+            strcmp(old->name, now->name) == 0 && !find_named(nodes, count, now->name))
+            return error_set(
+                error, ERROR_FAILED,
+                "%s would get these watts too, through a YAML anchor; put what the nodes share under 'types'",
+                now->name);
+    }
+    return 0;
+}
+
 // The new text replaces the old in one step, and only if it still reads as settings.
-static int replace_file(const char *path, const Text *document, const struct stat *before, Error *error)
+static int replace_file(const char *path, const Text *document, const struct stat *before,
+                        const Cluster *listed, const Node *nodes, size_t count, Error *error)
 {
     char *real = realpath(path, NULL), *draft = text_format("%s.new-%d", real ? real : path, getpid());
     int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, before->st_mode ? 0600 : 0666);
@@ -190,6 +212,8 @@ static int replace_file(const char *path, const Text *document, const struct sta
     Settings *check = written ? settings_load(draft, error) : NULL;
     if (written && !check)
         result = error_prefix(error, "the new figures do not fit what else it says");
+    if (check)
+        result = check_others(listed, &check->cluster, nodes, count, error);
     if (result == 0 && rename(draft, real ? real : path) < 0)
         result = error_from_errno(error, ERROR_FAILED, "cannot replace it");
     if (fd >= 0)
@@ -209,7 +233,7 @@ int settings_update_file(const char *path, const Cluster *listed, const Node *no
     struct stat before = {0};
     bool done = read_document(path, &editor.document, &before, error) == 0 &&
                 edit_document(&editor, path, listed, nodes, count) == 0 &&
-                replace_file(path, &editor.document, &before, error) == 0;
+                replace_file(path, &editor.document, &before, listed, nodes, count, error) == 0;
     vec_free(&editor.document);
     vec_free(&editor.value);
     error->kind = done ? error->kind : ERROR_FAILED;

@@ -25,6 +25,24 @@ static const LoadPoint *point_at(const Calibration *calibration, double cores)
     return NULL;
 }
 
+// A measured full load is seldom exactly 100%.
+static double nominal_load(CurvePoint point)
+{
+    return point.load > 0.99 ? 1 : point.load;
+}
+
+bool calibration_add_curve(Calibration *calibration, const CurvePoint *curve, size_t count, uint32_t cores)
+{
+    for (size_t first = 0, end; first < count; first = end) {
+        double load = nominal_load(curve[first]), sum = 0;
+        for (end = first; end < count && nominal_load(curve[end]) == load; end++)
+            sum += curve[end].watts;
+        vec_push(&calibration->points,
+                 (LoadPoint){first ? "cpu" : "idle", load * cores, 0, sum / (double)(end - first), NAN});
+    }
+    return nominal_load(curve[count - 1]) == 1;
+}
+
 // Noise may put a point below idle, where the settings allow none.
 Node calibration_apply(const Calibration *calibration, const Node *node, Arena *arena)
 {
@@ -42,12 +60,13 @@ Node calibration_apply(const Calibration *calibration, const Node *node, Arena *
     for (size_t i = 0; i < calibration->points.count; i++) {
         const LoadPoint *point = &calibration->points.items[i];
         double watts = fmax(rounded(point->watts), result.idle_watts);
-        fastest = !fastest && point->mhz > 0 ? point : fastest;
-        if (is_compute(point) && point->mhz == 0)
+        if (is_compute(point) && point->mhz == 0) {
             curve[result.curve_count++] = (CurvePoint){point->cores / node->cores, watts};
-        else if (point->mhz > 0)
+        } else if (point->mhz > 0) {
+            fastest = fastest ? fastest : point;
             steps[result.step_count++] = (FrequencyStep){
                 point->mhz, fmax(rounded(fmin(point->work_s / fastest->work_s, 1)), 0.001), watts};
+        }
     }
     result.curve = curve;
     result.steps = steps;

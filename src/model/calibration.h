@@ -18,6 +18,9 @@ typedef struct {
     const char *source; // how the watts were measured: "by rapl (package)"
 } Calibration;
 
+// Adds a point for each load of a curve that ascends from 0, with the mean of that load's watts. Returns
+// whether the curve reaches full load.
+bool calibration_add_curve(Calibration *calibration, const CurvePoint *curve, size_t count, uint32_t cores);
 // The node with the calibration's watts, curve, steps and slowdown in place of its own. The tables live in
 // `arena`. The points must include idle and all cores.
 Node calibration_apply(const Calibration *calibration, const Node *node, Arena *arena);

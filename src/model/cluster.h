@@ -45,6 +45,7 @@ typedef struct {
 
     double idle_watts, busy_watts, off_watts;
     bool watts_assumed;      // the settings state none, so they come from node_assume_watts()
+    bool watts_disclaimed;   // the settings themselves say that they are assumed
     double gpu_watts;        // added by each GPU in use
     const CurvePoint *curve; // ascending from load 0 (idle_watts) to 1 (busy_watts); none for a straight line
     uint32_t curve_count;

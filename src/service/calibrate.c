@@ -12,7 +12,7 @@
 #include "engine/batch/engines.h"
 #include "engine/local/local.h"
 #include "engine/local/machine.h"
-#include "format/power_table.h"
+#include "format/power/load_curve.h"
 #include "format/settings.h"
 #include "lever/lever.h"
 #include "service/metering/loads.h"
@@ -259,15 +259,35 @@ static int choose_nodes(const CalibrateRequest *request, Calibrated *result, Err
                 : error_set(error, ERROR_FAILED, "the pool has no node that is up");
 }
 
-static int read_tables(const Session *session, Error *error)
+static int take_curve(Calibration *one, const Node *node, const LoadCurve *curve, const char *path,
+                      Error *error)
 {
-    for (Calibration *one = session->calibrations; one < session->calibrations + session->count; one++) {
-        one->source = "elsewhere";
-        if (calibration_table_read(session->request->table_path,
-                                   session->settings->cluster.nodes[one->node].cores, one, error) < 0)
-            return -1;
-    }
+    one->source = "elsewhere";
+    if (curve->is_by_cores && curve->threads != node->cores)
+        return error_set(error, ERROR_INPUT, "%s goes up to %u cores, but %s has %u", path, curve->threads,
+                         node->name, node->cores);
+    if (!calibration_add_curve(one, curve->points.items, curve->points.count, node->cores))
+        return error_set(error, ERROR_INPUT, "%s must go from a load of 0 to 100%%", path);
+    if (one->points.items[one->points.count - 1].watts < one->points.items[0].watts)
+        return error_set(error, ERROR_INPUT, "%s has fewer watts at full load than at idle", path);
     return 0;
+}
+
+static int read_table(const Session *session, Error *error)
+{
+    const char *path = session->request->table_path;
+    LoadCurve curve;
+    Notes notes = {0};
+    int result = load_curve_read(&curve, path, &notes, error);
+    for (size_t i = 0; i < notes.count; i++)
+        session->request->on_notice(notes.items[i].text);
+    for (size_t i = 0; i < session->count && result == 0; i++) {
+        Calibration *one = &session->calibrations[i];
+        result = take_curve(one, &session->settings->cluster.nodes[one->node], &curve, path, error);
+    }
+    notes_free(&notes);
+    vec_free(&curve.points);
+    return result;
 }
 
 static int find_figures(const CalibrateRequest *request, Calibrated *result, Error *error)
@@ -279,7 +299,7 @@ static int find_figures(const CalibrateRequest *request, Calibrated *result, Err
     session.calibrations = result->calibrations.items;
     session.count = result->calibrations.count;
     if (status == 0 && request->table_path)
-        status = read_tables(&session, error);
+        status = read_table(&session, error);
     else if (status == 0)
         status = (session.batch ? measure_pool : measure_here)(&session, error);
     result->signal = signals_first();

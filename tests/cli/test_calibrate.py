@@ -65,6 +65,7 @@ def test_a_busy_node_and_one_without_a_meter_are_refused(wattflow):
 @pytest.mark.parametrize("table", [
     "load,watts\n0,3\n0.25,4.5\n1,6\n",
     "\ufeffMeasured on a Tuesday\r\n\r\nLoad (%);Power (mW)\r\n100;6000\r\n25;4500,0\r\n0;3000\r\n",
+    "test,load,PkgWatt,RAMWatt\na,idle,2,1\na,25,3.5,1\na,50,,\na,99.8,5,1\nmemory,100,5,4\n",
     "cores\twatts\n0\t2.9\n0\t3.1\n1\t4.5\n4\t6\n"])
 def test_a_table_from_elsewhere_changes_one_node_and_keeps_the_comments(wattflow, table):
     wattflow.write("wattflow.yml", LAB)
@@ -77,13 +78,30 @@ def test_a_table_from_elsewhere_changes_one_node_and_keeps_the_comments(wattflow
 
 
 @pytest.mark.parametrize("table, message", [
-    ("a,b\n1,2\n", "no header"), ("load,watts\n0,3\n0.5,4\n", "must go from"), ("load,watts\n0,0\n1,4\n", "0 W"),
+    ("a,b,c\n1,2,3\n", "needs the columns"), ("load,watts\n0,3\n0.5,4\n", "must go from"),
+    ("load,watts\n0,0\n1,4\n", "0 W"), ("cores,watts\n0,3\n8,9\n", "up to 8 cores, but pi1 has 4"),
     ("load,watts\n0,5\n1,4\n", "fewer watts")])
 def test_a_bad_table_changes_nothing(wattflow, table, message):
     wattflow.write("wattflow.yml", LAB)
     wattflow.write("table.csv", table)
     assert message in wattflow("calibrate", "--from", "table.csv", "--node", "pi", status=2).stderr
     assert read(wattflow, "wattflow.yml") == LAB
+
+
+def test_calibrated_watts_are_no_longer_assumed(wattflow):
+    settings(wattflow, {"name": "own", "type": "t", "watts_assumed": True}, {"name": "typed", "type": "t"},
+             types={"t": {"cores": 4, "idle_watts": 1, "busy_watts": 2, "watts_assumed": True}})
+    wattflow.write("table.csv", "load,watts\n0,3\n100,6\n")
+    wattflow("calibrate", "--from", "table.csv", "--node", "t")
+    assert [node["idle_w"] for node in nodes(wattflow).values()] == [3, 3]
+
+
+def test_figures_do_not_reach_another_node_through_an_anchor(wattflow):
+    text = "nodes:\n  - &first {name: a, cores: 4}\n  - {<<: *first, name: b}\n"
+    wattflow.write("wattflow.yml", text)
+    wattflow.write("table.csv", "load,watts\n0,3\n100,6\n")
+    assert "b would get" in wattflow("calibrate", "--from", "table.csv", "--node", "a", status=1).stderr
+    assert read(wattflow, "wattflow.yml") == text
 
 
 def test_nodes_are_ranked_and_the_cost_of_taking_them_as_equal_is_shown(wattflow):

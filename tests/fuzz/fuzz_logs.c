@@ -1,6 +1,5 @@
 // Other tools' logs of jobs and of power, and curves of load and watts.
 #include "format/log/job_log.h"
-#include "format/power/load_curve.h"
 #include "format/power/power_log.h"
 #include "harness.h"
 
@@ -40,9 +39,6 @@ static void read_power(const char *path, const char *columns)
         }
     }
     power_log_free(&log);
-    LoadCurve curve;
-    load_curve_read(&curve, path, &notes, &error);
-    vec_free(&curve.points);
     notes_free(&notes);
 }
 

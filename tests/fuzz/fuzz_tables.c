@@ -1,6 +1,6 @@
 // Tables with their numbers and dates, and the tables of rates and of watts at each load.
 #include "base/table/reader.h"
-#include "format/power_table.h"
+#include "format/power/load_curve.h"
 #include "format/rates.h"
 #include "harness.h"
 
@@ -32,8 +32,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Site site = {0};
     rate_read(size % 2 ? &site.carbon : &site.price, size % 2 ? RATE_CARBON : RATE_PRICE, path, NULL, &error);
     site_free(&site);
-    Calibration calibration = {0};
-    calibration_table_read(path, 8, &calibration, &error);
-    vec_free(&calibration.points);
+    LoadCurve curve;
+    Notes notes = {0};
+    load_curve_read(&curve, path, &notes, &error);
+    vec_free(&curve.points);
+    notes_free(&notes);
     return 0;
 }

@@ -11,8 +11,8 @@ enum {
 };
 
 typedef struct {
-    uint32_t test, threads, load;
-    uint32_t watts[2]; // the whole, or the package and the memory
+    uint32_t test, threads, load; // without the last, the threads are those that were busy
+    uint32_t watts[2];            // the whole, or the package and the memory
 } Columns;
 
 static Columns find_columns(const TableReader *table)
@@ -29,26 +29,34 @@ static Columns find_columns(const TableReader *table)
         columns.watts[0] = table_column(table, "pkgwatt pkg package");
         columns.watts[1] = table_column(table, "ramwatt ram dram");
     }
-    if (table->columns.count == 2 && columns.load != 1 && columns.watts[0] != 0) {
+    if (table->columns.count == 2 && columns.threads == NO_INDEX && columns.load != 1 &&
+        columns.watts[0] != 0) {
         columns.load = 0;
         columns.watts[0] = 1;
     }
     return columns;
 }
 
+// A row without watts is left out.
 static int read_row(LoadCurve *curve, TableReader *table, const Columns *columns, Error *error)
 {
-    const char *text = table_text(table, columns->load);
+    const char *text = table_text(table, curve->is_by_cores ? columns->threads : columns->load);
     bool is_idle = text && strcasestr(text, "idle");
-    double load = 0, watts, memory_watts, threads;
+    double load = 0, watts, memory_watts, threads = 0;
     if ((!is_idle && table_quantity_in(table, columns->load, QUANTITY_FRACTION, 0.01, &load, error) < 0) ||
         table_quantity(table, columns->watts[0], QUANTITY_WATTS, &watts, error) < 0 ||
         table_quantity(table, columns->watts[1], QUANTITY_WATTS, &memory_watts, error) < 0 ||
-        table_quantity(table, columns->threads, QUANTITY_COUNT, &threads, error) < 0)
+        (!is_idle && table_quantity(table, columns->threads, QUANTITY_COUNT, &threads, error) < 0))
         return -1;
     watts += columns->watts[1] == NO_INDEX ? 0 : memory_watts;
-    if (!(load <= 1.05) || isnan(watts))
-        return table_refuse(table, error, "the row needs a load from 0 to 100%%, and its watts");
+    if (isnan(watts))
+        return 0;
+    load = curve->is_by_cores ? threads : load;
+    if (isnan(load) || (load > 1.05 && !curve->is_by_cores))
+        return table_refuse(table, error, "the row needs a load from 0 to 100%%");
+    if (watts == 0)
+        return table_refuse(table, error,
+                            "a node that is on cannot draw 0 W; leave out a reading that is missing");
     if (threads > UINT16_MAX || curve->points.count == MOST_ROWS)
         return table_refuse(table, error, "a curve has at most %d threads and %d rows", UINT16_MAX,
                             MOST_ROWS);
@@ -88,8 +96,9 @@ static int check_points(LoadCurve *curve, const char *path, Error *error)
     if (count < 2 || points[0].load > 0 || points[count - 1].load == 0)
         return error_set(error, ERROR_INPUT, "%s needs the watts at load 0 and at some higher load", path);
     // Loads that end at 1 are shares, not percentages.
-    for (size_t i = 0; points[count - 1].load < 0.0105 && i < count; i++)
-        points[i].load *= 100;
+    double full = curve->is_by_cores ? points[count - 1].load : (points[count - 1].load < 0.0105 ? 0.01 : 1);
+    for (size_t i = 0; i < count; i++)
+        points[i].load /= full;
     return 0;
 }
 
@@ -99,14 +108,16 @@ int load_curve_read(LoadCurve *curve, const char *path, Notes *notes, Error *err
     TableReader table;
     int more = table_open(&table, path, error);
     Columns columns = find_columns(&table);
-    if (more == 0 && (columns.load == NO_INDEX || columns.watts[0] == NO_INDEX))
-        more = table_refuse(&table, error, "a curve needs the columns 'load' and 'watts'");
+    curve->is_by_cores = columns.load == NO_INDEX;
+    if (more == 0 && ((curve->is_by_cores && columns.threads == NO_INDEX) || columns.watts[0] == NO_INDEX))
+        more = table_refuse(&table, error, "a curve needs the columns 'load' (or 'cores') and 'watts'");
     Names names = {0};
     Indices tests = {0};
     while (more == 0 && (more = table_next(&table, error)) > 0) {
         const char *test = table_text(&table, columns.test);
-        vec_push(&tests, names_intern(&names, test ? test : ""));
         more = read_row(curve, &table, &columns, error);
+        if (tests.count < curve->points.count)
+            vec_push(&tests, names_intern(&names, test ? test : ""));
     }
     if (more == 0)
         keep_longest_test(curve, &tests, &names, notes);

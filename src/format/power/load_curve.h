@@ -7,6 +7,7 @@
 typedef struct {
     VEC(CurvePoint) points; // ascending from load 0, at least two
     uint32_t threads;       // 0 if the table does not say
+    bool is_by_cores;       // it gives busy cores, and the most of them are taken as full load
 } LoadCurve;
 
 // Release `points` even if this fails.
