@@ -20,6 +20,7 @@ typedef struct {
     pid_t pid;
     int64_t cut_us;
     size_t measured; // moments that have their watts
+    Counters counters;
 } Attempt;
 
 void bench_open(Bench *bench)
@@ -119,6 +120,17 @@ static void await_signal(Attempt *attempt, int64_t left_us)
         attempt->trial->stop_signal = number;
 }
 
+// Counts that the kernel took in turns are estimates, which may fall a little.
+static void take_counts(Attempt *attempt, double seconds, Moment *moment)
+{
+    double counts[COUNTER_COUNT], *before = attempt->trial->counts;
+    counters_read(&attempt->counters, counts);
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        moment->counts_s[i] = counts[i] < before[i] ? 0 : (counts[i] - before[i]) / seconds;
+        before[i] = counts[i];
+    }
+}
+
 static void cut(Attempt *attempt, int64_t now_us)
 {
     Bench *bench = attempt->bench;
@@ -127,6 +139,7 @@ static void cut(Attempt *attempt, int64_t now_us)
     CpuUse cpu = activity_take(&bench->activity, now_us, &moment);
     monitor_cut(bench->monitor, 0, now_us,
                 cpu_use_joules(bench->node, cpu, us_to_seconds(now_us - attempt->cut_us)), cpu);
+    take_counts(attempt, us_to_seconds(now_us - attempt->cut_us), &moment);
     attempt->cut_us = now_us;
     trial->cpu_s += cpu.tasks_s;
     trial->other_cpu_s += cpu.others_s;
@@ -186,7 +199,7 @@ int bench_run(Bench *bench, char *const *argv, Trial *trial, Error *error)
     Counters counters = counters_open();
     activity_begin(&bench->activity, clock_steady_us());
     *trial = (Trial){.start_us = clock_steady_us()};
-    Attempt attempt = {bench, trial, .cut_us = trial->start_us};
+    Attempt attempt = {bench, trial, .cut_us = trial->start_us, .counters = counters};
     monitor_begin(bench->monitor, trial->start_us);
     if (bench->observer.on_edge)
         bench->observer.on_edge(bench->observer.context, true, trial->start_us);
@@ -195,7 +208,7 @@ int bench_run(Bench *bench, char *const *argv, Trial *trial, Error *error)
         follow(&attempt);
         finish(&attempt);
     }
-    counters_finish(&counters, trial->counts);
+    counters_close(&counters);
     if (!cause)
         return 0;
     trial->exit_status = cause == ENOENT ? 127 : 126;

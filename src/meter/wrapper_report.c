@@ -35,8 +35,9 @@ static void read_lists(const Yaml *root, Trial *trial)
     for (size_t i = 0; timeline && i < timeline->count; i++) {
         const Yaml *row = timeline->items[i].items;
         if (timeline->items[i].count >= 4)
-            vec_push(&trial->moments, (Moment){number_in(row), number_in(row + 1), number_in(row + 2),
-                                               number_in(row + 3), NAN, NAN, NAN, NAN, NAN, NAN, NULL});
+            vec_push(&trial->moments,
+                     (Moment){number_in(row), number_in(row + 1), number_in(row + 2), number_in(row + 3), NAN,
+                              NAN, NAN, NAN, NAN, NAN, .counts_s = {NAN, NAN, NAN, NAN}});
     }
 }
 

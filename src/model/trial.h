@@ -4,16 +4,6 @@
 #include "model/components.h"
 #include "model/ledger.h"
 
-// The machine over about a second. NAN stands for "not known".
-typedef struct {
-    double time_s; // of its end, since the command started
-    double watts;
-    double command_cores, other_cores;
-    double memory_bytes, read_bytes_s, written_bytes_s; // the command's
-    double network_bytes_s, mhz, celsius;
-    const char *governor; // or NULL
-} Moment;
-
 typedef enum {
     COUNTER_CYCLES,
     COUNTER_INSTRUCTIONS,
@@ -21,6 +11,17 @@ typedef enum {
     COUNTER_BRANCH_MISSES,
     COUNTER_COUNT
 } Counter;
+
+// The machine over about a second. NAN stands for "not known".
+typedef struct {
+    double time_s; // of its end, since the command started
+    double watts;
+    double command_cores, other_cores;
+    double memory_bytes, read_bytes_s, written_bytes_s; // the command's
+    double network_bytes_s, mhz, celsius;
+    const char *governor;           // or NULL
+    double counts_s[COUNTER_COUNT]; // the command's
+} Moment;
 
 typedef struct {
     int exit_status;  // 128 + N after signal N

@@ -15,6 +15,10 @@ const MomentField moment_fields[] = {
     {"network_bytes_s", "B/s", offsetof(Moment, network_bytes_s)},
     {"frequency_mhz", "MHz", offsetof(Moment, mhz)},
     {"temperature_c", "C", offsetof(Moment, celsius)},
+    {"cycles_s", "1/s", offsetof(Moment, counts_s[COUNTER_CYCLES])},
+    {"instructions_s", "1/s", offsetof(Moment, counts_s[COUNTER_INSTRUCTIONS])},
+    {"cache_misses_s", "1/s", offsetof(Moment, counts_s[COUNTER_CACHE_MISSES])},
+    {"branch_misses_s", "1/s", offsetof(Moment, counts_s[COUNTER_BRANCH_MISSES])},
     {0},
 };
 

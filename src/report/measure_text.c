@@ -73,8 +73,9 @@ static void add_timeline(const Trial *trial, Text *text)
     if (rows < 2)
         return;
 #define ROW "%10s %10s %6s %10s %10s %10s %5s %5s  "
-    text_add_format(text, "\n" ROW "GOVERNOR\n", "UNTIL", "POWER", "CORES", "MEMORY", "DISK", "NETWORK",
-                    "MHZ", "TEMP");
+    text_add_format(text, "\n" ROW, "UNTIL", "POWER", "CORES", "MEMORY", "DISK", "NETWORK", "MHZ", "TEMP");
+    bool has_counts = trial->counts[COUNTER_CYCLES] > 0;
+    text_add(text, has_counts ? "  INSTR/S    IPC  GOVERNOR\n" : "GOVERNOR\n");
     for (size_t row = 0; row < rows; row++) {
         Moment mean = mean_moment(trial->moments.items, row * whole / rows,
                                   (row + 1) * whole / rows + (row + 1 == rows));
@@ -86,6 +87,12 @@ static void add_timeline(const Trial *trial, Text *text)
                         show_or_dash(round(mean.network_bytes_s), QUANTITY_BYTES_S).text,
                         show_or_dash(mean.mhz, QUANTITY_NUMBER).text,
                         show_or_dash(mean.celsius, QUANTITY_NUMBER).text);
+        double instructions = mean.counts_s[COUNTER_INSTRUCTIONS];
+        if (has_counts)
+            text_add_format(
+                text, "%9.3g %6s  ", instructions,
+                show_or_dash(round(instructions / mean.counts_s[COUNTER_CYCLES] * 100) / 100, QUANTITY_NUMBER)
+                    .text);
         text_add_printable(text, mean.governor ? mean.governor : "-");
         text_add_char(text, '\n');
     }

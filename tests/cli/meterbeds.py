@@ -61,6 +61,25 @@ def gpus(wattflow, *cards):
     return [fill(root / str(number), **files) for number, files in enumerate(cards)]
 
 
+def perf_events(wattflow):
+    """Returns the stand-in's folder of events, each a file TYPE-CONFIG that is read in place."""
+    folder = wattflow.sysfs.parent / "events"
+    folder.mkdir()
+    wattflow.env.update(STANDIN_EVENTS=str(folder),
+                        LD_PRELOAD=str(PROGRAM.resolve().parents[1] / "tests/standins/libperf-events.so"))
+    wattflow.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
+    return folder
+
+
+def energy_event(wattflow):
+    """The package's energy as a perf event, in 2^-32 J. Returns its file."""
+    source = fill(wattflow.sysfs / "bus/event_source/devices/power", type=9, cpumask=0)
+    fill(source / "events", **{"energy-pkg": "event=0x02", "energy-pkg.scale": "2.3283064365386962890625e-10"})
+    event = perf_events(wattflow) / "9-2"
+    event.write_bytes(bytes(8))
+    return event
+
+
 def cpufreq(wattflow, **more):
     """Two policies. Returns their folders."""
     files = {"scaling_governor": "schedutil", "scaling_available_governors": "performance powersave userspace",

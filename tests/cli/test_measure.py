@@ -2,13 +2,15 @@
 import os
 import re
 import signal
+import struct
 import subprocess
 
 import pytest
 from pytest import approx
 
 from live import is_alive, read, script, wait_for
-from meterbeds import BRIEF_CHILDREN, cpufreq, fill, gpus, measure, settings, snapshot, spend, table, zone
+from meterbeds import (BRIEF_CHILDREN, cpufreq, fill, gpus, measure, perf_events, settings, snapshot, spend, table,
+                       zone)
 
 
 def test_streams_and_status_pass_through(wattflow):
@@ -52,6 +54,22 @@ def test_repeats_give_a_mean_its_interval_and_work_a_joule(wattflow):
     assert (command["work_per_j"], command["energy_delay_j_s"]) == approx((5, 20 * command["time_s"]))
     assert (report["tasks"], report["energy_j"]) == (3, approx(60))
     assert [row["energy_j"] for row in table(wattflow, "components")] == [approx(60)]
+
+
+def test_hardware_counters_are_followed_over_time(wattflow):
+    """Instructions were counted for half of the time, and the processor has no count of branch misses."""
+    events = perf_events(wattflow)
+    for event, running_ns in [(0, 10), (1, 5), (3, 10)]:
+        (events / f"0-{event}").write_bytes(struct.pack("<3Q", 1000, 10, running_ns))
+    wattflow.write("later", struct.pack("<3Q", 5000, 20, 20))
+    command, = measure(wattflow, "-c", f"sleep 2.1; dd if=later of={events}/0-0 conv=notrunc")["commands"]
+    names, moments = ["cycles", "instructions", "cache_misses", "branch_misses"], command["timeline"]
+    assert [command["runs"][0][name] for name in names] == [5000, 2000, 1000, None]
+    lengths = [moment["time_s"] - before["time_s"] for before, moment in zip([{"time_s": 0}, *moments], moments)]
+    counts = {name: [moment[f"{name}_s"] * seconds for moment, seconds in zip(moments, lengths)] for name in names[:3]}
+    assert counts["instructions"] == approx([2000] + [0] * (len(moments) - 1), rel=0.01)
+    assert sum(counts["cycles"]) == approx(5000, rel=0.01) and moments[0]["branch_misses_s"] is None
+    assert {"cycles_s", "instructions_s"} <= {row["channel"] for row in table(wattflow, "samples")}
 
 
 def test_commands_take_turns(wattflow):

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from pytest import approx
 
-from meterbeds import RAPL_RANGE_UJ, UNPRIVILEGED, counted, fill, gpus, measure, meter, put, spend, zone
+from meterbeds import RAPL_RANGE_UJ, UNPRIVILEGED, counted, energy_event, fill, gpus, measure, meter, put, spend, zone
 
 
 def spending(wattflow, amounts, unit=1e6, before=""):
@@ -83,7 +83,13 @@ def test_a_counter_that_says_0_for_a_while_adds_nothing(wattflow):
     assert measure(wattflow, "-c", glitch + spend(counter, 5))["energy_j"] == approx(5)
 
 
-def test_perf_events(wattflow):
+def test_perf_events_have_their_scale(wattflow):
+    event = energy_event(wattflow)
+    wattflow.write("later", struct.pack("<Q", 7 << 32))
+    assert counted(measure(wattflow, "dd", "if=later", f"of={event}", "conv=notrunc")) == {"package-0": 7}
+
+
+def test_the_kernels_own_perf_events_can_be_opened(wattflow):
     """The kernel's CPU clock stands in for the energy event: 50 J for each 10^9 of its nanoseconds is 50 W."""
     source = fill(wattflow.sysfs / "bus/event_source/devices/power", type=1, cpumask=min(os.sched_getaffinity(0)))
     fill(source / "events", **{"energy-pkg": "event=0x00", "energy-pkg.scale": "5e-8"})

@@ -5,3 +5,10 @@ foreach(name nvidia-ml cuda)
   target_compile_options(standin_${name} PRIVATE -Wno-missing-prototypes)
   add_dependencies(everything standin_${name})
 endforeach()
+
+# This one is preloaded into the commands under test too, so it cannot have the sanitizers.
+add_library(standin_perf_events MODULE perf-events.c)
+set_target_properties(standin_perf_events PROPERTIES OUTPUT_NAME perf-events)
+target_compile_options(standin_perf_events PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_link_options(standin_perf_events PRIVATE -fno-sanitize=all)
+add_dependencies(everything standin_perf_events)

@@ -27,7 +27,7 @@ Counters counters_open(void)
     return counters;
 }
 
-void counters_finish(const Counters *counters, double *counts)
+void counters_read(const Counters *counters, double *counts)
 {
     for (size_t i = 0; i < COUNTER_COUNT; i++) {
         struct {
@@ -40,7 +40,12 @@ void counters_finish(const Counters *counters, double *counts)
             has_count && read_out.running_ns
                 ? round((double)read_out.count * (double)read_out.enabled_ns / (double)read_out.running_ns)
                 : NAN;
+    }
+}
+
+void counters_close(const Counters *counters)
+{
+    for (size_t i = 0; i < COUNTER_COUNT; i++)
         if (counters->fds[i] >= 0)
             close(counters->fds[i]);
-    }
 }

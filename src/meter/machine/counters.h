@@ -9,5 +9,6 @@ typedef struct {
 } Counters;
 
 Counters counters_open(void);
-// Closes them too. A count that the kernel does not offer is NAN.
-void counters_finish(const Counters *counters, double *counts);
+// The counts so far. One that the kernel does not offer is NAN.
+void counters_read(const Counters *counters, double *counts);
+void counters_close(const Counters *counters);
