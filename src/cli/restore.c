@@ -1,7 +1,9 @@
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/printable.h"
+#include "base/vault.h"
 #include "cli/verb.h"
 #include "lever/lever.h"
 #include "switch/recovery.h"
@@ -49,7 +51,9 @@ static int run(const Arguments *arguments, Error *error)
     ChangeList undone = {0};
     JournalNames names = {0};
     vec_push(&names, guarded ? guarded : LEVER_JOURNAL);
-    if (!guarded)
+    if (guarded)
+        vault_import(STDIN_FILENO);
+    else
         recovery_find(&arena, &names);
     int result = 0;
     for (size_t i = 0; i < names.count; i++)

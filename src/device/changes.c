@@ -16,7 +16,7 @@
 #include "base/boot.h"
 #include "base/places.h"
 #include "base/text.h"
-#include "device/secret.h"
+#include "base/vault.h"
 
 // A line is VERSION, boot, kind, target and old value, with tabs between.
 #define VERSION "1"
@@ -129,26 +129,31 @@ int changes_undo(Changes *changes, Error *error)
 }
 
 // In a session of its own and deaf to signals, it outlives whatever ends the owner's terminal or job.
-int changes_guard(Changes *changes, const char *name, Error *error)
+int changes_guard(Changes *changes, const char *name, bool needs_secrets, Error *error)
 {
+    int vault_fd = needs_secrets ? vault_export() : -1;
+    if (needs_secrets && vault_fd < 0)
+        return error_from_errno(error, ERROR_FAILED, "cannot start the guardian");
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
     sigset_t all;
     sigfillset(&all);
     posix_spawn_file_actions_init(&files);
-    for (int fd = 0; fd < 3; fd++)
+    if (needs_secrets)
+        posix_spawn_file_actions_adddup2(&files, vault_fd, STDIN_FILENO);
+    for (int fd = needs_secrets ? STDOUT_FILENO : STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &all);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
     const char *argv[] = {"wattflow", "restore", "--guard", name, NULL};
-    char **environment = secret_environment();
-    errno = posix_spawn(&changes->guardian, "/proc/self/exe", &files, &attributes, (char *const *)argv,
-                        environment);
-    free(environment);
+    errno =
+        posix_spawn(&changes->guardian, "/proc/self/exe", &files, &attributes, (char *const *)argv, environ);
     int result = errno ? error_from_errno(error, ERROR_FAILED, "cannot start the guardian") : 0;
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
+    if (needs_secrets)
+        close(vault_fd);
     return result;
 }
 
@@ -163,7 +168,7 @@ Changes *changes_open(const char *name, Undo *undo, Error *error)
 {
     Changes changes = {.undo = undo};
     if (open_journal(&changes, name, true, error) == 0 && lock_journal(&changes, false, error) == 0 &&
-        changes_undo(&changes, error) == 0 && changes_guard(&changes, name, error) == 0)
+        changes_undo(&changes, error) == 0 && changes_guard(&changes, name, false, error) == 0)
         return memory_copy(&changes, 1, sizeof changes);
     release(&changes);
     return NULL;

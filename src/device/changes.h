@@ -32,7 +32,8 @@ int changes_close(Changes *changes, Error *error);
 // For an owner that puts things back by itself: takes the journal as it is, and lists its notes. If it has an
 // owner, this fails with the kind ERROR_INPUT, or with `wait` waits.
 Changes *changes_take(const char *name, bool wait, Arena *arena, ChangeList *notes, Error *error);
-int changes_guard(Changes *changes, const char *name, Error *error);
+// Secrets from the environment reach the guardian as its standard input, which ps does not show.
+int changes_guard(Changes *changes, const char *name, bool needs_secrets, Error *error);
 // Forgets every note.
 int changes_clear(Changes *changes, Error *error);
 // Lets go of the journal as it is. A guardian that stays then finds its owner gone. Takes NULL.

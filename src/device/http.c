@@ -43,6 +43,8 @@ int http_read_settings(Arena *arena, const Yaml *map, const char *usual_scheme, 
         field_text(yaml_get(map, "pinned_key"), &login->pinned_key, error) < 0 ||
         field_bool(yaml_get(map, "verify_tls"), &login->verify, error) < 0)
         return -1;
+    if (login->ca_file)
+        login->ca_file = path_from_settings(arena, yaml_get(map, "ca_file"));
     if (!login->user != !login->password)
         return fields_refuse(map, error,
                              "'user' goes with 'password_file' or 'password_env'; give both or neither");

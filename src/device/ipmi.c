@@ -35,7 +35,8 @@ static int explain(const Ipmi *ipmi, Error *error)
     if (strstr(said.message, "Unable to establish") || strstr(said.message, "no answer in"))
         return error_set(
             error, ERROR_FAILED,
-            "no session with %s; check the address, the user, the password and 'cipher' (3 or 17)",
+            "no session with %s; check the address, the user, the password, 'cipher' (3 or 17), and "
+            "'privilege' if the user is no administrator",
             ipmi->address.shown);
     return error_prefix(error, "%s", ipmi->address.shown);
 }

@@ -1,48 +1,11 @@
 #include "device/secret.h"
 
-#include <pthread.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/fields.h"
 #include "base/input.h"
 #include "base/text.h"
-
-// The variables that have been taken out of the environment, as NAME=VALUE. They are kept for good.
-static VEC(char *) taken;
-static pthread_mutex_t taken_lock = PTHREAD_MUTEX_INITIALIZER;
-
-// Tasks inherit the environment, and a batch system shows it to everyone. The old text is wiped because ps
-// reads it even after unsetenv().
-static const char *take_variable(const char *name)
-{
-    pthread_mutex_lock(&taken_lock);
-    char *value = getenv(name);
-    if (value) {
-        vec_push(&taken, text_format("%s=%s", name, value));
-        explicit_bzero(value, strlen(value));
-        unsetenv(name);
-    }
-    size_t length = strlen(name);
-    for (size_t i = 0; i < taken.count; i++)
-        if (strncmp(taken.items[i], name, length) == 0 && taken.items[i][length] == '=')
-            value = taken.items[i] + length + 1;
-    pthread_mutex_unlock(&taken_lock);
-    return value;
-}
-
-char **secret_environment(void)
-{
-    VEC(char *) all = {0};
-    pthread_mutex_lock(&taken_lock);
-    for (char **entry = environ; *entry; entry++)
-        vec_push(&all, *entry);
-    for (size_t i = 0; i < taken.count; i++)
-        vec_push(&all, taken.items[i]);
-    pthread_mutex_unlock(&taken_lock);
-    vec_push(&all, NULL);
-    return all.items;
-}
+#include "base/vault.h"
 
 static const Yaml *member_with_suffix(const Yaml *map, const char *key, const char *suffix)
 {
@@ -52,20 +15,22 @@ static const Yaml *member_with_suffix(const Yaml *map, const char *key, const ch
     return member;
 }
 
-// A relative path starts from the settings file.
-static char *path_from(const Yaml *member)
+const char *path_from_settings(Arena *arena, const Yaml *member)
 {
-    const char *home = getenv("HOME");
-    if (strncmp(member->text, "~/", 2) == 0 && home)
-        return text_format("%s%s", home, member->text + 1);
-    const char *slash = strrchr(member->file, '/');
+    const char *home = getenv("HOME"), *slash = strrchr(member->file, '/');
     int folder_length = member->text[0] == '/' || !slash ? 0 : (int)(slash + 1 - member->file);
-    return text_format("%.*s%s", folder_length, member->file, member->text);
+    char *path = strncmp(member->text, "~/", 2) == 0 && home
+                     ? text_format("%s%s", home, member->text + 1)
+                     : text_format("%.*s%s", folder_length, member->file, member->text);
+    const char *kept = arena_copy_text(arena, path);
+    free(path);
+    return kept;
 }
 
 static int read_first_line(Arena *arena, const Yaml *member, const char **secret, Error *error)
 {
-    char *path = path_from(member), *line = NULL;
+    const char *path = path_from_settings(arena, member);
+    char *line = NULL;
     Input input;
     int result = input_open(&input, path, error) < 0 ? -1 : input_line(&input, &line, error);
     if (result > 0 && *line)
@@ -73,7 +38,6 @@ static int read_first_line(Arena *arena, const Yaml *member, const char **secret
     else if (result >= 0)
         result = error_set(error, ERROR_INPUT, "the first line of %s is empty", path);
     input_close(&input);
-    free(path);
     return result < 0 ? error_prefix(error, "%s:%u: %s", member->file, member->line, member->key) : 0;
 }
 
@@ -93,7 +57,7 @@ int secret_read(Arena *arena, const Yaml *map, const char *key, const char **sec
         return -1;
     if (file)
         return read_first_line(arena, file, secret, error);
-    const char *value = name ? take_variable(name) : NULL;
+    const char *value = name ? vault_take(name) : NULL;
     // The name is not quoted, since a user may have put the secret itself there.
     if (name && !(value && *value))
         return fields_refuse(variable, error, "the environment variable that %s_env names is not set", key);

@@ -9,5 +9,5 @@
 // Leaves `secret` as it is if the map names none. No message holds the secret. A variable that it reads
 // leaves the environment, so that no child inherits it.
 int secret_read(Arena *arena, const Yaml *map, const char *key, const char **secret, Error *error);
-// The environment with those variables back in it, for another wattflow. Release only the list, with free().
-char **secret_environment(void);
+// The file that a member's text names. A relative path starts from the settings' own folder.
+const char *path_from_settings(Arena *arena, const Yaml *member);

@@ -7,6 +7,7 @@
 
 #include "base/names.h"
 #include "base/text.h"
+#include "base/vault.h"
 #include "format/settings_keys.h"
 #include "format/settings_node.h"
 #include "format/settings_range.h"
@@ -227,6 +228,24 @@ static Settings *finish(Reader *reader, int added, Error *error)
     return NULL;
 }
 
+static void take_secrets(const Yaml *device)
+{
+    for (size_t i = 0; device && device->kind == YAML_MAP && i < device->count; i++) {
+        const char *ending = strrchr(device->items[i].key, '_');
+        if (ending && strcmp(ending, "_env") == 0 && device->items[i].text)
+            vault_take(device->items[i].text);
+    }
+}
+
+// Even a device that this command never opens has its secret in the environment that tasks would inherit.
+static void take_secrets_of(const Yaml *entries)
+{
+    for (size_t i = 0; entries && i < entries->count; i++) {
+        take_secrets(yaml_get(&entries->items[i], "meter"));
+        take_secrets(yaml_get(&entries->items[i], "switch"));
+    }
+}
+
 Settings *settings_load(const char *cluster_file, Error *error)
 {
     Reader reader = {.settings = NEW(Settings, 1)};
@@ -239,6 +258,10 @@ Settings *settings_load(const char *cluster_file, Error *error)
         added = add_users_file(&reader, error);
     if (added == 0)
         added = add_file_if_there(&reader, SYSTEM_FILE, error);
+    for (size_t i = 0; i < reader.file_count; i++) {
+        take_secrets_of(yaml_get(reader.files[i], "types"));
+        take_secrets_of(yaml_get(reader.files[i], "nodes"));
+    }
     return finish(&reader, added, error);
 }
 

@@ -144,7 +144,7 @@ Logbook *logbook_open(const char *name, bool wait, Error *error)
 int logbook_begin(Logbook *book, const Terms *terms, bool is_guarded, Error *error)
 {
     book->terms = *terms;
-    return is_guarded ? changes_guard(book->changes, book->name, error) : 0;
+    return is_guarded ? changes_guard(book->changes, book->name, true, error) : 0;
 }
 
 void logbook_close(Logbook *book, bool guardian_may_help)

@@ -3,7 +3,9 @@ import contextlib
 import json
 import math
 import os
+import re
 import signal
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -159,6 +161,19 @@ def test_no_job_is_cut_however_closely_it_comes(bed, tmp_path):
                                          (wattflow_is_killed_with_nodes_off, "steer")])
 def test_the_workflow_ends_and_every_node_is_back(bed, operator, fault, verb):
     fault(bed, operator, verb)
+
+
+def test_a_guardian_can_use_a_secret_that_its_environment_does_not_show(bed, admin):
+    admin.env.update(COMMUNITY="private")
+    file = bed.settings(admin, figures={"shutdown_seconds": 2})
+    file.write_text(re.sub("community_file: .*", "community_env: COMMUNITY", file.read_text()))
+    with admin.start("nodes", "off", "node1") as process:
+        wait_for(lambda: bed.state("node1") == "halted", PATIENCE_S, 0.02)
+        shown = [Path(f"/proc/{pid}/environ").read_bytes() for pid in guardians(admin)]
+        process.kill()
+    wait_for(lambda: not guardians(admin), PATIENCE_S, 0.2)
+    assert bed.is_as_found() and journals(admin) == ""
+    assert shown and b"=private" not in shown[0]
 
 
 def test_restore_takes_over_from_a_dead_guardian_halfway_through_a_halt(bed, admin):
