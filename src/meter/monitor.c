@@ -349,6 +349,23 @@ static ComponentTotal total_of(const Source *source, const Tally *tally, double 
     return total;
 }
 
+// A misspelt name would otherwise make the total too small without a word.
+static void add_missing_parts(const Watch *watch, uint32_t node, const char *const *sum, Arena *arena,
+                              ComponentTotals *totals)
+{
+    for (; sum && *sum && watch->sources.count > 0; sum++) {
+        size_t i = 0;
+        while (i < watch->sources.count && strcmp(watch->sources.items[i].track->channel.name, *sum) != 0)
+            i++;
+        if (i == watch->sources.count)
+            vec_push(totals,
+                     (ComponentTotal){
+                         node, arena_copy_text(arena, *sum), MISSING_PART, "sensor", .joules = NAN,
+                         .peak_watts = NAN, .outages = 1, .outage_s = watch->seconds,
+                         .fault = "'sum' names it, but no channel has that name, so the total lacks it"});
+    }
+}
+
 void monitor_totals(Monitor *monitor, uint32_t node, Arena *arena, ComponentTotals *totals)
 {
     const Watch *watch = &monitor->watches[node];
@@ -369,6 +386,7 @@ void monitor_totals(Monitor *monitor, uint32_t node, Arena *arena, ComponentTota
                                   .outage_s = watch->seconds,
                                   .fault = arena_copy_text(arena, *fault ? fault : "no reading came")});
     }
+    add_missing_parts(watch, node, monitor->choices[node].sum, arena, totals);
     if (watch->unseen_j > 0) {
         vec_push(totals, component_of_model(node, watch->unseen_j));
         totals->items[totals->count - 1].covers = watch->coverage == COVERAGE_GPUS ? "host" : "node";

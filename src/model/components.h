@@ -7,6 +7,8 @@
 
 #include "base/vec.h"
 
+#define MISSING_PART "sum" // as the meter of a channel that the settings' `sum` names and no meter has
+
 typedef struct {
     uint32_t node;
     const char *name;   // of the channel, such as "package-0"

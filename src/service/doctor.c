@@ -52,7 +52,8 @@ static void check_node(Diagnosis *diagnosis, Settings *settings, const Survey *s
     const Account *account = &survey->accounts[index];
     const char *fault = NULL, *model = note_on_model(settings, node, &settings->arena);
     for (size_t i = own->count; i-- > 0;)
-        if (own->items[i].fault && (own->items[i].counted || account->basis == BASIS_MODELLED))
+        if (own->items[i].fault && (own->items[i].counted || account->basis == BASIS_MODELLED ||
+                                    strcmp(own->items[i].meter, MISSING_PART) == 0))
             fault = own->items[i].fault;
     bool is_here = index == cluster_local_node(&settings->cluster),
          is_seen = account->basis == BASIS_MEASURED || account->basis == BASIS_MIXED;

@@ -50,14 +50,15 @@ def test_snmp_logins_oids_and_faults(wattflow, tmp_path):
     wattflow.write("community", b"\xef\xbb\xbfprivate\r\n")
     v3 = {"password_env": "AUTH", "privacy_password_env": "PRIVACY"}
     with daemon("poe-switch", tmp_path / "switch") as switch:
-        put(switch.folder / "port/4/mw", 350)
+        for port in 4, 5, 6:
+            put(switch.folder / f"port/{port}/mw", 350)
         put(switch.folder / "port/7/mw", 0)
         put(switch.folder / "port/8/mw", 999_999_999)
         pool(wattflow, file=snmp(switch, port=1, community_file="community"),
              sha=snmp(switch, port=2, user="operator", **v3),
              sha256=snmp(switch, port=3, user="monitor", auth="sha-256", **v3),
-             **{unit: {"kind": "snmp", "host": switch.address, "oid": f"{NETGEAR_POWER}.4", "unit": unit}
-                for unit in ("W", "0.1W", "mW")})
+             **{unit: {"kind": "snmp", "host": switch.address, "oid": f"{NETGEAR_POWER}.{port}", "unit": unit}
+                for port, unit in enumerate(["W", "0.1W", "mW"], 4)})
         assert watts(wattflow) == {"file": 3, "sha": 3, "sha256": 3, "W": 350, "0.1W": 35, "mW": 0.35}
         pool(wattflow, good=snmp(switch, port=1), community=snmp(switch, port=2, community_env="WRONG"),
              password=snmp(switch, port=3, user="operator", password_env="WRONG", privacy_password_env="PRIVACY"),
@@ -128,13 +129,15 @@ def test_no_secret_shows_in_ps_the_record_or_a_report(wattflow, tmp_path):
 
 @pytest.mark.parametrize("form", ["Makefile", "w.dag"])
 def test_a_secret_in_the_environment_reaches_no_task(wattflow, tmp_path, form):
-    wattflow.env.update(COMMUNITY="private")
+    wattflow.env.update(COMMUNITY="private", OTHER_COMMUNITY="private", SWITCH_COMMUNITY="private")
     script(wattflow, "peek", "env; ps eww -p $PPID,$(ps -o ppid= -p $PPID | tr -d ' ')")
     wattflow.write("Makefile", "all:\n\t./peek\n")
     wattflow.write("w.dag", "JOB a a.sub\n")
     wattflow.write("a.sub", "executable = peek\ngetenv = *\noutput = seen\nshould_transfer_files = NO\nqueue\n")
     with daemon("poe-switch", tmp_path / "switch") as switch:
-        meter(wattflow, **snmp(switch, port=1, community_env="COMMUNITY"))
+        settings(wattflow, {"name": "localhost", "meter": snmp(switch, port=1, community_env="COMMUNITY")},
+                 {"name": "other", "cores": 1, "meter": snmp(switch, port=2, community_env="OTHER_COMMUNITY")},
+                 types={"unused": {"switch": snmp(switch, port=3, community_env="SWITCH_COMMUNITY")}})
         assert wattflow.json("run", form)["energy_basis"] == "measured"
         shown = wattflow("measure", "./peek").stdout
     wattflow("report", "--html", "report.html")
@@ -150,6 +153,20 @@ def test_redfish_finds_the_systems_own_chassis(wattflow, form):
         pool(wattflow, node={"kind": "redfish", "url": url}, rack={"kind": "redfish", "url": url, "chassis": "rack"})
         assert watts(wattflow) == {"node": 300, "rack": 4000}
     assert requests.count("/redfish/v1") == 2
+
+
+@pytest.mark.parametrize("form, spoilt, reply", [
+    ("Power", "/Power", {"PowerControl": [{"PowerConsumedWatts": None}]}), ("Power", "/Systems/s", "busy"),
+    ("PowerSubsystem", "/metrics", "busy")])
+def test_one_bad_reply_does_not_settle_redfish_on_the_enclosure_or_one_supply(wattflow, form, spoilt, reply):
+    once = {"/redfish/v1" + spoilt: reply}
+    with web_server(lambda path: once.pop(path, None) or redfish(path, 300, form)) as (url, requests):
+        meter(wattflow, kind="redfish", url=url, interval="20ms")
+        with wattflow.start("measure", "--json", "-c", "until [ -e done ]; do sleep 0.05; done") as process:
+            wait_for(lambda: len(requests) > 30)
+            wattflow.write("done", "")
+            report = json.loads(process.communicate()[1])
+    assert [part["peak_w"] for part in report["components"] if part["meter"] == "redfish"] == [approx(300)]
 
 
 def test_redfish_on_the_standards_own_samples(wattflow, shared):
@@ -170,9 +187,11 @@ def test_tls_is_verified_unless_the_settings_say_otherwise(wattflow, tmp_path):
         pool(wattflow, plain=bmc, mispinned={**bmc, "pinned_key": "sha256//" + "A" * 43 + "=", "verify_tls": False})
         found = faults(wattflow)
         assert "pinned_key" in found["plain"] and "pinned" in found["mispinned"] and requests == []
-        pool(wattflow, ca={**bmc, "ca_file": str(pem)}, pin={**bmc, "pinned_key": pin},
+        pool(wattflow, ca={**bmc, "ca_file": "../" + pem.name}, pin={**bmc, "pinned_key": pin},
              off={**bmc, "verify_tls": False}, wrong={**bmc, "verify_tls": False, "password_env": "WRONG"})
         assert watts(wattflow) == {"ca": 300, "pin": 300, "off": 300, "wrong": None}
+        elsewhere = wattflow.json("nodes", "--watch", 0.1, "--cluster", wattflow.folder / "wattflow.yml", cwd="/")
+        assert [node["mean_w"] for node in elsewhere["nodes"] if node["name"] == "ca"] == [approx(300)]
 
 
 def test_plugs(wattflow):
@@ -250,3 +269,6 @@ def test_bad_meters_are_refused_with_their_line_and_without_the_secret(wattflow,
 def test_two_nodes_cannot_have_one_port(wattflow):
     settings(wattflow, {"name": "n[1-2]", "cores": 1, "meter": {"kind": "snmp", "host": "127.0.0.1", "preset": "apc"}})
     assert "would count twice" in wattflow("doctor", status=2).stderr
+    pdu = {"kind": "snmp", "host": "127.0.0.1", "preset": "apc"}
+    pool(wattflow, a={**pdu, "port": [1, 2]}, b={**pdu, "port": [2, 3]})
+    assert "port-2" in wattflow("doctor", status=2).stderr

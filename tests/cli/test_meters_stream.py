@@ -20,6 +20,13 @@ from meterbeds import measure, meter, settings, watch
     ("Board 7, version two\n\n# cpu\tdisk\n", "1.5\t25e-1\n", {}, {"cpu": 1.5, "disk": 2.5}),
     ('"cpu";"disk"\n', "1,5;2,5;\n", {}, {"cpu": 1.5, "disk": 2.5}),
     ("date,cpu,disk\n", "2024-01-02 10:00:00,1.5,2.5\n7\nwarming up\n", {}, {"cpu": 1.5, "disk": 2.5}),
+    ("Voltage,amps,cpu_temp,Power Factor,I (mA),energy_kWh,watts\n", "230,0.5,40,1,9,3,115\n", {}, {"watts": 115}),
+    ("volta-0,ramp,phase_a,current_power\n", "1,2,3,4\n", {},
+     {"volta-0": 1, "ramp": 2, "phase_a": 3, "current_power": 4}),
+    ("cpu (mW),disk_mw,fan [kW]\n", "1500,2500,0.001\n", {}, {"cpu (mW)": 1.5, "disk_mw": 2.5, "fan [kW]": 1}),
+    ("power.draw [mW]\n", "35600\n", {}, {"power.draw [mW]": 35.6}),
+    ("watts\n", "35,6\n", {}, {"watts": 35.6}),
+    ("", "35,6\n", {"columns": ["a", "b"]}, {"a": 35, "b": 6}),
     ("cpu,total\n", "1.5,9\n", {}, {"total": 9})])
 def test_forms_of_lines(wattflow, head, row, keys, expected):
     wattflow.write("head", head)
@@ -36,11 +43,26 @@ def test_a_command_that_ends_is_run_again(wattflow):
     assert 2 <= len((wattflow.folder / "calls").read_text()) < 200
 
 
-@pytest.mark.parametrize("command, fault", [("exit 3 # hush", "failed"), ("echo nothing", "printed no reading")])
+@pytest.mark.parametrize("command, fault", [
+    ("exit 3 # hush", "failed"), ("echo nothing", "printed no reading"), ("echo 12,5", "one number or two"),
+    ("echo volts; echo 230", "no column that it prints is a power")])
 def test_a_command_that_gives_nothing_leaves_the_model(wattflow, command, fault):
     meter(wattflow, kind="command", command=command, interval="50ms")
     done = wattflow("measure", "true")
     assert "modelled from the default" in done.stderr and fault in done.stderr and "hush" not in done.stderr
+
+
+def test_a_command_that_ends_may_tell_the_time_in_whole_seconds(wattflow):
+    meter(wattflow, kind="command", command="echo time,watts; echo 1700000000,12", interval="50ms")
+    report = measure(wattflow, "sleep", 0.3)
+    assert (report["energy_basis"], report["commands"][0]["mean_w"]) == ("measured", approx(12))
+
+
+def test_a_name_in_sum_that_is_no_channel_is_reported(wattflow):
+    meter(wattflow, kind="command", command="echo cpu=10 dram-0=2", interval="50ms", sum=["cpu", "dram"])
+    said = wattflow("measure", "true").stderr
+    assert "dram: no reading" in said and "'sum' names it" in said
+    assert "'sum' names it" in wattflow("doctor", status=1).stdout
 
 
 def test_one_command_serves_many_nodes(wattflow):

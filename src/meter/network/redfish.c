@@ -12,13 +12,18 @@ typedef struct {
     const char *chassis;     // its id, or NULL for the system's own
     VEC(const char *) paths; // the sum of `pointer` in these is the node's draw
     const char *pointer;
+    bool has_failed; // a request of this search did, so what it found may not be all, nor the best
     int stop_fd;
     Error *error;
 } Redfish;
 
 static Json *get(Redfish *bmc, const char *path)
 {
-    return path ? http_get_json(&bmc->http, path, bmc->stop_fd, bmc->error) : NULL;
+    if (!path || bmc->has_failed)
+        return NULL;
+    Json *resource = http_get_json(&bmc->http, path, bmc->stop_fd, bmc->error);
+    bmc->has_failed = !resource && bmc->http.status != 404 && bmc->http.status / 100 != 3;
+    return resource;
 }
 
 // The resource that `link` in `parent` leads to. It releases the parent.
@@ -79,22 +84,30 @@ static int discover(Redfish *bmc)
         root = bmc->http.status / 100 == 3 ? get(bmc, "/redfish/v1/") : NULL;
     if (!root)
         return -1;
-    // An enclosure is a chassis too, so the one that holds the system comes first.
-    if (!bmc->chassis)
-        try_chassis(
-            bmc, follow(bmc, follow(bmc, get(bmc, json_find_text(root, "/Systems/@odata.id")), "/Members/0"),
-                        "/Links/Chassis/0"));
-    Json *all = follow(bmc, root, "/Chassis");
+    // An enclosure is a chassis too, so no other may stand in for the one that holds the system.
+    Json *system =
+        bmc->chassis ? NULL : follow(bmc, get(bmc, json_find_text(root, "/Systems/@odata.id")), "/Members/0");
+    bool is_linked = json_find(system, "/Links/Chassis/0");
+    try_chassis(bmc, follow(bmc, system, "/Links/Chassis/0"));
+    Json *all = get(bmc, is_linked ? NULL : json_find_text(root, "/Chassis/@odata.id"));
     for (size_t i = 0; !bmc->pointer && (member = json_item(json_find(all, "/Members"), i)); i++)
         if (is_wanted(bmc, json_find_text(member, "/@odata.id")))
             try_chassis(bmc, get(bmc, json_find_text(member, "/@odata.id")));
     json_free(all);
-    if (bmc->pointer)
-        return 0;
-    return bmc->http.status == 200 || bmc->http.status == 404
-               ? error_set(bmc->error, ERROR_FAILED, "%s has no chassis%s with a power reading",
-                           bmc->http.origin, bmc->chassis ? " of that id" : "")
-               : -1;
+    json_free(root);
+    if (bmc->has_failed) {
+        bmc->pointer = NULL;
+        bmc->paths.count = 0;
+        return -1;
+    }
+    if (!bmc->pointer && is_linked)
+        return error_set(
+            bmc->error, ERROR_FAILED,
+            "%s gives no power reading for its system's chassis; if another has it, name that with 'chassis'",
+            bmc->http.origin);
+    return bmc->pointer ? 0
+                        : error_set(bmc->error, ERROR_FAILED, "%s has no chassis%s with a power reading",
+                                    bmc->http.origin, bmc->chassis ? " of that id" : "");
 }
 
 static int read_bmc(Meter *meter, int stop_fd, Error *error)
@@ -102,6 +115,7 @@ static int read_bmc(Meter *meter, int stop_fd, Error *error)
     Redfish *bmc = (Redfish *)meter;
     bmc->stop_fd = stop_fd;
     bmc->error = error;
+    bmc->has_failed = false;
     if (!bmc->pointer && discover(bmc) < 0)
         return -1;
     double watts = 0;

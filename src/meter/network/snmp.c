@@ -95,6 +95,18 @@ static uint32_t add_oid(SnmpMeter *device, const char *pattern, uint32_t group, 
     return good ? (uint32_t)device->oids.count - 1 : NO_INDEX;
 }
 
+static bool is_read_already(const SnmpMeter *device, uint32_t value)
+{
+    const Oid *oid = &device->oids.items[value];
+    for (size_t i = 0; i < device->places.count; i++) {
+        const Oid *other = &device->oids.items[device->places.items[i].value];
+        if (other->count == oid->count &&
+            memcmp(other->parts, oid->parts, oid->count * sizeof *oid->parts) == 0)
+            return true;
+    }
+    return false;
+}
+
 static int choose_object(const Yaml *map, Object *object, MeterUnit *unit, Error *error)
 {
     uint32_t preset = NO_INDEX;
@@ -134,22 +146,26 @@ static int add_node(Meter *meter, const Yaml *map, uint32_t node, Error *error)
         return -1;
     // A column's OID gets the port as its index.
     char *pattern = text_format("%s%s", object.oid, *ports && !strchr(object.oid, 'P') ? ".P" : "");
-    Place place;
+    int result = 0;
     do {
-        place = (Place){add_oid(device, pattern, group, *ports),
-                        object.digits ? add_oid(device, object.digits, group, *ports) : NO_INDEX, unit.scale};
+        Place place = {add_oid(device, pattern, group, *ports),
+                       object.digits ? add_oid(device, object.digits, group, *ports) : NO_INDEX, unit.scale};
         char *name = *ports ? text_format("port-%s", *ports) : text_format("node");
+        if (place.value == NO_INDEX)
+            result = fields_refuse(map, error,
+                                   "'oid' must be numbers with dots between, and 'port' a "
+                                   "number, or in quotes a range: \"[1-8]\"");
+        else if (is_read_already(device, place.value))
+            result = fields_refuse(map, error, "%s of %s is named twice, so its energy would count twice",
+                                   name, device->snmp.address.shown);
         Channel channel = channel_in_unit(name, COMPONENT_NODE, node, unit);
         channel.range_j = 0x1p32 * unit.scale;
         meter_add_channel(meter, channel);
         vec_push(&device->places, place);
         free(name);
-    } while (place.value != NO_INDEX && *++ports);
+    } while (result == 0 && *++ports);
     free(pattern);
-    return place.value != NO_INDEX ? 0
-                                   : fields_refuse(map, error,
-                                                   "'oid' must be numbers with dots between, and 'port' a "
-                                                   "number, or in quotes a range: \"[1-8]\"");
+    return result;
 }
 
 static const MeterOps ops = {"snmp", read_ports, close_device, false, false};

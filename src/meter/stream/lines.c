@@ -44,16 +44,26 @@ static char *trimmed(char *field, char *end)
     return field;
 }
 
-// Beside semicolons or tabs, a comma marks decimals.
+static bool may_be_one_decimal(const char *line)
+{
+    int length = 0;
+    sscanf(line, " %*[0-9],%*[0-9] %n", &length);
+    return length > 0 && !line[length];
+}
+
+// Beside semicolons or tabs, or in the only column, a comma marks decimals.
 static void split(Lines *lines, char *line)
 {
     const char *separator = ";\t, ";
     while (separator[1] && !strchr(line, *separator))
         separator++;
+    if (lines->has_header && lines->columns.count == 1 && may_be_one_decimal(line))
+        separator = " ";
     lines->fields.count = 0;
     for (bool last = false; !last && lines->fields.count <= MOST_COLUMNS;) {
         char *end = line;
-        while (*end && *end != *separator)
+        // A heading keeps its unit: "power (mW)".
+        while (*end && (*end != *separator || (*end == ' ' && (end[1] == '(' || end[1] == '['))))
             end++;
         last = !*end;
         char *field = trimmed(line, end);
@@ -110,6 +120,10 @@ bool lines_parse(Lines *lines, char *line)
 {
     line += strncmp(line, "\ufeff", 3) == 0 ? 3 : 0;
     bool is_comment = *line == '#';
+    if (!lines->has_header && !lines->has_rows && may_be_one_decimal(line)) {
+        lines->is_ambiguous = true;
+        return false;
+    }
     split(lines, line + is_comment);
     size_t count = lines->fields.count, numbers = 0, filled = 0;
     if (count == 0 || count > MOST_COLUMNS)
@@ -137,6 +151,7 @@ bool lines_parse(Lines *lines, char *line)
     if (!lines->has_header && (!lines->has_rows || count > lines->columns.count))
         number_columns(lines, count);
     lines->has_rows |= count == lines->columns.count;
+    lines->is_ambiguous &= !lines->has_rows;
     return count == lines->columns.count;
 }
 

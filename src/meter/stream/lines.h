@@ -14,6 +14,7 @@ typedef struct {
     bool has_header;      // `columns` come from a header or the settings, and a row must fit them
     bool header_is_fixed; // they come from the settings
     bool has_rows;
+    bool is_ambiguous; // there is no row yet, and a line may have been one number or two
 } Lines;
 
 // Names the columns, as a header would. The list ends with a NULL.

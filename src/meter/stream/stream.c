@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "device/child.h"
 #include "meter/kinds.h"
+#include "meter/stream/headings.h"
 #include "meter/stream/lines.h"
 #include "meter/stream/port.h"
 
@@ -26,6 +27,7 @@ typedef struct {
 typedef struct {
     uint32_t channel; // NO_INDEX if nobody wants the column
     double clock_us;  // microseconds in a value of 1 if it is the time, else 0; negative until it has a value
+    double scale;
 } Route;
 
 typedef struct {
@@ -43,27 +45,14 @@ typedef struct {
     bool backlog;
 } Stream;
 
-static double clock_unit_us(const char *column)
-{
-    static const struct {
-        const char *name;
-        double us;
-    } clocks[] = {{"time", 1e6},  {"time_s", 1e6},  {"t", 1e6},     {"timestamp", 1e6},
-                  {"epoch", 1e6}, {"time_ms", 1e3}, {"time_us", 1}, {"time_ns", 1e-3}};
-    for (size_t i = 0; i < COUNT_OF(clocks); i++)
-        if (strcasecmp(column, clocks[i].name) == 0)
-            return clocks[i].us;
-    return 0;
-}
-
-static uint32_t channel_for(Stream *stream, const char *column)
+static uint32_t channel_for(Stream *stream, const char *column, MeterUnit unit)
 {
     for (size_t i = 0; i < stream->listeners.count; i++) {
         const Listener *listener = &stream->listeners.items[i];
         Component component = listener->column ? COMPONENT_NODE : component_guess(column, COMPONENT_RAIL);
         if (!listener->column || strcmp(listener->column, column) == 0)
             return meter_add_channel(&stream->meter,
-                                     channel_in_unit(column, component, listener->node, stream->unit));
+                                     channel_in_unit(column, component, listener->node, unit));
     }
     return NO_INDEX;
 }
@@ -73,12 +62,16 @@ static const Route *route_of(Stream *stream, size_t place)
 {
     uint32_t name = stream->lines.columns.items[place];
     while (stream->routes.count <= name)
-        vec_push(&stream->routes, (Route){NO_INDEX, -1});
+        vec_push(&stream->routes, (Route){NO_INDEX, -1, 0});
     Route *route = &stream->routes.items[name];
     if (route->clock_us < 0 && !isnan(stream->lines.values.items[place])) {
         const char *column = names_at(&stream->lines.names, name);
-        route->clock_us = clock_unit_us(column);
-        route->channel = route->clock_us > 0 || !*column ? NO_INDEX : channel_for(stream, column);
+        MeterUnit unit = heading_unit(column, stream->unit);
+        // A column that a node names is wanted, whatever it seems to be.
+        unit = unit.scale == 0 && stream->listeners.items[0].column ? stream->unit : unit;
+        *route = (Route){NO_INDEX, heading_clock_us(column), unit.scale};
+        if (route->clock_us == 0 && *column && unit.scale > 0)
+            route->channel = channel_for(stream, column, unit);
     }
     return route;
 }
@@ -103,10 +96,10 @@ static void take_row(Stream *stream, int64_t arrived_us)
     const Lines *lines = &stream->lines;
     stream->last_row_us = time_of_row(stream, arrived_us);
     for (size_t i = 0; i < lines->values.count; i++) {
-        uint32_t channel = route_of(stream, i)->channel;
-        if (channel != NO_INDEX)
+        const Route *route = route_of(stream, i);
+        if (route->channel != NO_INDEX)
             vec_push(&stream->meter.readings,
-                     (Reading){channel, stream->last_row_us, lines->values.items[i] * stream->unit.scale});
+                     (Reading){route->channel, stream->last_row_us, lines->values.items[i] * route->scale});
     }
 }
 
@@ -137,6 +130,7 @@ static int start(Stream *stream, Error *error)
 {
     stream->started_us = clock_steady_us();
     stream->pending.count = 0;
+    stream->clock_offset_us = 0; // its clock may start again, or tell only whole seconds
     if (stream->device)
         stream->fd = port_open(stream->device, stream->baud,
                                stream->meter.ops == wattsup_meter.ops ? WATTSUP_START : NULL, error);
@@ -161,6 +155,18 @@ static int finish(Stream *stream, bool ended, Error *error)
     return result;
 }
 
+static int check_rows(const Stream *stream, Error *error)
+{
+    if (stream->lines.is_ambiguous)
+        return error_set(error, ERROR_FAILED,
+                         "a line such as 12,5 may be one number or two; say which with 'columns: [total]' or "
+                         "'columns: [a, b]'");
+    if (stream->lines.has_rows && stream->meter.channels.count == 0)
+        return error_set(error, ERROR_FAILED,
+                         "no column that it prints is a power; check 'unit', 'channel' and 'columns'");
+    return 0;
+}
+
 static int read_stream(Meter *meter, int stop_fd, Error *error)
 {
     Stream *stream = (Stream *)meter;
@@ -178,7 +184,8 @@ static int read_stream(Meter *meter, int stop_fd, Error *error)
         text_add_char(&stream->pending, '\n');
     if (result != READ_LATE)
         take_lines(stream);
-    return result == READ_ENDED ? finish(stream, true, error) : 0;
+    int status = result == READ_ENDED ? finish(stream, true, error) : 0;
+    return check_rows(stream, error) < 0 ? -1 : status;
 }
 
 static void close_stream(Meter *meter)
