@@ -62,8 +62,10 @@ static int64_t place_in_year(CondorLog *log, int64_t time_us)
     } else if (log->last_us && time_us > log->last_us + 335 * day_us) {
         log->years_us -= 365 * day_us; // an event that was written late
     }
-    log->last_us = time_us;
     bool is_later = time_us >= leap_day_us + day_us;
+    if (!log->last_us && is_later)
+        log->years_us = day_us; // the first event keeps its day and month
+    log->last_us = time_us;
     log->saw_leap_day |= time_us >= leap_day_us && !is_later;
     return time_us + log->years_us - (is_later && !log->saw_leap_day ? day_us : 0);
 }

@@ -45,6 +45,16 @@ def test_a_node_is_not_lost_to_a_name_that_begins_like_a_total_or_a_current(watt
     assert "power:1: the column 'ampere2' is not taken for a node's power" in "\n".join(notes)
 
 
+@pytest.mark.parametrize("days", [0, 60, 106, 107, 108, 250, 472, 473])
+def test_an_event_log_without_years_meets_its_power_log_on_any_day(wattflow, days):
+    """Those include both sides of a February with 29 days, and of one with 28."""
+    shift = days * 86400
+    jobs = [job._replace(submit=job.submit + shift, start=job.start + shift, end=job.end + shift) for job in logs.JOBS]
+    wattflow.write("log", re.sub(r"\d{4}-(\d\d)-(\d\d)", r"\1/\2", logs.htcondor(jobs)))
+    wattflow.write("power", power_logs.columns(when=lambda second: EPOCH + shift + second))
+    assert wattflow.json("import", "log", "--power", "power")["energy_j"] == approx(JOULES, rel=0.003)
+
+
 def test_the_run_is_cut_out_of_a_longer_log(wattflow):
     assert load(wattflow, power_logs.columns(value=power_logs.joules, seconds=range(104), header="t n1_J n2_J"))[
         "energy_j"] == approx(JOULES)
