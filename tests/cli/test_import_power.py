@@ -55,6 +55,13 @@ def test_an_event_log_without_years_meets_its_power_log_on_any_day(wattflow, day
     assert wattflow.json("import", "log", "--power", "power")["energy_j"] == approx(JOULES, rel=0.003)
 
 
+def test_a_second_header_may_name_the_address_on_each_port(wattflow):
+    wattflow.write("jobs.csv", logs.table().replace(",n1,", ",10.0.0.1,").replace(",n2,", ",10.0.0.2,"))
+    wattflow.write("power", "timestamp,p1,p2\n" + power_logs.columns(header="timestamp 10.0.0.1 10.0.0.2"))
+    run = wattflow.json("import", "jobs.csv", "--power", "power")
+    assert [node["energy_j"] for node in run["nodes"]] == approx([2400, 2200], rel=0.005)
+
+
 def test_the_run_is_cut_out_of_a_longer_log(wattflow):
     assert load(wattflow, power_logs.columns(value=power_logs.joules, seconds=range(104), header="t n1_J n2_J"))[
         "energy_j"] == approx(JOULES)

@@ -92,6 +92,14 @@ static size_t find_figures(TableReader *table, size_t width)
     return column;
 }
 
+// Under a meter's ports, a second header may give the addresses of what is plugged into them.
+static bool renames_columns(const TableReader *table, size_t line)
+{
+    const char *first = table->cells.items[0];
+    return line == table->next_sample && *first &&
+           strncmp(table->sample.items[line - 1].text, first, strlen(first)) == 0;
+}
+
 // The header is the wordiest of the wide lines that come before the first figures.
 static void find_header(TableReader *table, size_t width)
 {
@@ -107,7 +115,8 @@ static void find_header(TableReader *table, size_t width)
             return;
         }
         bool is_data = table->has_header && (figures == width || words < filled);
-        if (words >= most_words && table->cells.count >= width && !is_data) {
+        bool is_second = is_data && figures == 0 && renames_columns(table, i);
+        if (table->cells.count >= width && (is_second || (words >= most_words && !is_data))) {
             most_words = words;
             table->has_header = true;
             table->next_sample = i + 1;
