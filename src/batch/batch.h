@@ -67,6 +67,7 @@ typedef struct {
     int (*select)(const char *requirements, BatchSurvey *survey, Error *error);
     // For a system whose look() burdens its manager: whether a node's daemon is at that address. May be NULL.
     bool (*knock)(const char *address);
+    bool wakes_nodes; // it may be set up to switch a node on for a job that waits
 } BatchSystem;
 
 extern const BatchSystem batch_htcondor, batch_slurm;

@@ -229,4 +229,5 @@ const BatchSystem batch_slurm = {
     .retire = retire,
     .reopen = reopen,
     .knock = slurm_knock,
+    .wakes_nodes = true,
 };

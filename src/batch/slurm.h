@@ -27,6 +27,11 @@ uint32_t slurm_count_gpus(const char *resources);
 // Leaves a name on each line, for a list such as node[1-3,7].
 int slurm_expand(const char *hosts, Text *names, Error *error);
 
+// The number of the job that this process runs in, or NULL.
+const char *slurm_allocation(void);
+// A run's view of that job. It has no look(), and no way to close a node.
+extern const BatchSystem batch_slurm_allocation;
+
 typedef struct {
     BatchNode node;
     const char *state, *reason; // as sinfo has them: "idle+drain", "none"

@@ -24,7 +24,7 @@ const Option controller_options[] = {
 };
 
 const Option engine_options[] = {
-    {"engine", 0, "NAME", "where tasks run: local (default) or htcondor"},
+    {"engine", 0, "NAME", "where tasks run: local (default), htcondor, slurm or sbatch"},
     {"files", 0, "HOW", "shared with a pool's nodes, or transfer them (default: as the pool says)"},
     {0},
 };

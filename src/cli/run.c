@@ -62,6 +62,8 @@ static int run(const Arguments *arguments, Error *error)
                                           : START_IF_FINISHED};
     if (engine_from_arguments(&request.engine, arguments, error) < 0)
         return -1;
+    if (!arguments_get(arguments, "engine") && !request.jobs && !request.profiled_kind)
+        request.engine.batch = batch_engine_implied();
     if (request.engine.batch && request.jobs)
         return error_set(error, ERROR_INPUT, "--jobs is for this machine; on a pool, use --max-nodes");
     if (request.engine.batch && request.profiled_kind)

@@ -35,6 +35,8 @@ typedef struct {
     // The rest are for engines whose nodes and jobs outlive wattflow, and may be NULL.
     // What others have seen of the nodes.
     void (*hear)(Engine *engine, const Observation *observation);
+    // Each observation, as the controller got it.
+    void (*follow)(Engine *engine, const Observation *observation);
     // Whether it has lost touch with its queue, and so cannot say what runs where.
     bool (*is_cut_off)(const Engine *engine);
     // For how long jobs have been free to start, and none has run.

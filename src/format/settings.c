@@ -63,8 +63,8 @@ static int define_types(Reader *reader, const Yaml *types, Error *error)
 
 static int add_file(Reader *reader, const Yaml *root, Error *error)
 {
-    static const char *const keys[] = {"types", "nodes", "goal",   "retries", "levers",
-                                       "site",  "serve", "faults", NULL};
+    static const char *const keys[] = {"types", "nodes", "goal",  "retries", "levers",
+                                       "site",  "serve", "slurm", "faults",  NULL};
     if (!root)
         return -1;
     if (root->kind == YAML_NOTHING)
@@ -201,6 +201,7 @@ static int read_files(Reader *reader, Error *error)
         if (number_keys_read(reader->files[i], cluster_number_keys, &settings->cluster, error) < 0)
             return -1;
     settings->faults = first_stated(reader, "faults");
+    settings->slurm = first_stated(reader, "slurm");
     settings->site = first_stated(reader, "site");
     settings->serve = first_stated(reader, "serve");
     settings->levers = first_stated(reader, "levers");

@@ -98,4 +98,5 @@ typedef struct {
     bool must_restore; // nodes go back on at the end, and those boots count
     bool real_time;    // planning must come in slices, so as not to hold up dispatch
     bool has_queue;    // a batch system, which can hold a task until any node has room
+    bool wakes_nodes;  // that queue may bring an absent node up for a task that waits in it
 } EngineTraits;

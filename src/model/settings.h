@@ -12,6 +12,7 @@ typedef struct {
     const Yaml *levers;     // what may be changed on this machine, for the levers to read; NULL if not stated
     const Yaml *site;       // its rates of carbon and money, for reports to read; NULL if not stated
     const Yaml *serve;      // how a whole pool is looked after; NULL if not stated
+    const Yaml *slurm;      // what jobs ask of Slurm, for its engine to read; NULL if not stated
     const char *nodes_file; // the file that lists the nodes, or NULL
     Arena arena;
 } Settings;

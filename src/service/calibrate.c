@@ -118,7 +118,9 @@ static Engine *pool_engine(Session *session, const char *folder, int wake_fd, Er
                      .folder = folder,
                      .workflow_path = "calibrate",
                      .transfers_files = !shares_files && session->batch->check_transfers,
-                     .on_output = loads_keep_output},
+                     .on_output = loads_keep_output,
+                     .survey = &session->survey,
+                     .slurm = session->settings->slurm},
         error);
 }
 
@@ -233,6 +235,9 @@ static int survey_pool(Session *session, Error *error)
         return -1;
     if (session->batch->system->survey(NULL, &session->survey, error) < 0)
         return error_prefix(error, "cannot reach the pool");
+    if (session->batch->narrow &&
+        session->batch->narrow(session->settings, &(Workflow){0}, &session->survey, error) < 0)
+        return -1;
     Cluster stated = session->settings->cluster;
     census_merge(session->settings, &session->survey);
     for (uint32_t node = 0; node < stated.node_count; node++)

@@ -148,13 +148,17 @@ static int check_for_pool(Workflow *workflow, EngineChoice engine, Settings *set
 {
     BatchSurvey survey;
     int result = engine.batch->system->survey(NULL, &survey, error);
+    if (result < 0)
+        error_prefix(error, "cannot reach the pool");
+    else if (engine.batch->narrow)
+        result = engine.batch->narrow(settings, workflow, &survey, error);
     if (result == 0) {
         census_merge(settings, &survey);
         Cluster job_view = census_job_view(&settings->cluster, &survey, &settings->arena);
         fit_check(workflow, engine, &survey, &job_view);
     }
     batch_survey_free(&survey);
-    return result < 0 ? error_prefix(error, "cannot reach the pool") : 0;
+    return result;
 }
 
 Workflow *check_file(const CheckRequest *request, Error *error)

@@ -42,6 +42,7 @@ static const Field fields[] = {
     FIELD(ignored, FIELD_COUNT),
     FIELD(several, FIELD_BOOL),
     FIELD(open_ended, FIELD_BOOL),
+    FIELD(traits.wakes_nodes, FIELD_BOOL),
 };
 
 static double field_get(const ControllerSetup *setup, const Field *field)

@@ -155,10 +155,11 @@ class Slurm(Pool):
 
     def hold(self):
         self.held = ",".join(self.jobs("-t", "R"))
-        self.tool("scontrol", "suspend", self.held)
+        self.tool("scontrol", "update", f"job={self.held}", "requeue=1")
+        self.tool("scontrol", "requeuehold", self.held)
 
     def release(self):
-        self.tool("scontrol", "resume", self.held)
+        self.tool("scontrol", "release", self.held)
 
     def kill_node(self, node):
         self.control("node-kill", node)
@@ -214,7 +215,7 @@ class Slurm(Pool):
         (self.folder / "events").write_text("")
 
 
-SYSTEMS = [Htcondor]
+SYSTEMS = [Htcondor, Slurm]
 # One worker has all of a system's tests, and they share one pool.
 EVERY_SYSTEM = [pytest.param(system, id=system.engine, marks=pytest.mark.xdist_group(system.engine))
                 for system in SYSTEMS]

@@ -242,10 +242,13 @@ static void dispatch(Adaptive *adaptive, Knowledge *knowledge)
     follow_queue(&adaptive->follower, knowledge);
     if (!knowledge->setup.traits.has_queue || pool_is_limited(&knowledge->pool) || !knowledge->queue.count)
         return;
-    // Cores that other users hold never show as free, so a task must stand in line for each.
+    // Cores that other users hold, or that sleep until asked for, never show as free, so a task must stand in
+    // line for each.
     uint32_t held_cores = 0;
-    for (uint32_t i = 0; i < knowledge->pool.count; i++)
-        held_cores += knowledge->pool.hosts[i].other_cores;
+    for (const Host *host = knowledge->pool.hosts; host < knowledge->pool.hosts + knowledge->pool.count;
+         host++)
+        held_cores += host->state == NODE_ABSENT && knowledge->setup.traits.wakes_nodes ? host->node->cores
+                                                                                        : host->other_cores;
     unpinned_dispatch(knowledge, held_cores);
 }
 

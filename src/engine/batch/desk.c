@@ -37,6 +37,7 @@ void desk_open(Desk *desk, const EngineOps *ops, const DeskSetup *setup, DeskWor
                    .setup = *setup,
                    .work = work,
                    .watch_fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK),
+                   .children_fd = -1,
                    .absent_since_us = NEW(int64_t, cluster->node_count)};
     for (uint32_t node = 0; node < cluster->node_count; node++) {
         char name[SHORT_NAME_BYTES];
@@ -61,10 +62,11 @@ void desk_close(Desk *desk)
 
 bool desk_sleep(Desk *desk, int64_t until_us)
 {
-    struct pollfd watched[2 + ERRAND_COUNT] = {{desk->setup.wake_fd, POLLIN, 0}, {desk->watch_fd, POLLIN, 0}};
+    struct pollfd watched[3 + ERRAND_COUNT] = {
+        {desk->setup.wake_fd, POLLIN, 0}, {desk->watch_fd, POLLIN, 0}, {desk->children_fd, POLLIN, 0}};
     for (size_t i = 0; i < ERRAND_COUNT; i++) {
         const Child *child = &desk->errands[i].child;
-        watched[2 + i] = (struct pollfd){child->pid ? child->output_fd : -1, POLLIN, 0};
+        watched[3 + i] = (struct pollfd){child->pid ? child->output_fd : -1, POLLIN, 0};
     }
     int64_t left_us = until_us - desk->now_us < HEARTBEAT_US ? until_us - desk->now_us : HEARTBEAT_US;
     ppoll(watched, COUNT_OF(watched), &(struct timespec){0, left_us > 0 ? left_us * 1000 : 0}, NULL);

@@ -14,6 +14,7 @@ typedef struct {
     bool (*allows)(void *context, const Action *action);
     void (*notify)(void *context, const char *sentence);
     void *context;
+    bool pins_may_lapse; // no limit on nodes or watts rests on them
 } DeskSetup;
 
 enum {
@@ -30,7 +31,8 @@ struct Desk {
     DeskSetup setup;
     DeskWork *work;
     Errand errands[ERRAND_COUNT];
-    int watch_fd; // for tails
+    int watch_fd;    // for tails
+    int children_fd; // the engine's own, which also ends a sleep; or -1
     Observations unreported;
     int64_t origin_us, now_us; // time starts with the first wait
     int64_t *absent_since_us;  // for each node, or NEVER_US

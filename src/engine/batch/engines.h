@@ -3,6 +3,7 @@
 
 #include "batch/batch.h"
 #include "engine/batch/desk.h"
+#include "model/settings.h"
 
 typedef struct {
     DeskSetup desk;
@@ -12,6 +13,9 @@ typedef struct {
     uint32_t memory_mib_a_core;         // to ask for a task that states none
     bool uses_wrapper;                  // see scripts_use_wrapper()
     OutputKeeper *on_output;            // gets `desk.context`
+    const BatchSurvey *survey;          // from the start; borrowed
+    const Yaml *slurm;                  // of the settings; may be NULL
+    bool gives_back;                    // nodes of an allocation that are no longer needed
 } JobsSetup;
 
 typedef struct {
@@ -22,9 +26,15 @@ typedef struct {
     // Adds to the workflow's problems whatever the system's file transfer could not carry unchanged. NULL if
     // it transfers no files.
     void (*check_transfers)(Workflow *workflow);
+    // Checks the engine's own settings, and takes out of them and the survey the nodes that the workflow's
+    // jobs cannot have. May be NULL.
+    int (*narrow)(Settings *settings, const Workflow *workflow, BatchSurvey *survey, Error *error);
 } BatchEngine;
 
-extern const BatchEngine engine_htcondor;
+extern const BatchEngine engine_htcondor, engine_slurm, engine_slurm_steps;
 
-// Fails for an unknown name, listing the known ones.
+// The engine for a run that names none: steps in a batch script that holds several nodes, or else NULL.
+const BatchEngine *batch_engine_implied(void);
+// Fails for an unknown name, listing the known ones. Inside an allocation `slurm` means its steps, and
+// `sbatch` jobs of their own.
 const BatchEngine *batch_engine_find(const char *name, Error *error);

@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #define SURVEY_GAP_US (10 * SECOND_US)
 #define LOOK_GAP_US (5 * SECOND_US) // for one node
@@ -14,6 +15,7 @@
 
 enum {
     MISSES_OF_THE_DEAD = 3,
+    WITNESSES = 2,
     SURVEY_REST = 20, // times as long as the last survey took
 };
 
@@ -26,6 +28,7 @@ typedef struct {
     uint32_t misses, other_cores;
     uint32_t era; // a new one makes an answer that was under way worthless
     int64_t due_us;
+    char *address; // for a system that has knock(), once a survey has given it. Only the thread uses it
 } Watched;
 
 struct Lookout {
@@ -69,6 +72,10 @@ static void take_survey(Lookout *lookout, const BatchSurvey *survey)
         Watched *watched = &lookout->nodes[node];
         const BatchNode *seen = batch_survey_find(survey, lookout->setup.cluster->nodes[node].name);
         watched->is_listed = seen;
+        if (seen && seen->address) {
+            free(watched->address);
+            watched->address = text_format("%s", seen->address);
+        }
         if (watched->is_switched)
             continue;
         if (seen)
@@ -104,15 +111,32 @@ static bool is_in_touch(const Lookout *lookout)
     return in_touch;
 }
 
+// A firewall may hide all nodes, so one is unreachable only while another answers.
+static bool knock(const Lookout *lookout, uint32_t node, const Watched *before, BatchSurvey *survey)
+{
+    const LookoutSetup *setup = &lookout->setup;
+    if (before->address && setup->system->knock(before->address))
+        return before->is_listed || !before->is_absent;
+    uint32_t count = setup->cluster->node_count;
+    for (uint32_t i = 1; !before->has_answered && !survey->is_unreachable && i < count && i <= WITNESSES;
+         i++) {
+        const char *other = lookout->nodes[(node + i) % count].address;
+        survey->is_unreachable = other && setup->system->knock(other);
+    }
+    return false;
+}
+
 static void look_at(Lookout *lookout, uint32_t node)
 {
     Watched *watched = &lookout->nodes[node];
     Watched before = *watched;
-    BatchSurvey survey;
+    BatchSurvey survey = {0};
     Error ignored;
     pthread_mutex_unlock(&lookout->lock);
-    bool answers = lookout->setup.system->look(lookout->setup.cluster->nodes[node].name, lookout->setup.user,
-                                               &survey, &ignored) == 0;
+    bool answers = lookout->setup.system->knock
+                       ? knock(lookout, node, &before, &survey)
+                       : lookout->setup.system->look(lookout->setup.cluster->nodes[node].name,
+                                                     lookout->setup.user, &survey, &ignored) == 0;
     bool may_be_dead =
         before.has_answered || !before.is_listed || (before.has_run_jobs && survey.is_unreachable);
     bool is_miss = !answers && !before.is_absent && may_be_dead && is_in_touch(lookout);
@@ -122,7 +146,8 @@ static void look_at(Lookout *lookout, uint32_t node)
         watched->has_answered = true;
         watched->misses = 0;
         set_absent(lookout, node, false);
-        note_load(lookout, node, survey.nodes.items);
+        if (survey.nodes.count)
+            note_load(lookout, node, survey.nodes.items);
     } else if (before.era == watched->era && is_miss && ++watched->misses >= MISSES_OF_THE_DEAD) {
         set_absent(lookout, node, true);
     }
@@ -173,6 +198,8 @@ static void *keep_watch(void *context)
 
 static void destroy(Lookout *lookout)
 {
+    for (uint32_t node = 0; node < lookout->setup.cluster->node_count; node++)
+        free(lookout->nodes[node].address);
     vec_free(&lookout->news);
     free(lookout->nodes);
     free(lookout);
@@ -259,6 +286,15 @@ void lookout_hear(Lookout *lookout, const Observation *observation)
     if (observation->kind == OBSERVED_TASK_STARTED && !watched->has_run_jobs) {
         watched->is_used = watched->has_run_jobs = true;
         watched->due_us = 0;
+    }
+    // The batch system has woken it.
+    if (observation->kind == OBSERVED_TASK_STARTED && watched->is_absent &&
+        lookout->setup.system->wakes_nodes) {
+        set_absent(lookout, observation->node, false);
+        watched->is_listed = true;
+        watched->has_answered = watched->has_run_jobs = false;
+        watched->era++;
+        lookout->survey_due_us = 0;
     }
     // A job that ends shows its node to be alive.
     if (observation->kind == OBSERVED_TASK_ENDED && observation->code == OUTCOME_SUCCEEDED &&

@@ -14,6 +14,15 @@
 #include "base/quoting.h"
 #include "base/wrappers.h"
 
+JobKey job_key(const Workflow *workflow, uint32_t task)
+{
+    const char *name = names_at(&workflow->task_names, task);
+    JobKey key;
+    snprintf(key.text, sizeof key.text, "%016" PRIx64,
+             hash_bytes(hash_bytes(0, workflow->name, strlen(workflow->name)), name, strlen(name)));
+    return key;
+}
+
 char *scripts_path(const Scripts *scripts, const char *name)
 {
     return text_format("%s/%s/%s", scripts->root, scripts->folder, name);
@@ -112,10 +121,10 @@ int scripts_use_wrapper(Scripts *scripts, Error *error)
     return result;
 }
 
-void scripts_close(Scripts *scripts, bool remove)
+void scripts_remove_folder(const Scripts *scripts, const char *name)
 {
-    char *path = scripts->root && remove ? scripts_path(scripts, "") : NULL;
-    DIR *folder = path ? opendir(path) : NULL;
+    char *path = scripts_path(scripts, name);
+    DIR *folder = opendir(path);
     if (folder) {
         for (const struct dirent *entry; (entry = readdir(folder));)
             unlinkat(dirfd(folder), entry->d_name, 0);
@@ -123,6 +132,12 @@ void scripts_close(Scripts *scripts, bool remove)
         rmdir(path);
     }
     free(path);
+}
+
+void scripts_close(Scripts *scripts, bool remove)
+{
+    if (scripts->root && remove)
+        scripts_remove_folder(scripts, "");
     free(scripts->root);
     free(scripts->folder);
     names_free(&scripts->wrappers);

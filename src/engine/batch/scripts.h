@@ -14,6 +14,13 @@ typedef struct {
     Names wrappers;  // the task wrapper's programs in the folder, if jobs run under it
 } Scripts;
 
+// Names a task to a batch system, whatever its own name holds.
+typedef struct {
+    char text[17];
+} JobKey;
+
+JobKey job_key(const Workflow *workflow, uint32_t task);
+
 // `workflow_path` keeps workflows of one working folder apart. Close it even if this fails.
 int scripts_open(Scripts *scripts, const char *root, const char *workflow_path, bool in_sandbox,
                  Error *error);
@@ -23,6 +30,8 @@ int scripts_use_wrapper(Scripts *scripts, Error *error);
 int scripts_refuse_leftovers(const char *root, const char *workflow_path, Error *error);
 // With `remove`, the folder goes too.
 void scripts_close(Scripts *scripts, bool remove);
+// Removes a folder within it, and that folder's files.
+void scripts_remove_folder(const Scripts *scripts, const char *name);
 // The path of a file of that folder, to release with free().
 char *scripts_path(const Scripts *scripts, const char *name);
 

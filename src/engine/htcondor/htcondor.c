@@ -193,4 +193,4 @@ static Engine *create(const JobsSetup *setup, Error *error)
     return &jobs->desk.engine;
 }
 
-const BatchEngine engine_htcondor = {&batch_htcondor, create, transfer_check};
+const BatchEngine engine_htcondor = {&batch_htcondor, create, .check_transfers = transfer_check};

@@ -28,11 +28,6 @@ typedef enum {
     REMOVAL_FORCED,
 } Removal;
 
-// Names a task in the log, whatever its own name holds.
-typedef struct {
-    char text[17];
-} JobKey;
-
 typedef struct {
     uint64_t serial; // names its files
     JobKey key;
@@ -70,7 +65,6 @@ typedef struct {
 // submit.c
 // Sends every unsent job in one call, and learns how the last call went.
 int jobs_submit(Jobs *jobs, Error *error);
-JobKey job_key(const Workflow *workflow, uint32_t task);
 
 // transfer.c
 void transfer_check(Workflow *workflow);

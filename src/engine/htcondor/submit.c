@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/hash.h"
 #include "engine/htcondor/gate.h"
 #include "engine/htcondor/jobs.h"
 
@@ -11,15 +10,6 @@ enum {
     MOST_REFUSALS = 3,
     BRIEF_CLAIM_S = 2, // an idle claim keeps a job of another shape off its node
 };
-
-JobKey job_key(const Workflow *workflow, uint32_t task)
-{
-    const char *name = names_at(&workflow->task_names, task);
-    JobKey key;
-    snprintf(key.text, sizeof key.text, "%016" PRIx64,
-             hash_bytes(hash_bytes(0, workflow->name, strlen(workflow->name)), name, strlen(name)));
-    return key;
-}
 
 static void add_common_lines(Text *text, const Jobs *jobs)
 {

@@ -30,7 +30,7 @@ static uint32_t add_type(Cluster *cluster, Names *hardware, uint32_t first_type,
     return type;
 }
 
-uint32_t census_merge(Settings *settings, const BatchSurvey *survey)
+static uint32_t merge(Settings *settings, const BatchSurvey *survey)
 {
     Arena *arena = &settings->arena;
     Cluster stated = settings->cluster, *cluster = &settings->cluster;
@@ -62,11 +62,34 @@ uint32_t census_merge(Settings *settings, const BatchSurvey *survey)
     return cluster->node_count - stated.node_count;
 }
 
+static const BatchNode *find_sleeper(const BatchSurvey *survey, const char *name)
+{
+    return batch_survey_find(&(BatchSurvey){.nodes = {survey->sleepers.items, survey->sleepers.count, 0}},
+                             name);
+}
+
+bool census_is_sleeper(const BatchSurvey *survey, const char *name)
+{
+    return find_sleeper(survey, name);
+}
+
+uint32_t census_merge(Settings *settings, const BatchSurvey *survey)
+{
+    BatchSurvey all = {0};
+    for (size_t i = 0; i < survey->nodes.count + survey->sleepers.count; i++)
+        vec_push(&all.nodes, i < survey->nodes.count ? survey->nodes.items[i]
+                                                     : survey->sleepers.items[i - survey->nodes.count]);
+    uint32_t added = merge(settings, &all);
+    batch_survey_free(&all);
+    return added;
+}
+
 Cluster census_job_view(const Cluster *cluster, const BatchSurvey *survey, Arena *arena)
 {
     Cluster view = {.nodes = ARENA_NEW(arena, Node, cluster->node_count)};
     for (const Node *node = cluster->nodes; node < cluster->nodes + cluster->node_count; node++) {
         const BatchNode *seen = batch_survey_find(survey, node->name);
+        seen = seen ? seen : find_sleeper(survey, node->name);
         if (!seen && !node->may_switch)
             continue;
         Node *part = &view.nodes[view.node_count++];

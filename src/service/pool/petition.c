@@ -187,7 +187,7 @@ int petition_open(Petition **result, const PetitionSetup *setup, Error *error)
     *result = NULL;
     if (serving_read(setup->settings, &serving, error) < 0)
         return -1;
-    if (!serving.switches)
+    if (!serving.switches || !setup->system->close_if_empty)
         return 0;
     Petition *petition = NEW(Petition, 1);
     *petition = (Petition){.setup = *setup,

@@ -32,6 +32,9 @@ int site_open(PoolSite *site, const SiteSetup *setup, Error *error)
                          setup->system->tool);
     if (setup->system->survey(site->setup.user, &site->survey, error) < 0)
         return error_prefix(error, "cannot reach the pool");
+    if (setup->engine && setup->engine->narrow &&
+        setup->engine->narrow(settings, setup->workflow, &site->survey, error) < 0)
+        return -1;
     tell_census(site, census_merge(settings, &site->survey));
     SwitchboardSetup switching = {
         setup->system,  &settings->cluster,       &site->survey, settings->nodes_file, setup->power_cap_w,
@@ -73,7 +76,7 @@ bool site_is_crowded(const PoolSite *site)
     for (const Node *node = cluster->nodes; site->petition && node < cluster->nodes + cluster->node_count;
          node++)
         cores += node->may_switch && !batch_survey_find(&site->survey, node->name) ? node->cores : 0;
-    return 2 * other_cores >= cores && (site->petition || !site_traits(site).can_switch);
+    return other_cores && 2 * other_cores >= cores && (site->petition || !site_traits(site).can_switch);
 }
 
 uint32_t site_memory_mib_a_core(const PoolSite *site)
@@ -94,6 +97,7 @@ EngineTraits site_traits(const PoolSite *site)
     EngineTraits traits = batch_traits;
     for (uint32_t node = 0; node < cluster->node_count; node++)
         traits.can_switch |= cluster->nodes[node].may_switch;
+    traits.wakes_nodes = site->setup.system->wakes_nodes && !traits.can_switch;
     traits.must_restore = traits.can_switch && !site->petition;
     return traits;
 }
@@ -133,7 +137,8 @@ void site_observe(PoolSite *site, Engine *engine, Observations *seen, size_t fir
         Observation *news = &seen->items[i];
         news->time_us = now_us;
         engine->ops->hear(engine, news);
-        if (i >= lookouts && news->kind == OBSERVED_NODE_STATE)
+        if (i >= lookouts && news->kind == OBSERVED_NODE_STATE &&
+            !census_is_sleeper(&site->survey, site->setup.settings->cluster.nodes[news->node].name))
             aside_notify(site->setup.aside,
                          news->code == NODE_ON ? "%s has joined the pool" : "%s does not answer",
                          site->setup.settings->cluster.nodes[news->node].name);

@@ -1,6 +1,7 @@
 // A batch system's nodes for the length of a run: what they are, what others do on them, and their power.
 #pragma once
 
+#include "engine/batch/engines.h"
 #include "engine/batch/lookout.h"
 #include "engine/engine.h"
 #include "model/settings.h"
@@ -16,6 +17,9 @@ typedef struct {
     const Aside *aside; // to tell the user; borrowed
     double power_cap_w; // for putting nodes back; NAN for none
     double grace_s;     // see SwitchboardSetup
+    // The engine whose jobs are to run, and their workflow. Both are NULL if someone else submits them.
+    const BatchEngine *engine;
+    const Workflow *workflow;
 } SiteSetup;
 
 // A zeroed PoolSite may be closed.

@@ -37,9 +37,16 @@ int pooled_open(Live *live, const BatchSystem *system, const char *user, const W
                        live->request->advises,
                        signals_catch(error),
                        &live->aside,
-                       .power_cap_w = goal.power_cap_w};
+                       .power_cap_w = goal.power_cap_w,
+                       .engine = live->batch,
+                       .workflow = workflow};
     if (setup.wake_fd < 0 || site_open(&live->site, &setup, error) < 0)
         return -1;
+    if ((!isnan(goal.power_cap_w) || !isnan(goal.max_nodes)) && !live->site.survey.nodes.count &&
+        !site_traits(&live->site).can_switch)
+        return error_set(error, ERROR_FAILED,
+                         "every node is asleep, and a limit on nodes or watts cannot be kept while the batch "
+                         "system chooses which to wake");
     Cluster *cluster = &live->settings->cluster;
     cluster->start_delay_s = cluster->start_delay_s > 0 ? cluster->start_delay_s : START_DELAY_S;
     live->wishes = (Wishes){.system = system, .cluster = cluster, .survey = &live->site.survey};
@@ -74,7 +81,8 @@ DeskSetup pooled_desk(Live *live)
     bool pins = live->pins = would_pin && (is_limited || !site_is_crowded(&live->site));
     if (would_pin && !pins)
         aside_notify(&live->aside, "other users hold most of the pool, so no job is kept to a node");
-    return (DeskSetup){&live->settings->cluster, pins, live->site.setup.wake_fd, allows, notify, live};
+    return (DeskSetup){
+        &live->settings->cluster, pins, live->site.setup.wake_fd, allows, notify, live, !is_limited};
 }
 
 Engine *pooled_engine(Live *live, const Workflow *workflow, Error *error)
@@ -87,6 +95,9 @@ Engine *pooled_engine(Live *live, const Workflow *workflow, Error *error)
                      .any_file_domain = live->request->engine.files == FILES_SHARED,
                      .memory_mib_a_core = site_memory_mib_a_core(&live->site),
                      .uses_wrapper = metering_needs_wrapper(live->metering),
-                     .on_output = attempt_keep_output},
+                     .on_output = attempt_keep_output,
+                     .survey = &live->site.survey,
+                     .slurm = live->settings->slurm,
+                     .gives_back = !live->request->advises},
         error);
 }

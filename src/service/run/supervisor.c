@@ -176,6 +176,8 @@ static int keep_step(void *context, const Step *step, Error *error)
         metering_observe(live->metering, &step->seen->items[i]);
         company_observe(live, &step->seen->items[i]);
         count_on_nodes(live, &step->seen->items[i]);
+        if (live->engine->ops->follow)
+            live->engine->ops->follow(live->engine, &step->seen->items[i]);
     }
     const Observations *seen = live->adviser.controller ? &live->adviser.seen : step->seen;
     const Decisions *recorded = live->adviser.controller
