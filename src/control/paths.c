@@ -44,13 +44,14 @@ static void survey_scarcity(Paths *paths, const Pool *pool)
     }
 }
 
-// Returns how long the turns after this task's own would take.
+// Returns how long the turns from this task's own on would take. So even the last goes before a task that has
+// other places to go.
 static double take_turn(Scarcity *scarcity, double need, double seconds)
 {
     if (need <= scarcity->mean)
         return 0;
     scarcity->taken_s += seconds * need / most(scarcity->supply, need);
-    return scarcity->taken_s - seconds;
+    return scarcity->taken_s;
 }
 
 void paths_begin(Paths *paths, Knowledge *knowledge)

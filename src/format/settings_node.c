@@ -193,7 +193,7 @@ static int read_memory(const Yaml *member, Node *node, Error *error)
 static int read_values(Arena *arena, const Yaml *map, Node *node, Error *error)
 {
     *node = node_plain(NULL, 0);
-    node->idle_watts = node->busy_watts = NAN;
+    node->idle_watts = node->busy_watts = node->boot_s = node->boot_watts = node->shutdown_watts = NAN;
     node->watts_assumed = false;
     if (number_keys_read(map, node_number_keys, node, error) < 0 ||
         read_positive(yaml_get(map, "speed"), &node->speed, error) < 0 ||
@@ -229,6 +229,18 @@ int settings_check_type(const Yaml *type, Error *error)
     return result;
 }
 
+// Switching a real node is never free, and a boot that counted as nothing would break a power cap.
+static void assume_switching_costs(Node *node)
+{
+    bool is_real = node->power_switch != NULL;
+    if (isnan(node->boot_s))
+        node->boot_s = is_real ? ASSUMED_BOOT_S : 0;
+    if (isnan(node->boot_watts))
+        node->boot_watts = is_real ? node->busy_watts : 0;
+    if (isnan(node->shutdown_watts))
+        node->shutdown_watts = is_real ? node->idle_watts : 0;
+}
+
 static int complete_node(const Yaml *map, const char *name, bool simulated, Node *node, Error *error)
 {
     if (node->cores == 0 && !simulated && settings_names_this_machine(name))
@@ -245,6 +257,7 @@ static int complete_node(const Yaml *map, const char *name, bool simulated, Node
             map, error,
             "%s has busy_watts (%g) below idle_watts (%g); busy_watts is its whole draw at full load", name,
             node->busy_watts, node->idle_watts);
+    assume_switching_costs(node);
     node->may_switch = (simulated || node->power_switch) && !node->never_off;
     return 0;
 }

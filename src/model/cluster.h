@@ -70,6 +70,7 @@ typedef struct {
 // For a node whose watts nobody has stated. docs/settings.md says where these come from.
 #define ASSUMED_IDLE_WATTS_A_CORE 2.5
 #define ASSUMED_BUSY_WATTS_A_CORE 10.0
+#define ASSUMED_BOOT_S 120.0 // of a real node, until a boot has been seen
 
 // A node with nothing stated but its name and cores.
 Node node_plain(const char *name, uint32_t cores);

@@ -19,7 +19,7 @@ static const char advice[] =
     "    # Watts are assumed until you state them, or measure them with 'wattflow calibrate'.\n"
     "    # idle_watts: %g\n"
     "    # busy_watts: %g\n"
-    "    # boot_seconds: 60       # corrected by each real boot\n"
+    "    # boot_seconds: 120      # corrected by each real boot\n"
     "    # boot_watts: %g\n"
     "    # shutdown_seconds: 30   # from its last answer until its power may be cut\n"
     "    # shutdown_watts: %g\n";

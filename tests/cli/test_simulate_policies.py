@@ -93,6 +93,20 @@ def test_tasks_that_fit_only_the_large_node_go_there_first(wattflow, needs):
     assert outcome["makespan_s"] == approx(1200, rel=0.04)
 
 
+def test_the_only_large_node_is_kept_for_the_tasks_that_need_it(wattflow):
+    tasks = stages(("small", 9, 300), cores=4) + stages(("large", 9, 300), cores=15)
+    outcome = World(wattflow, tasks, pool((3, {"busy_watts": 400}), (1, {"cores": 16})), history=True).simulate()
+    assert outcome["goal_met"] and outcome["makespan_s"] == 2700
+
+
+def test_a_node_with_a_real_switch_never_boots_for_free(wattflow):
+    wattflow.write("work.json", wfformat(stages(("prepare", 1, 3000), ("work", 8, 600))))
+    wattflow.write("pool.yml", """nodes: [{name: "n[1-2]", cores: 4, idle_watts: 100, busy_watts: 200,
+                                           switch: {kind: command, on: "true", off: "true"}}]""")
+    wattflow("simulate", "work.json", "--history", "work.json", "--cluster", "pool.yml", "--schedule", "out.csv")
+    assert [row.end - row.start for row in read_schedule(wattflow.folder / "out.csv") if row.event == "boot"] == [120]
+
+
 def kinds_on(outcome, node):
     return {row.task.split("_")[0] for row in outcome.events("run", node)}
 

@@ -2,7 +2,6 @@
 #include "service/import/study.h"
 
 // No log says how long a node takes to switch. These are usual for a server.
-#define ASSUMED_BOOT_S 120
 #define ASSUMED_SHUTDOWN_S 20
 
 Draw draw_of_node(const Node *node)
