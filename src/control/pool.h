@@ -97,11 +97,21 @@ static inline Host *pool_next_roomy(const Pool *pool, uint32_t from, uint32_t li
     return position == NO_INDEX ? NULL : &pool->hosts[pool->order[position]];
 }
 
-// The first host from position `from` on that admits the task, or NULL.
-static inline Host *pool_first_fit(const Pool *pool, uint32_t from, Resources needs)
+// Where a round of first fit has got to. It starts zeroed, and no task ends during it.
+typedef struct {
+    Resources needs;
+    uint32_t position; // no host before it admits `needs`
+} FitCursor;
+
+// The first host that admits the task, or NULL.
+static inline Host *pool_first_fit(const Pool *pool, FitCursor *cursor, Resources needs)
 {
-    Host *host = pool_next_roomy(pool, from, pool->count);
+    bool is_smaller = needs.cores < cursor->needs.cores || needs.gpus < cursor->needs.gpus ||
+                      needs.memory_mib < cursor->needs.memory_mib;
+    Host *host = pool_next_roomy(pool, is_smaller ? 0 : cursor->position, pool->count);
     while (host && !pool_admits(pool, host, needs))
         host = pool_next_roomy(pool, host->position + 1, pool->count);
+    if (host)
+        *cursor = (FitCursor){needs, host->position};
     return host;
 }

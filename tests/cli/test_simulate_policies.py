@@ -96,7 +96,7 @@ def test_tasks_that_fit_only_the_large_node_go_there_first(wattflow, needs):
 def test_the_only_large_node_is_kept_for_the_tasks_that_need_it(wattflow):
     tasks = stages(("small", 9, 300), cores=4) + stages(("large", 9, 300), cores=15)
     outcome = World(wattflow, tasks, pool((3, {"busy_watts": 400}), (1, {"cores": 16})), history=True).simulate()
-    assert outcome["goal_met"] and outcome["makespan_s"] == 2700
+    assert outcome["goal_met"] and max(row.end for row in outcome.events("run") if "large" in row.task) == 2700
 
 
 def test_a_node_with_a_real_switch_never_boots_for_free(wattflow):

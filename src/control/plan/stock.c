@@ -2,6 +2,9 @@
 
 #include "control/numbers.h"
 
+// Tasks that truly end together free their room together, whatever rounding has done to their times.
+#define SAME_INSTANT_US 1000
+
 typedef struct {
     const Graph *graph;
     uint32_t task, base; // `base` is the number of its workflow's task 0
@@ -72,13 +75,12 @@ static void start_what_fits(Stock *stock, const float *work, const Future *futur
                             int64_t *gate_us)
 {
     Pool *pool = &stock->pool;
-    for (uint32_t from = 0; stock->ready.count && stock->ready.items[0].key <= now_us;) {
+    for (FitCursor cursor = {0}; stock->ready.count && stock->ready.items[0].key <= now_us;) {
         uint32_t number = (uint32_t)stock->ready.items[0].value;
         StockTask *task = &stock->tasks[number];
-        Host *host = isnan(work[number]) ? NULL : pool_first_fit(pool, from, task->needs);
+        Host *host = isnan(work[number]) ? NULL : pool_first_fit(pool, &cursor, task->needs);
         int64_t end_us = now_us + task->wait_us;
         if (host) {
-            from = host->position;
             pool_take(pool, host, task->needs);
             double seconds = work[number] * future->paces[task->kind * stock->group_count + host->group];
             uint32_t crowd =
@@ -127,7 +129,7 @@ void stock_forecast(Stock *stock, const float *work, Future *future, double *end
         next_us = next_us > now_us ? next_us : now_us;
         joules += stock->pool.watts * us_to_seconds(next_us - now_us);
         now_us = next_us;
-        while (stock->running.count && stock->running.items[0].key <= now_us) {
+        while (stock->running.count && stock->running.items[0].key <= now_us + SAME_INSTANT_US) {
             uint32_t number = (uint32_t)heap_pop(&stock->running).value;
             finish(stock, number, now_us);
             if (ends_s)

@@ -5,11 +5,10 @@ void first_fit_dispatch(Knowledge *knowledge)
 {
     Pool *pool = &knowledge->pool;
     TaskRef ref;
-    for (uint32_t from = 0; decide_next_task(knowledge, &ref);) {
-        Host *host = pool_first_fit(pool, from, resources_of(knowledge, ref));
+    for (FitCursor cursor = {0}; decide_next_task(knowledge, &ref);) {
+        Host *host = pool_first_fit(pool, &cursor, resources_of(knowledge, ref));
         if (!host)
             return;
-        from = host->position;
         decide_run(knowledge, ref, node_of(pool, host), (Why){REASON_FIRST_FIT, 0, NO_INDEX});
     }
 }

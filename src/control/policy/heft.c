@@ -46,9 +46,9 @@ static const Host *quickest_free(const Knowledge *knowledge, TaskRef ref)
 {
     const Pool *pool = &knowledge->pool;
     Resources needs = resources_of(knowledge, ref);
-    const Host *best = pool_first_fit(pool, 0, needs);
+    const Host *best = pool_first_fit(pool, &(FitCursor){0}, needs);
     for (const Host *host = best; host && knowledge->runtimes.groups.count > 1;
-         host = pool_first_fit(pool, host->position + 1, needs))
+         host = pool_first_fit(pool, &(FitCursor){needs, host->position + 1}, needs))
         if (host->group != best->group && seconds_on(knowledge, ref, host) < seconds_on(knowledge, ref, best))
             best = host;
     return best;
