@@ -14,6 +14,7 @@ enum {
     MOST_ROWS = 4000,
     READABLE_STEPS = 4, // of the meter, in a span that can be read at its edges
     LAG_STEPS = 20,
+    LAG_HALVINGS = 6,    // of a step, around the best: in a cycle, a slight error of lag moves energy along
     LAG_STEPS_EARLY = 4, // a clock or a reading may also be a little ahead
     LAG_COUNT = LAG_STEPS_EARLY + LAG_STEPS + 1,
 };
@@ -39,7 +40,7 @@ typedef struct {
 
 static Attribution attribution_create(const Scene *scene)
 {
-    return (Attribution){NEW(double, scene->path_count), NEW(Verdict, scene->subject_count), 0, 0};
+    return (Attribution){NEW(double, scene->path_count), NEW(Verdict, scene->subject_count), 0, 0, 1};
 }
 
 void attribution_free(Attribution *attribution)
@@ -57,6 +58,7 @@ static void scale_to(const Scene *scene, Attribution *result, double total_j)
     for (uint32_t path = 0; path < scene->path_count; path++)
         result->path_j[path] *= factor;
     result->others_j *= factor;
+    result->scaled_by = factor;
 }
 
 // Adds `factor` times what the fit expects over a span, unless `result` is NULL. Returns what it expects.
@@ -134,7 +136,7 @@ static void find_lag(Work *work, double reach_s)
         goes_on = reach_s < LONGEST_LAG_S && work->best.lag_s == lag_at(work, LAG_COUNT - 1) &&
                   work->best.misfit * 1.05 < work->misfits[LAG_COUNT / 2];
     }
-    for (int halving = 1; halving <= 3; halving++) {
+    for (int halving = 1; halving <= LAG_HALVINGS; halving++) {
         double centre_s = work->best.lag_s, step_s = ldexp(work->lag_step_s, -halving);
         try_lag(work, centre_s - step_s);
         try_lag(work, centre_s + step_s);
@@ -149,6 +151,10 @@ static bool follows_others(const Work *work)
 
 static void fit(Work *work, double reach_s)
 {
+    if (work->regression.scene->shortest_s == 0) {
+        find_lag(work, reach_s);
+        regression_discount_blurred_rows(&work->regression, &work->best);
+    }
     find_lag(work, reach_s);
     regression_weigh(&work->regression, &work->best, &work->certainty);
     if (work->best.gram[COLUMN_OTHERS * (work->regression.size + 1)] > 0 && !follows_others(work)) {
@@ -293,6 +299,7 @@ static void judge(Work *work, Attribution *result)
             continue;
         double sampling_j = 1.96 * sqrt(subject->blur) * subject->joules / subject->seconds;
         double margin_j = hypot(margin_of(work, subject, all_s), sampling_j);
+        margin_j += fabs(result->scaled_by - 1) * subject->joules;
         margin_j = work->regression.rows.count > 0 ? margin_j : NAN;
         result->verdicts[i] = (Verdict){margin_j, margin_j <= RESOLVED_WITHIN * subject->joules, 0};
         open_j += result->verdicts[i].resolved ? 0 : subject->joules;

@@ -26,6 +26,7 @@ typedef struct {
     Verdict *verdicts; // for each subject
     double others_j;   // of other processes, where the meter clearly follows them
     double lag_s;      // of the meter, as fitted
+    double scaled_by;  // to meet the total, which a slow meter cuts off a little early or late
 } Attribution;
 
 // The parts add up to `total_j`; or if that is NAN, to what the trace holds for the timeline's span.

@@ -83,6 +83,7 @@ Regression regression_create(const Algebra *algebra, const Scene *scene, Steps r
 void regression_free(Regression *regression)
 {
     vec_free(&regression->rows);
+    free(regression->weights);
     free(regression->columns);
 }
 
@@ -145,13 +146,18 @@ static void solve_watts(const Regression *regression, Solution *solution, const 
     algebra_solve_non_negative(regression->algebra, size, gram, pulled, solution->watts);
 }
 
+static double weight_of(const Regression *regression, size_t row)
+{
+    return regression->weights ? regression->weights[row] : 1;
+}
+
 static void find_misfit(const Regression *regression, const double *design, Solution *solution)
 {
     double before = 0, products = 0;
     solution->misfit = 0;
     for (size_t i = regression->first_row; i < regression->end_row; i++, design += regression->size) {
-        double residual =
-            regression->rows.items[i].joules - algebra_dot(regression->size, design, solution->watts);
+        double residual = weight_of(regression, i) * regression->rows.items[i].joules -
+                          algebra_dot(regression->size, design, solution->watts);
         solution->misfit += residual * residual;
         products += residual * before;
         before = residual;
@@ -173,16 +179,45 @@ void regression_solve(const Regression *regression, double lag_s, Solution *solu
         blur_edge(regression, walk, row->start_s - lag_s + regression->edge_s / 2, hash_mix(i + 1) & 1,
                   blurs);
         blur_edge(regression, walk, row->end_s - lag_s, hash_mix(i + 1) & 2, blurs);
+        double weight = weight_of(regression, regression->first_row + i);
+        for (size_t j = 0; j < size; j++) {
+            seconds[j] *= weight;
+            blurs[j] *= weight;
+            moments[j] += seconds[j] * weight * row->joules;
+        }
         algebra_add_outer(size, seconds, solution->gram);
         algebra_add_outer(size, blurs, solution->blur);
-        for (size_t j = 0; j < size; j++)
-            moments[j] += seconds[j] * row->joules;
     }
     for (int round = 0; round < 2; round++) {
         solve_watts(regression, solution, moments, count ? solution->misfit / (double)count : 0);
         find_misfit(regression, design, solution);
     }
     free(design);
+}
+
+// One look that was held up leaves its row far less sure than the others.
+void regression_discount_blurred_rows(Regression *regression, const Solution *solution)
+{
+    if (solution->misfit <= 0)
+        return;
+    size_t count = regression->rows.count;
+    double unblurred = solution->misfit / (double)(regression->end_row - regression->first_row) / 2, sum = 0;
+    double *weights = regression->weights = NEW(double, count);
+    Walk walk = {0};
+    for (size_t i = 0; i < count; i++) {
+        const Step *row = &regression->rows.items[i];
+        double variance = unblurred;
+        while (walk_next(&walk, regression->scene->timeline, row->start_s - solution->lag_s,
+                         row->end_s - solution->lag_s)) {
+            double blur_j = 0;
+            for (const Presence *presence = walk.presences; presence < walk.end; presence++)
+                blur_j += presence->blur_s * solution->watts[regression->columns[presence->activity]];
+            variance += walk.part * blur_j * blur_j;
+        }
+        sum += weights[i] = 1 / variance;
+    }
+    for (size_t i = 0; i < count; i++)
+        weights[i] = sqrt(weights[i] * (double)count / sum);
 }
 
 // Functions that are much shorter than the time between samples seem to vary from row to row by chance alone.

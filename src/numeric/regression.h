@@ -16,6 +16,7 @@ typedef struct {
     const Scene *scene;
     Steps rows;
     size_t first_row, end_row; // those that are fitted: they lie inside the timeline at every lag
+    double *weights;           // for each row; NULL while they are all 1
     uint8_t *columns;          // for each activity
     size_t size;
     bool has_others;
@@ -52,6 +53,8 @@ Regression regression_create(const Algebra *algebra, const Scene *scene, Steps r
 void regression_free(Regression *regression);
 void regression_choose_rows(Regression *regression, double least_lag_s, double most_lag_s);
 void regression_solve(const Regression *regression, double lag_s, Solution *solution);
+// From now on, a row counts for less the more that sampling has blurred it, at this solution's watts.
+void regression_discount_blurred_rows(Regression *regression, const Solution *solution);
 void regression_weigh(const Regression *regression, const Solution *solution, Certainty *certainty);
 // Half of the 95% interval of the sum of the watts, each times its `seconds`.
 double regression_margin(const Regression *regression, const Certainty *certainty, const double *seconds);

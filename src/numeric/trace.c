@@ -3,6 +3,7 @@
 #include <math.h>
 
 #define LEAST_REACH_S 0.005 // a look may always come this late, on a busy machine
+#define PROMPT_POLLS 1.25   // looks that are this close to each other's beat were not held up
 
 enum {
     NEIGHBOURS = 12
@@ -40,19 +41,33 @@ static bool is_stepped(const Trace *trace)
     return trace->poll_s > 0 && trace_period(trace) > 2.5 * fmax(trace->poll_s, LEAST_REACH_S);
 }
 
-// How far the straight line through a move's neighbours passes from it.
-static double shift_to_beat(const double *beats, const double *times, size_t count, size_t at)
+// In a mean over neighbouring steps, what a late look adds to one is taken from the next.
+static double exact_period(const Trace *trace)
 {
-    double n = 0, x = 0, y = 0, xx = 0, xy = 0;
-    for (size_t i = at > NEIGHBOURS ? at - NEIGHBOURS : 0; i < count && i <= at + NEIGHBOURS; i++) {
-        double beat = beats[i] - beats[at], time = times[i] - times[at];
-        n++;
-        x += beat;
-        y += time;
-        xx += beat * beat;
-        xy += beat * time;
+    double usual_s = trace_period(trace), sum_s = 0, count = 0;
+    for (size_t i = 0; i < trace->steps.count; i++) {
+        double length_s = trace->steps.items[i].end_s - trace->steps.items[i].start_s;
+        sum_s += length_s;
+        count += round(length_s / usual_s);
     }
-    return (y * xx - x * xy) / (n * xx - x * x);
+    return sum_s / count;
+}
+
+// How far the beat of a move's neighbours is from it. A look can be held up but never comes early, so the
+// beat is that of the prompt ones, and a late one does not drag it along.
+static double shift_to_beat(const double *times, size_t count, size_t at, double period_s, double poll_s)
+{
+    double offsets[2 * NEIGHBOURS + 1], sum_s = 0, prompt = 0;
+    size_t near = 0;
+    for (size_t i = at > NEIGHBOURS ? at - NEIGHBOURS : 0; i < count && i <= at + NEIGHBOURS; i++)
+        offsets[near++] = remainder(times[i] - times[at], period_s);
+    qsort(offsets, near, sizeof *offsets, ascending);
+    for (size_t i = 0; i < near; i++)
+        if (fabs(offsets[i] - offsets[near / 4]) <= PROMPT_POLLS * poll_s) {
+            sum_s += offsets[i];
+            prompt++;
+        }
+    return sum_s / prompt;
 }
 
 bool trace_steady(Trace *trace)
@@ -61,22 +76,20 @@ bool trace_steady(Trace *trace)
         return false;
     Step *steps = trace->steps.items;
     size_t count = trace->steps.count + 1;
-    double period = trace_period(trace), *beats = NEW(double, count), *times = NEW(double, count);
+    double period_s = exact_period(trace), *times = NEW(double, count);
     times[0] = steps[0].start_s;
-    for (size_t i = 1; i < count; i++) {
+    for (size_t i = 1; i < count; i++)
         times[i] = steps[i - 1].end_s;
-        beats[i] = beats[i - 1] + fmax(1, round((times[i] - times[i - 1]) / period));
-    }
     for (size_t i = 0; i < count; i++) {
-        double shift = shift_to_beat(beats, times, count, i);
-        if (fabs(shift) > fmax(trace->poll_s, LEAST_REACH_S))
+        double moved_s = times[i] + shift_to_beat(times, count, i, period_s, trace->poll_s);
+        if (moved_s > times[i] + fmax(trace->poll_s, LEAST_REACH_S) ||
+            (i > 0 && moved_s <= steps[i - 1].start_s) || (i + 1 < count && moved_s >= times[i + 1]))
             continue;
         if (i + 1 < count && steps[i].start_s == times[i])
-            steps[i].start_s += shift;
+            steps[i].start_s = moved_s;
         if (i > 0)
-            steps[i - 1].end_s += shift;
+            steps[i - 1].end_s = moved_s;
     }
-    free(beats);
     free(times);
     return true;
 }

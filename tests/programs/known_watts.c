@@ -1,6 +1,7 @@
-// usage: known_watts COUNTER_FILE SECONDS SEED
+// usage: known_watts COUNTER_FILE SECONDS SEED [cycle]
 // A program and its meter in one, so that it knows the truth. It calls functions of 1 to 50 ms that "draw"
 // different watts, moves a counter of microjoules every 100 ms, and prints each function's true joules.
+// They come in random order, or in a fixed cycle of 117 ms.
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@
 typedef struct {
     const char *name;
     double seconds, watts, odds;
+    int repeats; // in a cycle
     void (*call)(void);
     double joules;
 } Function;
@@ -69,15 +71,21 @@ DEFINE(rare)
 int main(int argc, char **argv)
 {
     Function functions[] = {
-        {"blink", 0.001, 120, 0.70, blink, 0},       {"hash", 0.004, 60, 0.15, hash, 0},
-        {"sort", 0.010, 35, 0.08, sort, 0},          {"stream", 0.025, 90, 0.03, stream, 0},
-        {"multiply", 0.050, 150, 0.02, multiply, 0}, {"rare", 0.002, 20, 1, rare, 0}};
-    if (argc != 4 || (counter_fd = open(argv[1], O_WRONLY)) < 0)
+        {"blink", 0.001, 120, 0.70, 20, blink, 0},      {"hash", 0.004, 60, 0.15, 3, hash, 0},
+        {"sort", 0.010, 35, 0.08, 1, sort, 0},          {"stream", 0.025, 90, 0.03, 1, stream, 0},
+        {"multiply", 0.050, 150, 0.02, 1, multiply, 0}, {"rare", 0.002, 20, 1, 0, rare, 0}};
+    if (argc < 4 || (counter_fd = open(argv[1], O_WRONLY)) < 0)
         return 2;
     srand48(strtol(argv[3], NULL, 10));
     now_s = clock_s();
     next_step_s = now_s + STEP_S * drand48();
     for (double end_s = now_s + strtod(argv[2], NULL); now_s < end_s;) {
+        if (argc > 4) {
+            for (current = functions; current->repeats; current++)
+                for (int i = 0; i < current->repeats; i++)
+                    current->call();
+            continue;
+        }
         double draw = drand48();
         for (current = functions; draw >= current->odds; current++)
             draw -= current->odds;
