@@ -16,6 +16,10 @@
 #include "runtime/runtime.h"
 
 enum {
+    MOST_FRAMES = 1 << 20,
+    // Under `ulimit -v`, addresses that are merely reserved are lost to the program too.
+    CELLS_SHARE = 64,
+    FRAMES_SHARE = 2048, // for each thread
     FIRST_SLOTS = 1024,
     CELLS_A_STEP = 1024, // a whole number of pages
     LINUX_MADV_POPULATE_WRITE = 23,
@@ -30,7 +34,15 @@ static pthread_key_t thread_key;
 static bool has_settings, has_failed;
 static char folder[PATH_MAX - 64];
 static int32_t rank = NO_RANK;
-static uint32_t capacity, backed;
+static uint32_t capacity, backed, most_frames;
+
+// How many things of that size fit in one share of the process's limit, up to `most`.
+static uint32_t fitting_in(int resource, size_t shares, size_t size, uint32_t most)
+{
+    struct rlimit limit;
+    getrlimit(resource, &limit);
+    return limit.rlim_cur / shares / size < most ? (uint32_t)(limit.rlim_cur / shares / size) : most;
+}
 
 void *guest_map(size_t bytes)
 {
@@ -74,10 +86,8 @@ uint32_t cells_add_text(const char *text)
 
 static bool map_cells(int fd)
 {
-    struct rlimit limit;
-    getrlimit(RLIMIT_FSIZE, &limit);
-    capacity =
-        limit.rlim_cur / sizeof(Cell) < MOST_CELLS ? (uint32_t)(limit.rlim_cur / sizeof(Cell)) : MOST_CELLS;
+    capacity = fitting_in(RLIMIT_FSIZE, 1, sizeof(Cell),
+                          fitting_in(RLIMIT_AS, CELLS_SHARE, sizeof(Cell), MOST_CELLS));
     size_t bytes = capacity * sizeof(Cell);
     if (flock(fd, LOCK_EX) < 0 || ftruncate(fd, (off_t)bytes) < 0)
         return false;
@@ -125,7 +135,7 @@ static bool reset_thread(Thread *thread)
 
 static void use_thread(Thread *thread)
 {
-    local = (Local){thread->frames, thread->frames + MOST_FRAMES, thread->edges, thread->cell, thread, true};
+    local = (Local){thread->frames, thread->frames + most_frames, thread->edges, thread->cell, thread, true};
     thread->cell->thread.call = thread->cell->thread.region = thread->cell;
     thread->cell->thread.id = (int32_t)syscall(SYS_gettid);
 }
@@ -137,8 +147,9 @@ bool thread_attach(void)
     Thread *thread = threads;
     while (thread && thread->cell->thread.id)
         thread = thread->next;
-    if (!thread && (thread = guest_map(sizeof *thread)) && !reset_thread(thread)) {
-        munmap(thread, sizeof *thread);
+    size_t bytes = sizeof *thread + (most_frames + 1) * sizeof(Frame);
+    if (!thread && (thread = guest_map(bytes)) && !reset_thread(thread)) {
+        munmap(thread, bytes);
         thread = NULL;
     }
     if (!thread)
@@ -214,6 +225,7 @@ __attribute__((constructor)) static void read_settings(void)
     hooks_are_off = has_failed || getenv(NO_HOOKS_VARIABLE);
     if (has_failed)
         return;
+    most_frames = fitting_in(RLIMIT_AS, FRAMES_SHARE, sizeof(Frame), MOST_FRAMES);
     memcpy(folder, given, strlen(given) + 1);
     for (size_t i = 0; i < sizeof variables / sizeof *variables && rank == NO_RANK; i++)
         if ((given = getenv(variables[i])))

@@ -13,7 +13,6 @@
 #define CALLERS_STACK() ((uintptr_t)__builtin_dwarf_cfa())
 
 enum {
-    MOST_FRAMES = 1 << 20,
     MOST_REGIONS = 1024,
     MOST_JUMPS = 64,
 };
@@ -55,10 +54,10 @@ typedef struct Thread {
     Edges *edges;
     size_t region_count; // may exceed MOST_REGIONS
     size_t jump_count;
-    size_t hidden_calls; // beyond MOST_FRAMES
+    size_t hidden_calls; // beyond the last frame
     OpenRegion regions[MOST_REGIONS];
     Jump jumps[MOST_JUMPS];
-    Frame frames[MOST_FRAMES + 1]; // the first stands for no call
+    Frame frames[]; // the first stands for no call
 } Thread;
 
 // What the hooks' quick paths use. While `top` is not below `limit`, they take their slow ones.
