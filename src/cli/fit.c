@@ -41,6 +41,10 @@ static int read_request(const Arguments *arguments, FitRequest *request, Error *
     request->seed = (uint64_t)seed;
     if (degree > MOST_DEGREE)
         return error_set(error, ERROR_INPUT, "--degree is at most %d", MOST_DEGREE);
+    // This also spares a table whose name was given as the plot's by mistake.
+    const char *plot = arguments_get(arguments, "plot"), *ending = plot ? strrchr(plot, '.') : NULL;
+    if (ending && !strchr(ending, '/') && strcasecmp(ending, ".svg") != 0)
+        return error_set(error, ERROR_INPUT, "--plot draws SVG, so name a .svg file, not %s", plot);
     if (!request->node_type)
         return request->cluster_path ? error_set(error, ERROR_INPUT, "--cluster goes with --type") : 0;
     if (request->output || request->inputs)

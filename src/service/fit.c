@@ -51,6 +51,17 @@ static void find_basis(Fitted *fitted)
         }
 }
 
+// The count of inputs, if there is none such.
+static size_t find_input(const Fit *fit, const char *name)
+{
+    size_t found = fit->input_count;
+    for (size_t i = 0; i < fit->input_count; i++)
+        if (strcmp(name, fit->input_names[i]) == 0 ||
+            (found == fit->input_count && columns_is_short_for(name, fit->input_names[i])))
+            found = i;
+    return found;
+}
+
 static int predict(const char *question, Fitted *fitted, Error *error)
 {
     const Fit *fit = &fitted->answer.fit;
@@ -58,11 +69,11 @@ static int predict(const char *question, Fitted *fitted, Error *error)
     for (char *rest = arena_copy_text(&fitted->points.arena, question), *value;
          (value = strsep(&rest, ","));) {
         const char *name = text_trim(strsep(&value, "="));
-        size_t input = 0, prefix;
-        while (input < fit->input_count && strcasecmp(fit->input_names[input], name) != 0)
-            input++;
-        if (input == fit->input_count || !value ||
-            isnan(prediction.inputs[input] = columns_read_number(text_trim(value), &prefix)))
+        size_t input = find_input(fit, name), prefix;
+        if (value && input == fit->input_count)
+            return error_set(error, ERROR_INPUT, "--predict '%s': %s is no input of the model", question,
+                             name);
+        if (!value || isnan(prediction.inputs[input] = columns_read_number(text_trim(value), &prefix)))
             return error_set(error, ERROR_INPUT,
                              "--predict '%s': give each input as NAME=NUMBER, such as %s=%g", question,
                              fit->input_names[0], fit->polynomial.high[0]);

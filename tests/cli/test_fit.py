@@ -55,9 +55,18 @@ def test_it_warns_outside_the_range_and_of_a_poor_fit(wattflow):
     assert "size=20 is outside the range seen, 1 to 13" in done.stderr and "explains little" in done.stderr
 
 
+def test_numbered_rows_are_no_input_and_headings_may_be_shortened(wattflow):
+    rows = [(number, number // 104, *row) for number, row in enumerate(grid() * 2)]
+    points = table(wattflow, rows, "Run,trial,Ranks,Size (MB),energy_j")
+    fit = wattflow.json("fit", points, "--predict", "ranks=3,size=7")
+    assert len(fit["terms"]) == 10 and fit["predictions"][0]["value"] == approx(cubic(3, 7))
+
+
 def test_a_table_as_a_spreadsheet_saves_it(wattflow):
-    rows = "".join(f"{ranks};-O{size};gcc;{joules};{joules / 50}\r\n".replace(".", ",") for ranks, size, joules in grid())
-    saved = wattflow.write("saved.csv", "\ufeffMy runs\r\n\r\nranks;size;cc;Energy (J);Time (s)\r\n" + rows + ";;;;\r\n")
+    rows = "".join(f"{ranks};-O{size};gcc;{joules};{joules / 50}\r\n".replace(".", ",")
+                   for ranks, size, joules in grid())
+    saved = wattflow.write("saved.csv",
+                           "\ufeffMy runs\r\n\r\nranks;size;cc;Energy (J);Time (s)\r\n" + rows + ";;;;\r\n")
     assert {each["term"]: each["coefficient"] for each in wattflow.json("fit", saved)["terms"]} == approx(CUBIC)
     assert wattflow.json("fit", saved, "--of", "time", "--where", "ranks=2")["points"] == 13
 
@@ -69,8 +78,11 @@ def test_a_table_as_a_spreadsheet_saves_it(wattflow):
     ([(i, round(i / 3, 4), i * i) for i in range(40)], [], "collinear: size follows from"),
     ([(i, i * i, i) for i in range(40)], ["--degree", 2], "collinear at degree 2: the term ranks^2"),
     ([(1, 1, i) for i in range(40)], [], "no parameter varies"), ([], [], "too few points"),
+    ([(i, i % 3, "") for i in range(40)], [], "none has a value for energy_j"),
     ([(i, "gcc12" if i % 2 else "clang14", i) for i in range(40)], [], "no number"),
     (grid(), ["--of", "watts"], "they have ranks, size, energy_j"), (grid(), ["--predict", "ranks=1"], "gives no size"),
+    (grid(), ["--plot", "points.csv"], "name a .svg file"), (grid(), ["--by", "ranks,ranks"], "twice"),
+    (grid(), ["--predict", "ranks=1,sise=2"], "sise is no input"),
     (grid(), ["--degree", 4], "at most 3"), (grid(), ["--where", "ranks=99"], "no point has")])
 def test_refusals_name_the_cause(wattflow, rows, arguments, cause):
     assert cause in wattflow("fit", table(wattflow, rows), *arguments, status=2).stderr

@@ -33,19 +33,21 @@ double columns_read_number(const char *text, size_t *prefix)
     return isfinite(number) ? number : NAN;
 }
 
-// "energy" also finds energy_j and "Energy (J)".
-static uint32_t find_column(const Points *points, const char *name)
+bool columns_is_short_for(const char *name, const char *heading)
 {
     size_t length = strlen(name);
+    if (strncasecmp(heading, name, length) != 0)
+        return false;
+    const char *rest = heading + length + strspn(heading + length, " ");
+    return !*rest || *rest == '(' || *rest == '[' || (*rest == '_' && strlen(rest) == 2);
+}
+
+static uint32_t find_column(const Points *points, const char *name)
+{
     uint32_t found = names_find(&points->columns, name);
-    for (uint32_t i = 0; found == NO_INDEX && i < points->columns.list.count; i++) {
-        const char *heading = names_at(&points->columns, i);
-        if (strncasecmp(heading, name, length) != 0)
-            continue;
-        const char *rest = heading + length + strspn(heading + length, " ");
-        if (!*rest || *rest == '(' || *rest == '[' || (*rest == '_' && strlen(rest) == 2))
+    for (uint32_t i = 0; found == NO_INDEX && i < points->columns.list.count; i++)
+        if (columns_is_short_for(name, names_at(&points->columns, i)))
             found = i;
-    }
     return found;
 }
 
@@ -106,6 +108,18 @@ static bool names_a_result(const char *heading)
            strchr("jsw", tolower((unsigned char)heading[length - 1]));
 }
 
+// Nor is a column that only numbers the rows or the repeats.
+static bool names_a_label(const char *heading)
+{
+    static const char *const labels[] = {"#",      "id",         "index",     "no.",       "rep",
+                                         "repeat", "repetition", "replicate", "row",       "run",
+                                         "run id", "run_id",     "trial",     "unnamed: 0"};
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        if (strcasecmp(heading, labels[i]) == 0)
+            return true;
+    return false;
+}
+
 static int choose_output(Choice *choice, Error *error)
 {
     const Points *points = choice->points;
@@ -124,8 +138,8 @@ static int choose_inputs(Choice *choice, Error *error)
     char *rest = choice->request->inputs ? arena_copy_text(&points->arena, choice->request->inputs) : NULL;
     for (uint32_t i = 0; !rest && i < points->columns.list.count; i++) {
         const char *name = names_at(&points->columns, i);
-        bool is_parameter =
-            is_table ? !names_a_result(name) : names_find(&points->parameters, name) != NO_INDEX;
+        bool is_parameter = is_table ? !names_a_result(name) && !names_a_label(name)
+                                     : names_find(&points->parameters, name) != NO_INDEX;
         if (is_parameter && i != choice->output && varies(points, i))
             vec_push(&choice->inputs, i);
     }
@@ -136,6 +150,10 @@ static int choose_inputs(Choice *choice, Error *error)
         if (column == choice->output)
             return error_set(error, ERROR_INPUT, "%s cannot be fitted to itself",
                              names_at(&points->columns, column));
+        for (size_t i = 0; i < choice->inputs.count; i++)
+            if (choice->inputs.items[i] == column)
+                return error_set(error, ERROR_INPUT, "--by names %s twice",
+                                 names_at(&points->columns, column));
         vec_push(&choice->inputs, column);
     }
     if (choice->inputs.count == 0)
@@ -154,8 +172,10 @@ static int read_column(Points *points, uint32_t column, Error *error)
 {
     const char *first = NULL;
     size_t first_prefix = 0, prefix = 0;
+    bool has_values = false;
     for (size_t i = 0; i < points->rows.count; i++) {
         PointValue value = points_get(points, i, column);
+        has_values |= value.text || !isnan(value.number);
         if (!value.text || !isnan(value.number))
             continue;
         value.number = points->rows.items[i].items[column].number = columns_read_number(value.text, &prefix);
@@ -167,7 +187,9 @@ static int read_column(Points *points, uint32_t column, Error *error)
                              "other inputs with --by",
                              names_at(&points->columns, column), value.text, i + 1);
     }
-    return 0;
+    return has_values ? 0
+                      : error_set(error, ERROR_INPUT, "too few points: none has a value for %s",
+                                  names_at(&points->columns, column));
 }
 
 static void gather(const Choice *choice)
