@@ -72,10 +72,11 @@ static int check_operands(const Arguments *arguments, const Verb *verb, Error *e
     return 0;
 }
 
-int arguments_parse(Arguments *arguments, const Verb *verb, int argc, char **argv, Error *error)
+static int read_options(Arguments *arguments, const Verb *verb, bool wraps_command, int argc, char **argv,
+                        Error *error)
 {
     OptionTable table = {.letters = ":"};
-    if (verb->wraps_command)
+    if (wraps_command)
         memcpy(table.letters, "+:", 3);
     add_options(&table, common_options);
     for (size_t i = 0; i < MOST_OPTION_LISTS; i++)
@@ -89,6 +90,17 @@ int arguments_parse(Arguments *arguments, const Verb *verb, int argc, char **arg
             vec_push(&arguments->options, (GivenOption){option, option->value ? optarg : ""});
         else if (result == 0)
             result = refuse_option(&table, code, argv[optind - 1], error);
+    }
+    return result;
+}
+
+int arguments_parse(Arguments *arguments, const Verb *verb, int argc, char **argv, Error *error)
+{
+    int result = read_options(arguments, verb, verb->wraps_command, argc, argv, error);
+    if (verb->commandless_option && arguments_get(arguments, verb->commandless_option)) {
+        arguments->options.count = 0;
+        optind = 0;
+        result = read_options(arguments, verb, false, argc, argv, error);
     }
     arguments->operands = argv + optind;
     arguments->operand_count = (size_t)(argc - optind);

@@ -163,6 +163,7 @@ const Verb verb_profile = {
     .operands = "-- COMMAND...",
     .most_operands = SIZE_MAX,
     .wraps_command = true,
+    .commandless_option = "show",
     .description =
         "Runs the command, with all its threads and processes, and shares the machine's energy among its\n"
         "functions. A program built with -finstrument-functions also gets exact counts of calls; any other "

@@ -36,6 +36,7 @@ typedef struct {
     const char *operands; // as the usage line shows them
     size_t least_operands, most_operands;
     bool wraps_command; // options end at the first operand, and standard output belongs to the command
+    const char *commandless_option; // with this one, it wraps none after all
     const char *description;
     const char *example;
     const Option *options[MOST_OPTION_LISTS]; // every verb also has --json and --help

@@ -100,6 +100,14 @@ def test_errno_signals_and_descriptors_are_the_programs_own(wattflow, gcc_lives)
     assert "errno 33\n" in report["stdout"] and named(report["functions"])["on_alarm"]["calls"] >= 20
 
 
+def test_a_limit_on_addresses_is_left_to_the_program(wattflow, build):
+    source = wattflow.write("big.c", "#include <stdlib.h>\nvoid *volatile block;\n"
+                            "int deep(int n) { return n ? deep(n - 1) : !(block = malloc(350 << 20)); }\n"
+                            "int main(void) { return deep(20000); }\n")
+    report = profile(wattflow, "sh", "-c", f"ulimit -v 400000; exec '{build(str(source), HOOKS, '-O0')}'")
+    assert calls(report["paths"]) == {"main": 1, "main;deep": 20001}
+
+
 def test_recursion_counts_once_and_costs_no_paths(wattflow, gcc_lives):
     report = as_without(wattflow, gcc_lives, "recurse")
     functions = named(report["functions"])
@@ -130,6 +138,12 @@ def test_the_functions_add_up_to_a_counter_that_moves_in_steps(wattflow, build):
     report = profile(wattflow, build("known_watts.c", HOOKS), counter, 1, 1)
     assert report["energy_basis"] == "measured" and report["energy_j"] == approx(int(counter.read_text()) / 1e6)
     assert all(each["components"]["package"]["energy_j"] == each["energy_j"] for each in report["functions"])
+
+
+def test_looks_that_are_too_slow_for_the_functions_are_named_as_a_cause(wattflow, build):
+    report = profile(wattflow, "--rate", 20, build("known_watts.c", HOOKS), zone(wattflow, 0, "package-0", start_j=0),
+                     0.6, 1)
+    assert any("a higher --rate" in note for note in report["profile_notes"])
 
 
 def test_a_program_that_was_not_rebuilt_is_sampled(wattflow, build):
@@ -258,6 +272,9 @@ def test_folded_stacks_the_tree_and_a_comparison(wattflow, gcc_lives):
                                               named(before["functions"])["c"]["energy_j"])
     assert changes["even"]["before_j"] == 0 and "FUNCTION" in wattflow("compare", "previous", "last").stdout
     assert calls(wattflow.json("profile", "--show", "previous", "last")["paths"])["main"] == 2
+    assert "named twice" in wattflow("profile", "--show", "last", "last", status=2).stderr
+    wattflow("profile", "--show", "previous", "--top", 2, "--folded", "again")
+    assert (wattflow.folder / "again").read_text() == (wattflow.folder / "stacks").read_text()
 
 
 def test_a_damaged_profile_is_refused_and_the_run_still_reports(wattflow, gcc_lives):

@@ -6,8 +6,10 @@
 #include "service/profile/sharing.h"
 
 #define GPU_ENERGY "(GPU)"
-#define CLOSE_POLL_S 0.001 // between reads of a counter while its step is due
-#define NOTABLE_OTHERS 0.1 // of the program's CPU time
+#define CLOSE_POLL_S 0.001   // between reads of a counter while its step is due
+#define NOTABLE_OTHERS 0.1   // of the program's CPU time
+#define NOTABLE_OPEN 0.05    // of the energy
+#define NOTABLE_BLUR_S 0.001 // the variance of sampled time, for each second of the run
 
 enum {
     MOST_STEPS = 1 << 17
@@ -177,12 +179,34 @@ static void fill_tree(Profiler *profiler, Sightings *sightings, CallTree *tree, 
     sharer_free(&sharer);
 }
 
+// Whether much is unresolved that the looks, and not the meter, may have been too slow for.
+static bool wants_quicker_looks(const Sightings *sightings, const CallTree *tree, const Trial *trial)
+{
+    if (!sightings || trial->energy.basis == BASIS_MODELLED)
+        return false;
+    const Timeline *timeline = &sightings->timeline;
+    double blur = 0, *joules = NEW(double, tree->routines.count), open_j = 0;
+    for (size_t i = 0; i < timeline->presences.count; i++)
+        blur += pow(timeline->presences.items[i].blur_s, 2);
+    for (size_t i = 0; i < tree->paths.count; i++)
+        joules[tree->paths.items[i].routine] += tree->paths.items[i].own.joules;
+    for (size_t i = 0; i < tree->routines.count; i++)
+        if (tree->routines.items[i].margin_j > RESOLVED_WITHIN * joules[i])
+            open_j += joules[i];
+    free(joules);
+    return open_j > NOTABLE_OPEN * trial->energy.total_j && blur > NOTABLE_BLUR_S * trial->seconds;
+}
+
 static void fill_profile(Profiler *profiler, Profile *profile)
 {
     const Trial *trial = profiler->trial;
     Watched watched = watcher_finish(profiler->watcher, profile);
     fill_tree(profiler, watched.functions, &profile->functions, profile);
     fill_tree(profiler, watched.regions, &profile->regions, profile);
+    if (wants_quicker_looks(watched.functions, &profile->functions, trial) ||
+        wants_quicker_looks(watched.regions, &profile->regions, trial))
+        profile_note(profile, "some functions or regions come and go between samples; a higher --rate or a "
+                              "longer run may resolve them");
     if (names_find(&profile->functions.texts, GPU_ENERGY) != NO_INDEX && !watched.regions)
         profile_note(profile,
                      "GPU kernels run late, so their energy goes to no function; mark regions to divide it");
