@@ -19,6 +19,7 @@ typedef enum {
     CONDOR_ABORTED = 9,
     CONDOR_HELD = 12,
     CONDOR_RELEASED = 13,
+    CONDOR_NODE_EXECUTING = 14, // a part of a parallel job
     CONDOR_POST_SCRIPT_ENDED = 16,
     CONDOR_DISCONNECTED = 22,
     CONDOR_RECONNECT_FAILED = 24,

@@ -210,6 +210,18 @@ def test_what_an_event_log_shows_only_in_part_is_named(wattflow):
         wattflow, logs.htcondor()[20:], status=2).stderr
 
 
+def test_a_noop_node_is_done_and_a_parallel_job_is_named(wattflow):
+    wattflow.write("log.dag", logs.dag() + "JOB gate none.sub NOOP\nPARENT merge_ID4 CHILD gate\n")
+    noop = (logs.submitted(0, 100, "gate") + logs.terminated(0, 100, 0)).replace("000.000.000", "000.2147483647.001")
+    wattflow.write("log.dag.nodes.log", logs.htcondor() + noop)
+    run = wattflow.json("import", "log.dag")
+    assert (run["state"], run["done"], run["has_edges"], run["notes"]) == ("succeeded", 5, True, [])
+    assert wattflow.json("simulate", "last", "--policy", "stock")["makespan_s"] == 100
+    part = logs.event(14, 1, 0, "Node 0 executing on host: <10.0.1.1:9618>")
+    run = load(wattflow, logs.htcondor().replace("001 (001", part + "001 (001"))
+    assert "'split_ID1' is a parallel job" in run["notes"][0]
+
+
 def test_quotes_in_the_names_of_slurm_jobs_swallow_no_rows(wattflow):
     run = load(wattflow, logs.sacct().replace("|spli|", '|"spli|').replace("|merg|", '|merg"|'))
     assert (run["tasks"], run["energy_j"]) == (4, approx(JOULES))

@@ -9,6 +9,7 @@ enum {
     // A post script's event comes soon after its job's, so only so many attempts wait for one.
     HELD_ATTEMPTS = 1024,
     SLOT_BITS = 18,
+    NOOP_CLUSTER = 0, // for a NOOP node DAGMan itself logs a submission and a success, with nothing between
 };
 
 // A job that is in the queue.
@@ -58,7 +59,7 @@ static Queued *enqueue(const char *path, const CondorEvent *event)
     char name[sizeof event->dag_node + 32];
     if (!*event->dag_node)
         snprintf(name, sizeof name, "%u.%u", event->cluster, event->proc);
-    else if (event->proc > 0)
+    else if (event->proc > 0 && event->cluster != NOOP_CLUSTER)
         snprintf(name, sizeof name, "%s.%u", event->dag_node, event->proc);
     else
         memcpy(name, event->dag_node, strlen(event->dag_node) + 1);
@@ -119,6 +120,8 @@ static int end_attempt(Reader *reader, Queued *job, const CondorEvent *event, Ou
     entry->gpus = event->gpus;
     entry->memory_bytes = event->memory_mib * 0x1p20;
     entry->is_chore &= isnan(event->cores);
+    if (job->is_dag_node && event->cluster == NOOP_CLUSTER && job->start_us == NO_TIME)
+        entry->job.state = JOB_CACHED;
     job->has_run = true;
     job->start_us = NO_TIME;
     job->ready_us = event->time_us;
@@ -196,6 +199,11 @@ static int follow_job(Reader *reader, Queued **slot, const CondorEvent *event, E
     switch (event->kind) {
     case CONDOR_EXECUTING:
         return begin_attempt(reader, job, event, error);
+    case CONDOR_NODE_EXECUTING:
+        notes_add(&reader->log->notes, (Place){reader->events.path, event->line},
+                  "'%s' is a parallel job, and counts as if it had one node, so its energy is too low",
+                  job->name);
+        return 0;
     case CONDOR_IMAGE_SIZE:
         job->peak_memory_bytes = fmaxf(job->peak_memory_bytes, (float)event->usage.peak_memory_bytes);
         return 0;
@@ -223,7 +231,8 @@ static int submit(Reader *reader, Queued **slot, const CondorEvent *event, Error
         return error_set(error, ERROR_INPUT,
                          "%s:%u: job %u.%u is submitted here, after it has run; give the oldest file first",
                          reader->events.path, event->line, event->cluster, event->proc);
-    memcpy(reader->submit_address, event->address, sizeof reader->submit_address);
+    if (event->cluster != NOOP_CLUSTER)
+        memcpy(reader->submit_address, event->address, sizeof reader->submit_address);
     Queued *earlier = *slot;
     *slot = enqueue(reader->events.path, event);
     if (!earlier)
