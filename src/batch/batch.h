@@ -40,6 +40,7 @@ typedef struct {
     VEC(BatchNode) nodes;       // those that the pool knows to be up, in order of name; may be seconds old
     VEC(BatchNode) sleepers;    // those that are off, and that someone else wakes for a job that waits
     VEC(const char *) managers; // the hosts that the pool cannot do without
+    bool has_watts;             // the system gathers them, for the kind of meter that has its name
     bool is_unreachable;        // after a look() that failed: its address is known, and nothing is there
     Arena arena;
 } BatchSurvey;

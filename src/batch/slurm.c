@@ -67,7 +67,7 @@ static void add_manager(BatchSurvey *survey, SlurmNodes *nodes, const char *sett
             vec_push(&survey->managers, nodes->list.items[i].node.name);
 }
 
-static int find_managers(BatchSurvey *survey, SlurmNodes *nodes, Error *error)
+static int read_config(BatchSurvey *survey, SlurmNodes *nodes, Error *error)
 {
     static const char *const keys[] = {"SlurmctldHost[0]", "SlurmctldHost[1]", "SlurmctldHost[2]",
                                        "AccountingStorageHost", "AccountingStorageBackupHost"};
@@ -75,6 +75,7 @@ static int find_managers(BatchSurvey *survey, SlurmNodes *nodes, Error *error)
     int result = slurm_run(&config, error, "scontrol", "show", "config");
     for (size_t i = 0; result == 0 && i < COUNT_OF(keys); i++)
         add_manager(survey, nodes, slurm_setting(config.items, keys[i], &nodes->arena));
+    survey->has_watts = result == 0 && slurm_energy_source(config.items, &nodes->arena);
     vec_free(&config);
     return result;
 }
@@ -83,7 +84,7 @@ static int survey_cluster(const char *user, BatchSurvey *survey, Error *error)
 {
     SlurmNodes nodes;
     *survey = (BatchSurvey){0};
-    int result = read_nodes(NULL, user, &nodes, error) < 0 ? -1 : find_managers(survey, &nodes, error);
+    int result = read_nodes(NULL, user, &nodes, error) < 0 ? -1 : read_config(survey, &nodes, error);
     for (size_t i = 0; result == 0 && i < nodes.list.count; i++) {
         const SlurmNode *node = &nodes.list.items[i];
         if (is_up(node))

@@ -20,6 +20,8 @@ bool slurm_next_row(char **table, const char **fields, size_t count);
 const char *slurm_value(const char *text, const char *key, Arena *arena);
 // The value of a line "KEY = VALUE" of `scontrol show config`, or "" also for "(null)".
 const char *slurm_setting(const char *config, const char *key, Arena *arena);
+// The plugin by which the controller keeps each node's watts up to date, or NULL.
+const char *slurm_energy_source(const char *config, Arena *arena);
 // Whether a list such as idle+drain or main*,gpu has the word.
 bool slurm_lists(const char *list, const char *word);
 // The GPUs in a list such as gpu:a100:4(S:0-1),nic:1 or gres:gpu:2.

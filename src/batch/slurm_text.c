@@ -99,3 +99,10 @@ int slurm_expand(const char *hosts, Text *names, Error *error)
 {
     return slurm_run(names, error, "scontrol", "show", "hostnames", hosts);
 }
+
+const char *slurm_energy_source(const char *config, Arena *arena)
+{
+    const char *source = slurm_setting(config, "AcctGatherEnergyType", arena);
+    bool is_polled = strtol(slurm_setting(config, "AcctGatherNodeFreq", arena), NULL, 10) > 0;
+    return is_polled && *source && !strstr(source, "none") ? source : NULL;
+}

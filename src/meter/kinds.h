@@ -16,7 +16,7 @@ typedef struct {
 } MeterKind;
 
 extern const MeterKind snmp_meter, ipmi_meter, redfish_meter, shelly_meter, tasmota_meter, prometheus_meter,
-    command_meter, serial_meter, wattsup_meter;
+    command_meter, serial_meter, wattsup_meter, slurm_meter;
 
 #define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define NO_KEYS ((const char *const[]){NULL})

@@ -10,9 +10,9 @@
 #define SHORTEST_INTERVAL_S 0.01
 #define LONGEST_INTERVAL_S 60 // RAPL could wrap twice in much more
 
-static const MeterKind *const kinds[] = {&snmp_meter,    &ipmi_meter,    &redfish_meter,
-                                         &shelly_meter,  &tasmota_meter, &prometheus_meter,
-                                         &command_meter, &serial_meter,  &wattsup_meter};
+static const MeterKind *const kinds[] = {&snmp_meter,    &ipmi_meter,       &redfish_meter, &shelly_meter,
+                                         &tasmota_meter, &prometheus_meter, &command_meter, &serial_meter,
+                                         &wattsup_meter, &slurm_meter};
 static const char *const common_keys[] = {"kind", "interval", "sum", "max_watts", NULL};
 
 typedef struct {

@@ -191,7 +191,7 @@ class Slurm(Pool):
         return [what if node else (what, name) for _, what, name in lines if node in (None, name)]
 
     def condition(self, node):
-        return self.tool("sinfo", "-hN", "-n", f"{node},{node}", "-O", "StateComplete: ,Reason:").strip()
+        return self.tool("sinfo", "-hN", "-n", f"{node},{node}", "-O", "StateComplete: ,Reason:").splitlines()[0]
 
     def is_powered(self, node):
         return bool((self.folder / "nodes" / node / "supply").read_text())

@@ -15,7 +15,7 @@ MAY_INCLUDE = {
     "batch": BELOW | {"device"},
     "modules": set(),
     "device": {"base", "modules"},
-    "meter": BELOW | {"device"},
+    "meter": BELOW | {"device", "batch"},
     "lever": BELOW | {"device"},
     "switch": BELOW | {"device", "batch", "meter"},
     "wrapper": BELOW | {"meter"},

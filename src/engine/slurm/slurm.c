@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/inotify.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -160,10 +161,12 @@ static int work_until(Slurm *slurm, bool (*is_done)(const Slurm *slurm), Error *
     Desk *desk = &slurm->desk;
     int64_t began_us = clock_steady_us(), then_us = desk->now_us;
     int result = 0;
+    bool was_woken = false;
     while (result == 0 && !is_done(slurm)) {
         result = slurm->is_replaying ? slurm_keep_up(slurm, error) : work(desk, error);
-        if (result == 0 && !is_done(slurm) &&
-            (desk_sleep(desk, NEVER_US) || desk->now_us - then_us > CLEARING_US))
+        if (result == 0 && !is_done(slurm))
+            was_woken |= desk_sleep(desk, NEVER_US);
+        if (result == 0 && !is_done(slurm) && desk->now_us - then_us > CLEARING_US)
             result = error_set(
                 error, ERROR_FAILED,
                 "some jobs of %s may still be in Slurm's queue; squeue lists them as '" SLURM_JOB_NAME "'",
@@ -171,6 +174,9 @@ static int work_until(Slurm *slurm, bool (*is_done)(const Slurm *slurm), Error *
         desk->now_us = then_us + clock_steady_us() - began_us;
     }
     desk->now_us = slurm->listed_us = then_us;
+    // That news was for the loop.
+    if (was_woken)
+        eventfd_write(desk->setup.wake_fd, 1);
     return result;
 }
 

@@ -1,5 +1,7 @@
 #include "service/pool/site.h"
 
+#include <string.h>
+
 #include "engine/batch/desk.h"
 #include "service/pool/census.h"
 
@@ -20,6 +22,24 @@ static void tell_census(const PoolSite *site, uint32_t added)
                      settings->nodes_file, added, cluster->nodes[cluster->node_count - added].name);
 }
 
+// A node that has no meter in the settings gets the batch system's.
+static int add_meters(const PoolSite *site, Error *error)
+{
+    Settings *settings = site->setup.settings;
+    const Cluster *cluster = &settings->cluster;
+    for (Node *node = cluster->nodes; node < cluster->nodes + cluster->node_count; node++) {
+        const BatchNode *seen = batch_survey_find(&site->survey, node->name);
+        if (node->meter || !seen)
+            continue;
+        char *text = text_format("{kind: %s, node: '%s'}", site->setup.system->name, seen->name);
+        node->meter = yaml_parse(&settings->arena, site->setup.system->name, text, strlen(text), error);
+        free(text);
+        if (!node->meter)
+            return -1;
+    }
+    return 0;
+}
+
 int site_open(PoolSite *site, const SiteSetup *setup, Error *error)
 {
     *site = (PoolSite){.setup = *setup};
@@ -36,6 +56,8 @@ int site_open(PoolSite *site, const SiteSetup *setup, Error *error)
         setup->engine->narrow(settings, setup->workflow, &site->survey, error) < 0)
         return -1;
     tell_census(site, census_merge(settings, &site->survey));
+    if (site->survey.has_watts && add_meters(site, error) < 0)
+        return -1;
     SwitchboardSetup switching = {
         setup->system,  &settings->cluster,       &site->survey, settings->nodes_file, setup->power_cap_w,
         setup->grace_s, .wake_fd = setup->wake_fd};

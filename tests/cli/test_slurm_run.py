@@ -1,0 +1,121 @@
+"""What is Slurm's own in a run: requests, limits, pins on a busy cluster, and steps inside an allocation."""
+import json
+import shutil
+
+import pytest
+import slurm_work
+from live import read, script, task, wait_for, workflow
+from pool_work import PATIENCE_S, Work
+from pools import Slurm
+from slurm_work import Allocation
+
+pytestmark = pytest.mark.xdist_group("slurm")
+SHOW = "squeue -h -j $SLURM_JOB_ID -O 'Partition: ,Account: ,TimeLimit: ,MinMemory: ,NumCPUs: ,tres-per-node:'"
+
+
+@pytest.fixture
+def user(pools):
+    pool = pools(Slurm)
+    yield pool.user()
+    pool.mend()
+
+
+def run(user, *arguments, **options):
+    return user.json("run", "--engine", "slurm", *arguments, **options)
+
+
+def test_requests_come_from_the_settings_and_the_workflow(user):
+    user.write("wattflow.yml", "slurm: {account: lab, time_limit: 90s, memory: 1GiB,\n"
+                               "  kinds: {train: {partition: cards, gpus: 1}}}")
+    user.write("w.makeflow", "plain:\n\t./show plain\n\nCATEGORY=train\ntrained:\n\t./show trained\n\n"
+                             "CATEGORY=big\nCORES=2\nMEMORY=300\nWALL_TIME=600\nSBATCH_ACCOUNT=grant\n"
+                             "export SBATCH_ACCOUNT\nown:\n\t./show own\n")
+    user.env.update(SQUEUE_STATES="PENDING", SINFO_PARTITION="none", SBATCH_WAIT="1")
+    script(user, "show", f"unset SQUEUE_STATES; {SHOW} > $1")
+    run(user, "w.makeflow")
+    assert read(user, "plain").split() == ["main", "lab", "2:00", "1G", "1", "N/A"]
+    assert read(user, "trained").split() == ["cards", "lab", "2:00", "1G", "1", "gres:gpu:1"]
+    assert read(user, "own").split() == ["main", "grant", "10:00", "300M", "2", "N/A"]
+
+
+@pytest.mark.parametrize("settings, words", [
+    ("{partition: nowhere}", "partition 'nowhere'"), ("{time_limit: 30}", "needs its unit"),
+    ("{memory: 4000}", "needs its unit"), ("{partiton: main}", "did you mean 'partition'")])
+def test_a_wrong_request_is_refused_before_any_job(user, settings, words):
+    user.write("wattflow.yml", f"slurm: {settings}")
+    workflow(user, task("a", "true"))
+    assert words in run(user, "w.json", status=2)["error"]
+
+
+def test_a_job_that_slurm_refuses_fails_with_slurms_words(user):
+    user.write("wattflow.yml", "slurm: {constraint: quantum}")
+    workflow(user, task("a", "true"))
+    assert "Invalid feature" in json.dumps(run(user, "w.json", status=1)["failures"])
+
+
+def test_a_limit_on_submitted_jobs_only_slows_the_run(user):
+    """Such a limit takes slurmdbd, so a stand-in answers as sbatch does then."""
+    script(user, "bin/sbatch", '[ "$(squeue -h | wc -l)" -lt 2 ] && exec ' + shutil.which("sbatch") + ' "$@"\n'
+           'echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1')
+    user.env["PATH"] = f"{user.folder}/bin:{user.env['PATH']}"
+    work = Work(user, width=3, waiting=["middle0", "middle1", "middle2"]).start("run")
+    work.await_words("takes no more jobs")
+    work.finish()
+    assert len(work.starts()) == 5
+
+
+def test_a_task_does_not_wait_for_a_node_that_someone_else_has_taken(user):
+    user.write("wattflow.yml", "nodes: [{name: node1, cores: 2, speed: 9, idle_watts: 1, busy_watts: 2},\n"
+                               "  {name: 'node[2-3]', cores: 2, speed: 1, idle_watts: 1, busy_watts: 90}]")
+    work = Work(user, width=1, waiting=["first"]).start("run")
+    assert work.await_start("first") == "node1"
+    other = user.pool.administrator()
+    other.tool("sbatch", "-w", "node1", "--exclusive", "--wrap", "until [ -e leave ]; do sleep 0.2; done")
+    work.finish()
+    other.write("leave", "")
+    assert "node1" not in work.starts()[1:]
+
+
+def test_inside_an_allocation_tasks_are_steps_and_spare_nodes_go_back(user):
+    work = Work(user, width=6, waiting=[*(f"middle{i}" for i in range(6)), "last"])
+    allocation = Allocation(user, 3, "w.dag")
+    wait_for(lambda: len(work.starts()) == 7, PATIENCE_S, 0.1)
+    assert sorted(work.starts()[1:]) == sorted(user.pool.nodes * 2) and user.pool.jobs() == [allocation.id]
+    assert allocation.nodes() == user.pool.nodes
+    lingering = next(name for name in work.middles if work.starts(name) == ["node3"])
+    work.let_go(*(name for name in work.middles if name != lingering))
+    wait_for(lambda: allocation.nodes() == ["node1", "node3"], PATIENCE_S, 0.2)
+    work.let_go(lingering)
+    work.await_start("last")
+    work.let_go()
+    assert allocation.finish()["done"] == 8 and work.is_right() and len(work.starts()) == 8
+    assert "gave node2 back" in allocation.said() and list(user.folder.glob(".wattflow*")) == []
+
+
+def test_a_step_that_fails_is_shown(user):
+    workflow(user, task("bad", "echo it broke >&2; exit 3"), task("wide", "true", coreCount=2))
+    summary = Allocation(user, 1, "w.json", "--engine", "slurm").finish(status=1)
+    assert [(failure["task"], failure["exit_status"]) for failure in summary["failures"]] == [("bad", 3)]
+    assert "it broke" in json.dumps(summary["failures"]) and summary["done"] == 1
+
+
+def test_wattflow_is_killed_with_nodes_off(user):
+    slurm_work.wattflow_is_killed_with_nodes_off(user.pool.administrator())
+
+
+def test_slurms_watts_are_read_and_shared_with_another_user(user):
+    """No sensor is here, so a stand-in adds one to what scontrol says."""
+    script(user, "bin/scontrol", shutil.which("scontrol") + ' "$@" | sed "s/CurrentWatts=0/CurrentWatts=100/; '
+           's|energy/none|energy/ipmi|; /^AcctGatherNodeFreq/s/= 0/= 30/"')
+    user.env["PATH"] = f"{user.folder}/bin:{user.env['PATH']}"
+    user.write("wattflow.yml", "slurm: {partition: cards}")
+    other = user.pool.administrator()
+    other.tool("sbatch", "-p", "cards", "--wrap", "touch begun; until [ -e leave ]; do sleep 0.2; done")
+    wait_for((other.folder / "begun").exists, PATIENCE_S, 0.1)
+    workflow(user, task("a", "sleep 1"))
+    summary = run(user, "w.json")
+    other.write("leave", "")
+    assert summary["energy_basis"] == "measured"
+    assert summary["energy_j"] == pytest.approx(100 * summary["makespan_s"], rel=0.01)
+    parts = summary["energy_parts"]
+    assert 0 < parts["tasks_j"] <= parts["others_j"] and sum(parts.values()) == pytest.approx(summary["energy_j"])
