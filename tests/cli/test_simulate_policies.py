@@ -107,6 +107,14 @@ def test_a_node_with_a_real_switch_never_boots_for_free(wattflow):
     assert [row.end - row.start for row in read_schedule(wattflow.folder / "out.csv") if row.event == "boot"] == [120]
 
 
+@pytest.mark.parametrize("seconds, is_needed", [(1000, False), (1130, True)])
+def test_a_costly_node_waits_until_the_first_tasks_show_whether_it_is_needed(wattflow, seconds, is_needed):
+    cluster = pool((2, {}), (1, {"idle_watts": 200, "busy_watts": 400}))
+    world = World(wattflow, stages(("a", 48, seconds)), cluster, history=stages(("a", 48, 1090)))
+    outcome = world.simulate("--deadline", 6600)
+    assert outcome["goal_met"] and bool(outcome.events("run", "n3")) == is_needed
+
+
 def kinds_on(outcome, node):
     return {row.task.split("_")[0] for row in outcome.events("run", node)}
 

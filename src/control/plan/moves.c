@@ -153,6 +153,34 @@ void move_reopen(const Outlook *outlook, Plan *plan, bool only_on)
             plan->windows[node] = WINDOW_OPEN;
 }
 
+void move_defer(const Outlook *outlook, Plan *plan)
+{
+    uint32_t group = outlook->pool.hosts[outlook->thrifty_order[0]].group;
+    double ready = 0, seconds = 0;
+    for (const Job *job = outlook->jobs; job < outlook->jobs + outlook->job_count; job++)
+        if (!job->is_join && job->unmet == 0) {
+            ready++;
+            seconds += job->demand.work * job->demand.paces[group];
+        }
+    for (uint32_t node = 0; node < plan->node_count; node++) {
+        Window *window = &plan->windows[node];
+        if (outlook->pool.hosts[node].group == group || window->from_s > outlook->now_s ||
+            window_is_closed(*window, outlook->now_s))
+            continue;
+        double wait_s = 1.2 * seconds / most(ready, 1) + outlook->nodes[node].boot_s;
+        *window = (Window){outlook->now_s + wait_s, window->until_s + wait_s};
+    }
+}
+
+void move_do_without(const Outlook *outlook, Plan *plan)
+{
+    const Host *hosts = outlook->pool.hosts;
+    for (uint32_t node = 0; node < plan->node_count; node++)
+        if (hosts[node].group != hosts[outlook->thrifty_order[0]].group && hosts[node].state == NODE_OFF &&
+            !window_is_closed(plan->windows[node], outlook->now_s))
+            plan->windows[node] = WINDOW_CLOSED;
+}
+
 static void shift_wakes(Move *move)
 {
     const Outlook *outlook = move->outlook;

@@ -2,6 +2,8 @@
 
 #include "control/numbers.h"
 
+#define DEFERRAL_WORTH 0.015 // as a share of the energy
+
 // What a change must gain, so that noise in the futures does not switch nodes back and forth.
 static double least_gain(const Outlook *outlook)
 {
@@ -30,19 +32,40 @@ static bool is_prudent(const Outlook *outlook, const Plan *plan)
     return isinf(from_s) || pool_is_limited(&outlook->pool) || cores_open >= cores_needed;
 }
 
-static void try_candidate(Search *search)
+static void try_for_gain(Search *search, double gain)
 {
     if (plan_equal(&search->candidate.plan, &search->best.plan) ||
         !is_prudent(&search->outlook, &search->candidate.plan))
         return;
-    appraise(&search->appraiser, &search->candidate, &search->best);
-    if (!(search->candidate.cost < search->best.cost - least_gain(&search->outlook)))
+    appraise(&search->appraiser, &search->candidate, gain < 0 ? NULL : &search->best);
+    if (!(search->candidate.cost < search->best.cost - gain))
         return;
     Appraisal loser = search->best;
     search->best = search->candidate;
     search->candidate = loser;
     search->improved = true;
     appraiser_focus(&search->appraiser, &search->best);
+}
+
+static void try_candidate(Search *search)
+{
+    try_for_gain(search, least_gain(&search->outlook));
+}
+
+// The first tasks to end show how far off the earlier run's times are. Costly nodes that can wait for that at
+// little cost may then turn out not to be needed.
+static void try_deferring(Search *search)
+{
+    const Outlook *outlook = &search->outlook;
+    if (outlook->has_news || outlook->staged || outlook->stake_count)
+        return;
+    if (outlook->now_s > outlook->start_s) {
+        move_do_without(outlook, &search->candidate.plan);
+        try_candidate(search);
+    } else if (outlook->future_count > 1) {
+        move_defer(outlook, &search->candidate.plan);
+        try_for_gain(search, -DEFERRAL_WORTH);
+    }
 }
 
 static void fit_sleep(Search *search, double share)
@@ -92,7 +115,8 @@ void search_begin(Search *search, const Plan *plan, Thoroughness thoroughness, R
             ? outlook->pool.count
             : 0;
     search->seed_order = 0;
-    search->opening_moves = thoroughness.moves ? 5 : 0;
+    search->may_change = thoroughness.moves > 0;
+    search->opening_moves = search->may_change ? 5 : 0;
     search->random = random;
 }
 
@@ -123,6 +147,8 @@ bool search_advance(Search *search, size_t effort)
                 fit_sleep(search, 0);
             try_candidate(search);
         } else {
+            if (search->may_change)
+                try_deferring(search);
             return true;
         }
     }

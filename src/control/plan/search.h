@@ -14,7 +14,7 @@ typedef struct {
     Appraiser appraiser;
     Appraisal best, candidate;
     Verdict before; // the median of the plan that it started from
-    bool improved;
+    bool may_change, improved;
     Thoroughness left;
     uint32_t seed_nodes, seed_order, opening_moves;
     Random random;
