@@ -68,14 +68,16 @@ def test_what_only_htcondor_honours_stops_a_run_here_but_not_steer(user):
     assert read(user, "said") == "node1.test\n"
 
 
-def test_retries_scripts_and_subdags_keep_working(user):
+def test_retries_scripts_subdags_and_local_jobs_keep_working(user):
     case = Case('JOB A s.sub\nVARS A status="1,0"\nRETRY A 1\nSCRIPT PRE A step 0 pre\nJOB N s.sub NOOP\n'
                 "SUBDAG EXTERNAL S inner.dag\nSCRIPT POST S step 0 post $RETURN\nPARENT A N CHILD S\n",
-                "pre\nA\npre\nA\nX\npost 0", files={"inner.dag": "JOB X s.sub\n"})
+                "pre\nA\npre\nA\nX\nL\npost 0",
+                files={"inner.dag": "JOB X s.sub\nJOB L local.sub\nPARENT X CHILD L\n",
+                       "local.sub": "universe = local\nexecutable = step\narguments = 0 L\nqueue\n"})
     case.write(user.folder)
     summary = user.json("steer", "main.dag", *PINNED)
     assert case.observed(user.folder, True) == case.expected()
-    assert (summary["tasks"], summary["done"], summary["failed"]) == (4, 4, 0)
+    assert (summary["tasks"], summary["done"], summary["failed"]) == (5, 5, 0)
 
 
 def test_a_planned_folder_goes_on_after_a_stop_and_is_attached_to_again(user):
