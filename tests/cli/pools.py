@@ -63,7 +63,7 @@ class User(Wattflow):
 
 class Pool:
     """A subclass names its `engine` and `testbed`, gives in `WHERE` a shell command that prints a job's node, and
-    has jobs(), hold(), release(), kill_node(), revive_node() and scheduler_away()."""
+    has jobs(), remove_jobs(), hold(), release(), kill_node(), revive_node() and scheduler_away()."""
 
     def __init__(self, nodes, slots, **options):
         self.nodes = [f"node{number}" for number in range(1, nodes + 1)]
@@ -102,6 +102,15 @@ class Pool:
         """With a new, empty home."""
         return User(self, name or self.env["TESTBED_USER"])
 
+    @contextmanager
+    def tidy_user(self):
+        """For one test, which fails if it leaves a job. The next finds none all the same."""
+        try:
+            yield self.user()
+            wait_for(lambda: not self.jobs(), 60, 0.2)
+        finally:
+            self.remove_jobs()
+
 
 class Htcondor(Pool):
     engine, testbed = "htcondor", TESTBEDS / "htcondor-pool"
@@ -110,6 +119,10 @@ class Htcondor(Pool):
     def jobs(self):
         return self.tool("condor_q", "-allusers", "-constraint", "JobUniverse == 5 && JobStatus != 4",
                          "-af:j", "JobStatus").splitlines()
+
+    def remove_jobs(self):
+        for force in [], ["-forcex"]:
+            subprocess.run(["condor_rm", *force, "-all"], env={**os.environ, **self.env}, capture_output=True)
 
     def hold(self):
         self.tool("condor_hold", "-constraint", "JobUniverse == 5 && JobStatus == 2")
@@ -152,6 +165,10 @@ class Slurm(Pool):
 
     def jobs(self, *which):
         return self.tool("squeue", "-h", "-o", "%i", *which).split()
+
+    def remove_jobs(self):
+        if jobs := self.jobs():
+            self.tool("scancel", *jobs)
 
     def hold(self):
         self.held = ",".join(self.jobs("-t", "R"))
@@ -204,8 +221,7 @@ class Slurm(Pool):
 
     def mend(self):
         """Whatever a test has left, the next finds every node up, no job and no events."""
-        if jobs := self.jobs():
-            self.tool("scancel", *jobs)
+        self.remove_jobs()
         for node in self.nodes:
             if not self.is_powered(node):
                 self.control("power", "on", node)

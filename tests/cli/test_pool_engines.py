@@ -14,9 +14,8 @@ ODD_WORDS = ["two words", "it's", '"quoted"', "$(x)", "$$(Name)", "`id`", "a\nb"
 
 @pytest.fixture(params=EVERY_SYSTEM)
 def user(request, pools):
-    pool = pools(request.param)
-    yield pool.user()
-    wait_for(lambda: not pool.jobs(), PATIENCE_S, 0.2)
+    with pools(request.param).tidy_user() as user:
+        yield user
 
 
 def run(user, *arguments, **options):

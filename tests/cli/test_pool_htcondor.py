@@ -15,9 +15,8 @@ PINNED = ["--max-nodes", 1]
 
 @pytest.fixture
 def user(pools):
-    pool = pools(Htcondor)
-    yield pool.user()
-    wait_for(lambda: not pool.jobs(), PATIENCE_S, 0.2)
+    with pools(Htcondor).tidy_user() as user:
+        yield user
 
 
 def test_files_are_transferred(user):

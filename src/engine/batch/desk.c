@@ -177,11 +177,15 @@ bool desk_is_absent(const Desk *desk, uint32_t node)
     return node != NO_INDEX && desk->absent_since_us[node] != NEVER_US;
 }
 
+int64_t desk_patience_us(int64_t age_us)
+{
+    return age_us / 4 < MOST_PATIENCE_US ? age_us / 4 : MOST_PATIENCE_US;
+}
+
 bool desk_gives_up(const Desk *desk, uint32_t node, int64_t started_us)
 {
     if (!desk_is_absent(desk, node))
         return false;
-    int64_t since_us = desk->absent_since_us[node], at_stake_us = (since_us - started_us) / 4;
-    return since_us >= started_us &&
-           desk->now_us - since_us >= (at_stake_us < MOST_PATIENCE_US ? at_stake_us : MOST_PATIENCE_US);
+    int64_t since_us = desk->absent_since_us[node];
+    return since_us >= started_us && desk->now_us - since_us >= desk_patience_us(since_us - started_us);
 }

@@ -66,6 +66,7 @@ uint32_t desk_find_node(const Desk *desk, const char *host);
 // The node that the engine is to keep this task to, or NO_INDEX.
 uint32_t desk_pin(const Desk *desk, const Action *action);
 bool desk_is_absent(const Desk *desk, uint32_t node);
-// Whether a job that began at that time on that node is given up for dead. The more work would be lost by a
-// mistake, the longer a silent node is waited for.
+// How long to wait for a silent job of that age: the more work a mistake would lose, the longer.
+int64_t desk_patience_us(int64_t age_us);
+// Whether a job that began at that time on that node is given up for dead.
 bool desk_gives_up(const Desk *desk, uint32_t node, int64_t started_us);

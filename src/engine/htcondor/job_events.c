@@ -146,6 +146,9 @@ static int see_event(void *context, const CondorEvent *event, Error *error)
     if (!job)
         return 0;
     job->heard_us = jobs->desk.now_us;
+    if (event->kind == CONDOR_RECONNECTED || event->kind == CONDOR_EXECUTING || event_is_interruption(event))
+        job->is_disconnected = false;
+    job->is_disconnected |= event->kind == CONDOR_DISCONNECTED;
     if (event->kind == CONDOR_EXECUTING)
         see_start(jobs, job, event);
     else if (event->kind == CONDOR_RELEASED)

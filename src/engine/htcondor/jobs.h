@@ -38,7 +38,8 @@ typedef struct {
     int32_t priority;
     JobStage stage;
     bool is_held, is_overdue;
-    bool is_doomed; // it is to be removed, and then ends with `doom` whatever else is logged
+    bool is_disconnected; // since `heard_us`
+    bool is_doomed;       // it is to be removed, and then ends with `doom` whatever else is logged
     Outcome doom;
     bool was_asked_to_go, is_being_removed, is_being_listed;
     uint32_t times_unlisted;

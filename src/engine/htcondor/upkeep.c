@@ -7,8 +7,9 @@
 #include "engine/htcondor/jobs.h"
 
 #define LISTING_GAP_US (30 * SECOND_US)
-#define SETTLING_US SECOND_US        // an eviction may be the first word of a hold or a removal
-#define FAREWELL_US (45 * SECOND_US) // for a live node to end a job
+#define SETTLING_US SECOND_US            // an eviction may be the first word of a hold or a removal
+#define FAREWELL_US (45 * SECOND_US)     // for a live node to end a job
+#define RECONNECTING_US (30 * SECOND_US) // for three tries
 #define OVERDUE_US (600 * SECOND_US)
 #define CLEARING_US (60 * SECOND_US)
 
@@ -24,7 +25,8 @@ static bool is_due_for_removal(const Jobs *jobs, const Job *job, bool by_force)
         job->removal != (by_force ? REMOVAL_AGREED : REMOVAL_NONE))
         return false;
     if (by_force)
-        return desk_is_absent(&jobs->desk, job->node) || jobs->desk.now_us - job->removed_us >= FAREWELL_US;
+        return job->is_disconnected || desk_is_absent(&jobs->desk, job->node) ||
+               jobs->desk.now_us - job->removed_us >= FAREWELL_US;
     return job->doom != OUTCOME_LOST || (!job->is_held && jobs->desk.now_us - job->heard_us >= SETTLING_US);
 }
 
@@ -125,6 +127,15 @@ static void tell_if_overdue(Jobs *jobs, Job *job)
         jobs->jobs.items[i].is_overdue = true;
 }
 
+// HTCondor tries the address of a node that has since restarted until the job's lease ends, even for a job
+// that never began there. The node itself answers, so it is not seen to be dead.
+static bool is_beyond_reach(const Jobs *jobs, const Job *job)
+{
+    int64_t age_us = job->stage == JOB_RUNNING ? job->heard_us - job->since_us : 0;
+    return job->is_disconnected &&
+           jobs->desk.now_us - job->heard_us >= RECONNECTING_US + desk_patience_us(age_us);
+}
+
 static bool has_gone(const Job *job)
 {
     return job->times_unlisted >= UNLISTINGS_OF_THE_LOST || (job->is_doomed && job->stage == JOB_UNSENT) ||
@@ -139,6 +150,10 @@ int jobs_keep_up(Jobs *jobs, Error *error)
         Job *job = &jobs->jobs.items[i];
         any_runs |= job->stage == JOB_RUNNING && !job->is_held;
         any_waits |= job->stage == JOB_QUEUED && !job->is_held;
+        if (desk->is_cut_off && job->is_disconnected)
+            job->heard_us = desk->now_us;
+        if (is_beyond_reach(jobs, job))
+            job_doom(job, OUTCOME_LOST);
         if (job->stage == JOB_RUNNING ? desk_gives_up(desk, job->node, job->since_us)
                                       : desk_is_absent(desk, job->pin))
             job_doom(job, OUTCOME_LOST);
@@ -169,14 +184,13 @@ int jobs_remove_doomed(Jobs *jobs, Error *error)
     int64_t began_us = clock_steady_us(), then_us = desk->now_us;
     int result = 0;
     while (result == 0 && has_doomed(jobs)) {
-        if (jobs_keep_up(jobs, error) < 0 || desk_sleep(desk, NEVER_US) ||
-            desk->now_us - then_us > CLEARING_US)
+        if (jobs_keep_up(jobs, error) < 0 || desk->now_us - then_us > CLEARING_US)
             result =
                 error_set(error, ERROR_FAILED,
                           "some jobs of %s are still in HTCondor's queue; condor_q lists them as 'wattflow'",
                           jobs->setup.workflow_path);
-        else
-            result = jobs_read_log(jobs, error);
+        desk_sleep(desk, NEVER_US);
+        result = result < 0 ? -1 : jobs_read_log(jobs, error);
         desk->now_us = then_us + clock_steady_us() - began_us;
     }
     desk->now_us = then_us;
