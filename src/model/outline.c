@@ -17,7 +17,7 @@ static int by_own_joules(const void *left, const void *right)
 }
 
 typedef struct {
-    OutlineEntry entry;
+    OutlineEntry *entry;
     uint32_t size;       // the paths that start with it
     uint32_t place, end; // in the outline: its own, and that after the callees that are placed so far
 } Branch;
@@ -25,23 +25,22 @@ typedef struct {
 // NO_INDEX comes first, and so every parent before its callees.
 static int by_parent(const void *left, const void *right)
 {
-    const OutlineEntry *a = &(*(Branch *const *)left)->entry, *b = &(*(Branch *const *)right)->entry;
+    const OutlineEntry *a = (*(Branch *const *)left)->entry, *b = (*(Branch *const *)right)->entry;
     if (a->parent != b->parent)
         return a->parent + 1 < b->parent + 1 ? -1 : 1;
     return dearest_first(&a->inclusive, &b->inclusive, a->routine, b->routine);
 }
 
-static Branch *add_up_branches(const CallTree *tree, Cost *total)
+static Branch *add_up_branches(const CallTree *tree, OutlineEntry *entries, Cost *total)
 {
     Branch *branches = NEW(Branch, tree->paths.count);
     for (size_t i = tree->paths.count; i-- > 0;) {
         const CallPath *path = &tree->paths.items[i];
-        OutlineEntry *entry = &branches[i].entry;
+        OutlineEntry *entry = branches[i].entry = &entries[i];
         *entry = (OutlineEntry){
             &tree->routines.items[path->routine], path->parent, 0, path->own, entry->inclusive, false};
         cost_add(&entry->inclusive, &path->own);
-        cost_add(path->parent == NO_INDEX ? total : &branches[path->parent].entry.inclusive,
-                 &entry->inclusive);
+        cost_add(path->parent == NO_INDEX ? total : &entries[path->parent].inclusive, &entry->inclusive);
         branches[i].size++;
         if (path->parent != NO_INDEX)
             branches[path->parent].size += branches[i].size;
@@ -49,25 +48,42 @@ static Branch *add_up_branches(const CallTree *tree, Cost *total)
     return branches;
 }
 
+// In place, since there may be millions.
+static void move_to_places(OutlineEntry *entries, Branch *branches, size_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        for (uint32_t place; (place = branches[i].place) != i;) {
+            OutlineEntry displaced = entries[place];
+            entries[place] = entries[i];
+            entries[i] = displaced;
+            branches[i].place = branches[place].place;
+            branches[place].place = place;
+        }
+}
+
 static void list_paths(Outline *outline)
 {
     size_t count = outline->paths.count = outline->tree.paths.count;
-    Branch *branches = add_up_branches(&outline->tree, &outline->total), **order = NEW(Branch *, count);
+    vec_reserve(&outline->paths, count);
+    OutlineEntry *entries = outline->paths.items;
+    for (size_t i = 0; i < count; i++)
+        entries[i].inclusive = (Cost){0};
+    Branch *branches = add_up_branches(&outline->tree, entries, &outline->total),
+           **order = NEW(Branch *, count);
     for (size_t i = 0; i < count; i++)
         order[i] = &branches[i];
     qsort(order, count, sizeof *order, by_parent);
-    vec_reserve(&outline->paths, count);
     Branch root = {.place = NO_INDEX};
     for (size_t i = 0; i < count; i++) {
         Branch *branch = order[i],
-               *parent = branch->entry.parent == NO_INDEX ? &root : &branches[branch->entry.parent];
+               *parent = branch->entry->parent == NO_INDEX ? &root : &branches[branch->entry->parent];
         branch->place = parent->end;
         branch->end = branch->place + 1;
         parent->end += branch->size;
-        branch->entry.parent = parent->place;
-        branch->entry.depth = parent == &root ? 0 : parent->entry.depth + 1;
-        outline->paths.items[branch->place] = branch->entry;
+        branch->entry->parent = parent->place;
+        branch->entry->depth = parent == &root ? 0 : parent->entry->depth + 1;
     }
+    move_to_places(entries, branches, count);
     free(order);
     free(branches);
 }
