@@ -4,7 +4,7 @@ from live import wait_for
 from pool_work import PATIENCE_S
 from pools import Slurm
 
-pytestmark = pytest.mark.xdist_group("slurm")
+pytestmark = pytest.mark.xdist_group("slurm-own")
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """What is Slurm's own in a run: requests, limits, pins on a busy cluster, and steps inside an allocation."""
 import json
 import shutil
+import signal
 
 import pytest
 import slurm_work
@@ -9,7 +10,7 @@ from pool_work import PATIENCE_S, Work
 from pools import Slurm
 from slurm_work import Allocation
 
-pytestmark = pytest.mark.xdist_group("slurm")
+pytestmark = pytest.mark.xdist_group("slurm-own")
 SHOW = "squeue -h -j $SLURM_JOB_ID -O 'Partition: ,Account: ,TimeLimit: ,MinMemory: ,NumCPUs: ,tres-per-node:'"
 
 
@@ -97,6 +98,16 @@ def test_a_step_that_fails_is_shown(user):
     summary = Allocation(user, 1, "w.json", "--engine", "slurm").finish(status=1)
     assert [(failure["task"], failure["exit_status"]) for failure in summary["failures"]] == [("bad", 3)]
     assert "it broke" in json.dumps(summary["failures"]) and summary["done"] == 1
+
+
+def test_a_run_of_steps_is_stopped_and_resumed_in_another_allocation(user):
+    work = Work(user, width=1)
+    allocation = Allocation(user, 2, "w.dag")
+    work.await_start("middle0")
+    user("stop")
+    assert allocation.finish(status=128 + signal.SIGTERM)["state"] == "stopped"
+    work.let_go()
+    assert Allocation(user, 2, "w.dag", "--resume").finish()["skipped"] == 1 and work.is_right()
 
 
 def test_wattflow_is_killed_with_nodes_off(user):
