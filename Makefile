@@ -3,9 +3,10 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
+SANITIZED = BUILD=build-sanitize CMAKE_FLAGS=-DWATTFLOW_SANITIZE=ON
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all install deb demo demo-cluster test sanitize lint format accept bench clean
+.PHONY: all install deb demo demo-cluster test all-sanitized sanitize lint format accept bench clean
 
 all:
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
@@ -33,8 +34,11 @@ test:
 	@tests/testbeds/htcondor-pool install
 	@ctest --test-dir $(BUILD) --output-on-failure
 
+all-sanitized:
+	@$(MAKE) all TARGET=everything $(SANITIZED)
+
 sanitize:
-	@$(MAKE) test BUILD=build-sanitize CMAKE_FLAGS=-DWATTFLOW_SANITIZE=ON
+	@$(MAKE) test $(SANITIZED)
 
 lint:
 	@scripts/install-packages build demo cluster test lint

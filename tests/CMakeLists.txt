@@ -20,9 +20,9 @@ foreach(part ${parts})
   add_subdirectory(${folder})
 endforeach()
 
-# Debian's own Python is the one that sees Debian's packages. Most of these tests wait, so four run at once.
+# Debian's own Python is the one that sees Debian's packages. Most of these tests wait, so six run at once.
 find_program(WATTFLOW_PYTHON python3 HINTS /usr/bin)
 add_test(NAME command_line
-         COMMAND ${WATTFLOW_PYTHON} -B -m pytest -q -n 4 --dist loadgroup tests/cli
+         COMMAND ${WATTFLOW_PYTHON} -B -m pytest -q -n 6 --dist loadgroup tests/cli
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(command_line PROPERTIES ENVIRONMENT "WATTFLOW=${PROJECT_BINARY_DIR}/wattflow" TIMEOUT 900)

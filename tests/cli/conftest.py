@@ -51,6 +51,11 @@ class Wattflow:
         return json.loads(self(verb, "--json", *arguments, **options).stdout)
 
 
+def pytest_collection_modifyitems(items):
+    """A group shares a daemon and runs in one worker, so it takes longest and should start first."""
+    items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
+
+
 @pytest.fixture
 def wattflow(tmp_path):
     return Wattflow(tmp_path)

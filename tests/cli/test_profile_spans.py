@@ -104,4 +104,5 @@ def test_a_real_h100(wattflow, shared):
     assert watts == {"matmul": approx(691, rel=0.02), "copy": approx(496, rel=0.02), "idle": approx(123, abs=5)}
     matmul = given(rows[5:15])["by_name"]["matmul"]
     assert 680 <= matmul["mean_watts"] <= 695 and matmul["resolved"]
-    assert {(each["resolved"], round(each["mean_watts"], -1)) for each in given(rows[15:375])["spans"]} == {(False, 540)}
+    spans = given(rows[15:375])["spans"]
+    assert {(each["resolved"], round(each["mean_watts"], -1)) for each in spans} == {(False, 540)}

@@ -71,8 +71,8 @@ static void tables_read_alike_however_they_are_saved(void **state)
         "Power log,,\ntime,note,Power (kW)\n60,\"two\nlines, \"\"quoted\"\"\",0.0015\n120,,1.2\n",
         "# time power_mw\n1970-01-01T00:01Z 1500\n1970-01-01T00:02Z 1.2e6\n",
         "time (min)|watts|\n1|1.5 W|\ntime (min)|watts|\n2|1.2kW|\n",
-        "               time watts\n------------------- -----\n1970-01-01 00:01:00   1.5\n"
-        "1970-01-01 00:02:00  1200\n",
+        ("               time watts\n------------------- -----\n1970-01-01 00:01:00   1.5\n"
+         "1970-01-01 00:02:00  1200\n"),
     };
     for (size_t i = 0; i < COUNT_OF(same); i++) {
         char *rows = read_table(same[i]);

@@ -152,7 +152,8 @@ static int find_program(ProgramSearch *search, uint32_t task, const char *progra
 {
     if (strchr(program, '/'))
         return try_candidate(search, task, program);
-    folders = folders ? folders : getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    folders = folders ? folders : getenv("PATH");
+    folders = folders ? folders : "/bin:/usr/bin";
     for (const char *end = folders; *end; folders = end + 1) {
         end = strchrnul(folders, ':');
         search->candidate.count = 0;

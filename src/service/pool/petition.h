@@ -20,7 +20,7 @@ typedef struct {
 
 // Returns 1 if the settings say that `serve` switches the pool, so that this run must not. The petition is
 // NULL otherwise, and also if no hint can be left.
-int petition_open(Petition **petition, const PetitionSetup *setup, Error *error);
+int petition_open(Petition **result, const PetitionSetup *setup, Error *error);
 // Each of these takes NULL, and only the first waits.
 void petition_close(Petition *petition);
 void petition_act(Petition *petition, const Action *action);
