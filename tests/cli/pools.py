@@ -40,7 +40,7 @@ class User(Wattflow):
     def __init__(self, pool, name):
         self.pool, self.home = pool, Path(tempfile.mkdtemp(dir=pool.env["TESTBED_WORK"]))
         super().__init__(self.home)
-        self.program = pool.program
+        self.program, self.started = pool.program, []
         self.env = {**self.env, **pool.env, "HOME": str(self.home)}
         account = pwd.getpwnam(name)
         self.identity = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
@@ -53,7 +53,8 @@ class User(Wattflow):
 
     def start(self, *arguments, **options):
         self.own_files()
-        return super().start(*arguments, **self.identity, **options)
+        self.started.append(super().start(*arguments, **self.identity, **options))
+        return self.started[-1]
 
     def tool(self, *words, check=True):
         self.own_files()
@@ -105,10 +106,13 @@ class Pool:
     @contextmanager
     def tidy_user(self):
         """For one test, which fails if it leaves a job. The next finds none all the same."""
+        user = self.user()
         try:
-            yield self.user()
+            yield user
             wait_for(lambda: not self.jobs(), 60, 0.2)
         finally:
+            for process in user.started:
+                process.kill()
             self.remove_jobs()
 
 
