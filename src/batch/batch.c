@@ -33,7 +33,7 @@ const BatchSystem *batch_find(const char *name, Error *error)
 const BatchSystem *batch_detect(Error *error)
 {
     for (size_t i = 0; i < COUNT_OF(systems); i++)
-        if (tool_is_installed(systems[i]->tool))
+        if (tool_is_installed(systems[i]->tool) && (!systems[i]->is_set_up || systems[i]->is_set_up()))
             return systems[i];
     Text known = {0};
     list_systems(&known, true);

@@ -69,6 +69,8 @@ typedef struct {
     // For a system whose look() burdens its manager: whether a node's daemon is at that address. May be NULL.
     bool (*knock)(const char *address);
     bool wakes_nodes; // it may be set up to switch a node on for a job that waits
+    // Whether this host belongs to a pool, for a system whose tools often lie about unused. May be NULL.
+    bool (*is_set_up)(void);
 } BatchSystem;
 
 extern const BatchSystem batch_htcondor, batch_slurm;

@@ -220,6 +220,13 @@ static int reopen(const char *name, Error *error)
     return result;
 }
 
+// A distribution's tools with no settings would search DNS for a controller. A site's own build has its own.
+static bool is_set_up(void)
+{
+    return getenv("SLURM_CONF") || getenv("SLURM_CONF_SERVER") || access("/usr/bin/sinfo", F_OK) < 0 ||
+           access("/etc/slurm/slurm.conf", F_OK) == 0 || access("/run/slurm/conf/slurm.conf", F_OK) == 0;
+}
+
 const BatchSystem batch_slurm = {
     .name = "slurm",
     .tool = "sinfo",
@@ -231,4 +238,5 @@ const BatchSystem batch_slurm = {
     .reopen = reopen,
     .knock = slurm_knock,
     .wakes_nodes = true,
+    .is_set_up = is_set_up,
 };
