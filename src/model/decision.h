@@ -70,6 +70,7 @@ typedef enum {
     REASON_JOBS_WAIT,     // `value` queued jobs have no room
     REASON_JOBS_SOON,     // queued jobs can start in `value` seconds
     REASON_HINT,          // a user's forecast wants it in `value` seconds
+    REASON_HINT_OVER,     // the forecast that kept it on wants it no longer
     REASON_WARM,          // `value` idle nodes are kept ready
 } Reason;
 

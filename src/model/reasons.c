@@ -81,6 +81,7 @@ static const Wording reasons[] = {
     [REASON_JOBS_WAIT] = {"jobs-wait", "the nodes that are on have no room for {1} of the jobs that wait"},
     [REASON_JOBS_SOON] = {"jobs-soon", "queued jobs can start in {1s}"},
     [REASON_HINT] = {"hint", "a user's forecast has work for it in {1s}"},
+    [REASON_HINT_OVER] = {"hint-over", "the forecast that kept it on has no more work for it"},
     [REASON_WARM] = {"warm", "the settings keep {1 idle node} ready"},
     [REASON_NOTHING_LEFT] = {"nothing-left", "nothing more can run, with {1 task} failed or left out"},
 };

@@ -151,3 +151,17 @@ def serve_is_killed_for_good(admin):
         server.await_off(len(admin.pool.nodes))
         server.stop(signal.SIGKILL)
     wait_for(lambda: admin.pool.is_as_found() and not guardians(admin), PATIENCE_S, 0.3)
+
+
+def the_switch_stops_answering(admin, user):
+    """On Slurm. The job waits, and runs once the switch is back."""
+    silent = admin.pool.folder / "silent"
+    with Server(admin) as server:
+        server.await_off(len(admin.pool.nodes))
+        silent.touch()
+        try:
+            user.tool("sbatch", "-o", "/dev/null", "--wrap", "touch ran")
+            server.until(lambda: "does not answer" in server.said())
+        finally:
+            silent.unlink()
+        server.until((user.folder / "ran").exists)

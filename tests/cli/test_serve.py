@@ -110,5 +110,9 @@ def test_bad_hints(admin, user):
     served.bad_hints_wake_nothing_and_a_greedy_one_only_its_share(admin, user)
 
 
+def test_a_restart_under_three_workflows(admin):
+    served.serve_is_restarted_under_three_workflows(admin, [admin.pool.user() for _ in range(3)])
+
+
 def test_the_guardian_puts_the_nodes_back(admin):
     served.serve_is_killed_for_good(admin)

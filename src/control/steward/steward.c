@@ -189,7 +189,8 @@ static void consider_sleep(Steward *steward, uint32_t node)
     if (steward->is_capped || steward->peak_watts > cap_w)
         ask(steward, node, false, REASON_POWER_CAP, cap_w);
     else if (ward->claim == CLAIM_NONE && until_s <= steward->now_s)
-        ask(steward, node, false, REASON_GAP_REPAYS, steward->now_s - ward->idle_from_s);
+        ask(steward, node, false, ward->was_hinted ? REASON_HINT_OVER : REASON_GAP_REPAYS,
+            steward->now_s - ward->idle_from_s);
     else if (ward->claim == CLAIM_NONE)
         steward_call_at(steward, until_s);
 }
