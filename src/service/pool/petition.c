@@ -233,6 +233,9 @@ void petition_act(Petition *petition, const Action *action)
         plea->state = is_wanted ? NODE_BOOTING : NODE_HALTING;
         plea->asked_us = clock_steady_us();
     }
+    // The ledger hears only observations.
+    if (action->kind == ACTION_SWITCH_ON)
+        report(petition, action->node, NODE_BOOTING);
     if (plea->is_wanted != is_wanted || action->kind != ACTION_RUN) {
         petition->has_changed = true;
         pthread_cond_signal(&petition->stirred);

@@ -158,12 +158,12 @@ void site_observe(PoolSite *site, Engine *engine, Observations *seen, size_t fir
     for (size_t i = own; i < seen->count; i++) {
         Observation *news = &seen->items[i];
         news->time_us = now_us;
+        const Node *node = &site->setup.settings->cluster.nodes[news->node];
         engine->ops->hear(engine, news);
         if (i >= lookouts && news->kind == OBSERVED_NODE_STATE &&
-            !census_is_sleeper(&site->survey, site->setup.settings->cluster.nodes[news->node].name))
+            (node->may_switch || !census_is_sleeper(&site->survey, node->name)))
             aside_notify(site->setup.aside,
-                         news->code == NODE_ON ? "%s has joined the pool" : "%s does not answer",
-                         site->setup.settings->cluster.nodes[news->node].name);
+                         news->code == NODE_ON ? "%s has joined the pool" : "%s does not answer", node->name);
     }
 }
 
