@@ -100,7 +100,8 @@ static int submit_hint(const char *hint, Text *job, Error *error)
 {
     Tool tool = {0};
     tool_add(&tool, "condor_submit", "-terse", "universe=local", "executable=/bin/true", "initialdir=/",
-             "hold=true", "-batch-name", HINT_JOB_NAME);
+             "hold=true");
+    tool_add(&tool, "-batch-name", HINT_JOB_NAME);
     tool_add_format(&tool, "periodic_remove=time() - QDate > %d", HINT_JOB_LIFE_S);
     tool_add_format(&tool, "MY." HINT_ATTRIBUTE "=\"%s\"", hint);
     tool_add(&tool, "-file", "/dev/null", "-queue", "1");

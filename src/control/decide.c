@@ -39,7 +39,7 @@ static int32_t priority_of(const Knowledge *knowledge, TaskRef ref)
     if (!knowledge->setup.traits.has_queue || knowledge->order != ORDER_LONGEST_PATH)
         return own;
     return (int32_t)(clamp(own, -MOST_PRIORITY, MOST_PRIORITY) * 10000 +
-                     least(400 * log1p(state_of(knowledge, ref)->path_s), 9999));
+                     least(400 * log1p((double)state_of(knowledge, ref)->path_s), 9999));
 }
 
 void decide_run(Knowledge *knowledge, TaskRef ref, uint32_t node, Why why)

@@ -15,7 +15,6 @@ void notes_add(Notes *notes, Place place, const char *format, ...)
     char message[1024];
     va_list arguments;
     va_start(arguments, format);
-    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it forgets va_start after its first file
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     vec_push(notes, (Note){format, problem_describe(&(Problem){PROBLEM_WARNING, place, message}), 1});

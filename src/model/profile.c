@@ -21,7 +21,6 @@ void profile_note(Profile *profile, const char *format, ...)
     char note[1024];
     va_list arguments;
     va_start(arguments, format);
-    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): wrongly said when another file was checked first
     vsnprintf(note, sizeof note, format, arguments);
     va_end(arguments);
     names_intern(&profile->notes, note);

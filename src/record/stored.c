@@ -127,7 +127,6 @@ int stored_rows(StoredRun *run, RowVisitor *visit, void *context, Error *error, 
     char sql[1024];
     va_list arguments;
     va_start(arguments, format);
-    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it forgets va_start after its first file
     vsnprintf(sql, sizeof sql, format, arguments);
     va_end(arguments);
     sqlite3_stmt *query = NULL;

@@ -46,7 +46,6 @@ void columns_add_format(Columns *columns, const char *format, ...)
     char cell[128];
     va_list arguments;
     va_start(arguments, format);
-    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it forgets va_start after its first file
     vsnprintf(cell, sizeof cell, format, arguments);
     va_end(arguments);
     columns_add(columns, cell);

@@ -37,7 +37,7 @@ static int32_t rank = NO_RANK;
 static uint32_t capacity, backed, most_frames;
 
 // How many things of that size fit in one share of the process's limit, up to `most`.
-static uint32_t fitting_in(int resource, size_t shares, size_t size, uint32_t most)
+static uint32_t fitting_in(__rlimit_resource_t resource, size_t shares, size_t size, uint32_t most)
 {
     struct rlimit limit;
     getrlimit(resource, &limit);

@@ -244,7 +244,6 @@ int table_refuse(const TableReader *table, Error *error, const char *format, ...
     char message[sizeof error->message];
     va_list arguments;
     va_start(arguments, format);
-    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it forgets va_start after its first file
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     return error_set(error, ERROR_INPUT, "%s:%u: %s", table->path, table->line, message);

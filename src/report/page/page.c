@@ -12,7 +12,7 @@ enum {
 // CMakeLists.txt gathers the files, and the assembler puts each here with a NUL after it.
 #define EMBED(name, file)                                                                   \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection"); \
-    extern const char name[] __attribute__((visibility("hidden")))
+    extern const char(name)[] __attribute__((visibility("hidden")))
 
 EMBED(page_markup, "page.html");
 EMBED(page_style, "page.css");

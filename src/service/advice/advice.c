@@ -12,7 +12,6 @@ const char *advice_words(Report *report, const char *format, ...)
     char words[1024];
     va_list arguments;
     va_start(arguments, format);
-    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it forgets va_start after its first file
     vsnprintf(words, sizeof words, format, arguments);
     va_end(arguments);
     return arena_copy_text(&report->alternatives.arena, words);

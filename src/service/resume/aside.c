@@ -12,7 +12,6 @@ void aside_notify(const Aside *aside, const char *format, ...)
     char sentence[4096];
     va_list arguments;
     va_start(arguments, format);
-    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it forgets va_start after its first file
     vsnprintf(sentence, sizeof sentence, format, arguments);
     va_end(arguments);
     aside->notify(aside->context, sentence);
