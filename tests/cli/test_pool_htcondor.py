@@ -90,6 +90,27 @@ def test_a_planned_folder_goes_on_after_a_stop_and_is_attached_to_again(user):
     assert work.finish()["skipped"] == 1 and len(work.starts()) == 3
 
 
+def test_attaching_keeps_each_jobs_requirements_to_the_letter(user):
+    """The two jobs of middle0 differ, and wattflow has read its description as that of one."""
+    own = 'regexp("^node\\d",Machine) && Machine != "é" && member(Cpus,{ 1,2 })'
+    work = Work(user, waiting=["first"])
+    user.tool("condor_submit_dag", "w.dag")
+    work.await_start("first")
+    work.start("steer", *PINNED).await_words("attached to DAGMan")
+    user.write("middle0.sub", "executable = /bin/true\nrequirements = MY.Go && Cpus != 10$(Process)\nqueue 2\n")
+    user.write("middle1.sub", f"requirements = MY.Go && {own}\n" + read(user, "middle1.sub"))
+    user.write("middle0.out", "first\nmiddle0\n")
+    work.let_go()
+
+    def queued():
+        return user.tool("condor_q", "-constraint", "JobUniverse == 5", "-af:r", "Requirements")
+    wait_for(lambda: any("regexp" in line and "Wattflow" in line for line in queued().splitlines()), PATIENCE_S, 0.2)
+    assert [words in queued() for words in (own, "Cpus != 100", "Cpus != 101")] == [True] * 3, queued()
+    user.tool("condor_qedit", "-constraint", "JobUniverse == 5", "Go=true")
+    user.tool("condor_reschedule")
+    work.finish()
+
+
 def test_advice_changes_no_job(user):
     work = Work(user, width=4, waiting=[f"middle{i}" for i in range(4)]).start("steer", "--advise", *PINNED)
     wait_for(lambda: len(work.starts()) == 5, PATIENCE_S, 0.1)

@@ -223,9 +223,10 @@ static void take_listing(Helm *helm, char *table)
         for (DagJob *job = helm->jobs.items; job < helm->jobs.items + helm->jobs.count; job++) {
             if (job->id != id || job->gate != GATE_UNKNOWN)
                 continue;
-            job->gate = strstr(fields[1], GATE_UNTIL) ? GATE_PRESENT
-                        : job->is_many                ? GATE_NONE
-                                                      : GATE_MISSING;
+            // An edit goes to a whole cluster, whose jobs' requirements may differ.
+            job->gate = strstr(fields[1], GATE_UNTIL)        ? GATE_PRESENT
+                        : job->is_many || job->jobs_left > 1 ? GATE_NONE
+                                                             : GATE_MISSING;
             job->requirements = job->gate == GATE_MISSING ? text_format("%s", fields[1]) : NULL;
         }
     }
@@ -257,6 +258,8 @@ void helm_list(Helm *helm)
     Tool tool = {0};
     tool_add(&tool, "condor_q", "-allusers");
     add_constraint(&tool, &ids);
-    tool_add(&tool, "-af:t", "ClusterId", "unparse(Requirements)");
+    // Raw is the spelling that condor_qedit reads. unparse() doubles backslashes, and gives a list many
+    // lines.
+    tool_add(&tool, "-af:tr", "ClusterId", "Requirements");
     errand_start(errand, &tool, NULL);
 }
