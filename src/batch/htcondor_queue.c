@@ -7,6 +7,8 @@
 #include "batch/tool.h"
 
 #define HINT_ATTRIBUTE "WattflowHint"
+// unparse() gives each item of a list a line of its own.
+#define ON_ONE_LINE(attribute) "replaceAll(\"[[:cntrl:]]\", unparse(" attribute "), \" \")"
 
 enum {
     JOB_OWNER,
@@ -32,8 +34,9 @@ static const char *const fields[JOB_FIELDS + 1] = {
     "int(RequestMemory)",
     "int(MinHosts)",
     "int(DeferralTime)",
-    "ifThenElse(regexp(\"Machine|Name\", unparse(Requirements)), unparse(Requirements), undefined)",
-    ("ifThenElse(isUndefined(" HINT_ATTRIBUTE "), undefined, unparse(" HINT_ATTRIBUTE "))"),
+    ("ifThenElse(regexp(\"Machine|Name\", unparse(Requirements)), " ON_ONE_LINE(
+        "Requirements") ", undefined)"),
+    ("ifThenElse(isUndefined(" HINT_ATTRIBUTE "), undefined, " ON_ONE_LINE(HINT_ATTRIBUTE) ")"),
 };
 
 // A sleeping node has no ad to match against. Requirements that name nodes are taken to ask for those, unless

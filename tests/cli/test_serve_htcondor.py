@@ -13,8 +13,8 @@ def test_it_wakes_the_node_that_a_plain_job_names_and_one_that_a_steered_dag_for
         user = server.configure(pool.user())
         server.await_off(3)
         user.write("where", f"#!/bin/sh\n{pool.WHERE} > ran\n").chmod(0o755)
-        user.write("job.sub", 'executable = where\nshould_transfer_files = NO\nrequirements = Machine == "node3.test"\n'
-                              "queue\n")
+        user.write("job.sub", 'executable = where\nshould_transfer_files = NO\n'
+                              'requirements = member(Machine, {"node3.test", "elsewhere"})\nqueue\n')
         user.tool("condor_submit", "job.sub")
         server.until(lambda: read(user, "ran") == "node3\n")
         server.await_off(3)
