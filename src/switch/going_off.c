@@ -223,7 +223,7 @@ static void arrive_off(Machine *machine, int64_t halted_us)
 }
 
 // A node's services stop before its disks are safe, so it must stay silent for a while. One that ought to go
-// off by itself gets all of the limit.
+// off by itself gets all of the limit. After a halt that failed, silence is more likely the network's.
 static void wait_out_silence(Machine *machine, bool seems_powered)
 {
     const Switch *power = machine->power;
@@ -234,7 +234,7 @@ static void wait_out_silence(Machine *machine, bool seems_powered)
         machine_wait(machine, fmin(left_s, fmax(0.25, power->settle_s / 5)));
     } else if (!power->needs_cut && !is_stuck && (power->shell || machine->took_halt)) {
         arrive_off(machine, machine->began_us);
-    } else if (power->shell && power->kind->cut) {
+    } else if (machine->took_halt && power->shell && power->kind->cut) {
         int64_t halted_us = machine->began_us;
         machine_enter(machine, PHASE_CUTTING);
         machine->began_us = halted_us;

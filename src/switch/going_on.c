@@ -120,8 +120,8 @@ static void keep_powered(Machine *machine)
     machine->resent_us = clock_steady_us();
     if (switch_read(power, &supply, &ignored) < 0)
         return;
-    if (machine->entry.stage == STAGE_HALTING && power->shell && (power->kind->cut || !power->kind->read) &&
-        !shell_answers(machine)) {
+    if (machine->entry.stage == STAGE_HALTING && machine->took_halt && power->shell &&
+        (power->kind->cut || !power->kind->read) && !shell_answers(machine)) {
         machine_enter(machine, PHASE_HALTING);
     } else if (supply == SUPPLY_OFF && !machine->is_own_boot && !machine->has_failed) {
         machine_arrive(machine, PHASE_OFF);

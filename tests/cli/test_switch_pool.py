@@ -152,6 +152,13 @@ def test_a_halt_that_fails_or_is_ignored_leaves_the_node_in_the_pool(bed, admin,
     assert bed.events() == [] and bed.is_as_found() and journals(admin) == ""
 
 
+def test_silence_after_a_halt_that_failed_is_no_reason_to_cut(bed, admin):
+    bed.settings(admin, {"halt": f"echo unreachable > {bed.file('node1', 'state')}; exit 1"})
+    with bed.having("node1", "state", "up"):
+        assert switch(admin, "off", "node1", status=1) == {"node1": "its 'halt' fails: status 1"}
+    assert bed.events() == [] and bed.is_as_found() and journals(admin) == ""
+
+
 def test_no_job_is_cut_however_closely_it_comes(bed, tmp_path):
     race = Race(bed, "node1", tmp_path)
     assert {race.once("submission", 0), race.once("match", 0), race.once("match", math.inf)} <= {"on", "off"}
