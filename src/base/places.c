@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -57,4 +58,16 @@ int place_make_folder(const char *path, Error *error)
         made = mkdir(path, 0700) == 0 || errno == EEXIST;
     }
     return made ? 0 : error_from_errno(error, ERROR_FAILED, "cannot make the folder %s", path);
+}
+
+int place_make_private_folder(const char *path, Error *error)
+{
+    struct stat status;
+    if (mkdir(path, 0700) == 0)
+        return 0;
+    if (errno != EEXIST || lstat(path, &status) < 0)
+        return error_from_errno(error, ERROR_FAILED, "cannot make the folder %s", path);
+    if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)))
+        return error_set(error, ERROR_INPUT, "%s is not a folder that only you can change; remove it", path);
+    return 0;
 }

@@ -11,3 +11,6 @@ char *place_of_helper(const char *name, Error *error);
 const char *place_of_sysfs(void);
 // Makes a folder and its missing parents, private to the user.
 int place_make_folder(const char *path, Error *error);
+// For a place where others may write. It fails if the name is taken by anything but a folder of ours that
+// only we can change.
+int place_make_private_folder(const char *path, Error *error);

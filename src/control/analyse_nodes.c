@@ -42,9 +42,11 @@ static void check_draw(Knowledge *knowledge, uint32_t node, Host *host, NodeReco
     if (record->measured_draw > OVERDRAW && !record->overdraws)
         report_node(knowledge, FOUND_NODE_OVERDRAWS, node, record->measured_draw * model_watts, model_watts);
     record->overdraws = record->measured_draw > (record->overdraws ? 1.1 : OVERDRAW);
+    // A task that is slow to start makes its node read low, which a cap must not count on.
+    double least_draw = isfinite(knowledge->pool.cap_watts) ? 1 : 0.1;
     if (reacts_to(knowledge, FOUND_NODE_OVERDRAWS) && !record->silent &&
         fabs(record->measured_draw / host->draw - 1) > 0.02)
-        host->draw = clamp(record->measured_draw, 0.1, 10);
+        host->draw = clamp(record->measured_draw, least_draw, 10);
 }
 
 static void check_lateness(Knowledge *knowledge, uint32_t node, Host *host, NodeRecord *record)

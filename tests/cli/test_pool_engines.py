@@ -58,6 +58,16 @@ def test_a_task_that_fits_no_node_is_refused_at_once(user):
     assert "fits no node" in run(user, "w.json", status=2)["error"]
 
 
+def test_a_jobs_folder_that_others_can_change_gets_no_environment(user):
+    workflow(user, task("look", "ls -d .wattflow-* > name"))
+    run(user, "w.json")
+    planted = user.folder / (user.folder / "name").read_text().strip()
+    planted.mkdir()
+    planted.chmod(0o777)
+    assert "only you can change" in run(user, "w.json", status=2)["error"]
+    assert list(planted.iterdir()) == []
+
+
 def test_a_limit_on_nodes_holds(user):
     work = Work(user, width=4, waiting=["middle0", "middle1"]).start("run", "--max-nodes", 1)
     wait_for(lambda: len(work.starts()) >= 3, PATIENCE_S, 0.1)

@@ -6,6 +6,7 @@ import pytest
 from worlds import MIB, Task, World, pool
 
 CASES = int(os.environ.get("WATTFLOW_PROPERTY_CASES", 120))
+ONCE_FAILED = [189, 229, 838, 1488, 1679, 3868, 4278]
 POLICIES = ["adaptive", "stock", "timeout", "heft", "probe-wait", "probe-run", "flip", "fmip", "by-name"]
 
 
@@ -89,7 +90,7 @@ def random_case(wattflow, seed):
     return world, faults, goal, options
 
 
-@pytest.mark.parametrize("seed", range(CASES))
+@pytest.mark.parametrize("seed", sorted({*range(CASES), *ONCE_FAILED}))
 def test_any_world_gives_a_schedule_that_keeps_the_rules(wattflow, seed):
     world, faults, goal, options = random_case(wattflow, seed)
     outcome = world.simulate(*options)

@@ -59,7 +59,8 @@ static Host *best_resort(Knowledge *knowledge, Resources needs, double *watts)
         Host *host = &pool->hosts[pool->order[position]];
         const NodeRecord *record = &knowledge->nodes[pool->order[position]];
         Resources beside_others = {needs.cores + host->other_cores, needs.gpus, needs.memory_mib};
-        bool reachable = host->state == NODE_ON || (host->state == NODE_OFF && host->may_sleep);
+        bool reachable =
+            host->state == NODE_ON || (host->state != NODE_ABSENT && host->may_sleep && !record->late);
         if (!reachable || !node_could_hold(host->node, beside_others))
             continue;
         double needed = least_watts_with(knowledge, host, needs, floor_watts);
@@ -74,10 +75,8 @@ static Host *best_resort(Knowledge *knowledge, Resources needs, double *watts)
     return best;
 }
 
-static bool anything_under_way(const Knowledge *knowledge)
+static bool any_node_changes(const Knowledge *knowledge)
 {
-    if (knowledge->pool.in_use || knowledge->unpinned)
-        return true;
     for (uint32_t i = 0; i < knowledge->pool.count; i++) {
         uint8_t state = knowledge->pool.hosts[i].state;
         bool given_up = knowledge->nodes[i].late && reacts_to(knowledge, FOUND_NODE_LATE);
@@ -91,7 +90,7 @@ bool unblock_queue(Knowledge *knowledge)
 {
     Pool *pool = &knowledge->pool;
     TaskRef ref;
-    if (!decide_next_task(knowledge, &ref) || anything_under_way(knowledge))
+    if (!decide_next_task(knowledge, &ref) || pool->in_use || knowledge->unpinned)
         return false;
     Resources needs = resources_of(knowledge, ref);
     double watts = 0;
@@ -103,6 +102,8 @@ bool unblock_queue(Knowledge *knowledge)
         report_finding(knowledge, FOUND_CAP_TOO_LOW, NO_TASK, NO_INDEX, watts, pool->cap_watts);
         pool->cap_watts = watts * (1 + 1e-9);
     }
+    if (any_node_changes(knowledge))
+        return false;
     uint32_t node = node_of(pool, host);
     knowledge->nodes[node].summoned = true;
     if (host->state == NODE_ON && pool_admits(pool, host, needs)) {

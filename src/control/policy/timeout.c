@@ -33,9 +33,22 @@ static void destroy(void *state)
     free(state);
 }
 
+// If an empty node has room for the first in line, a limit holds it up, and more nodes would not help.
+static bool waits_for_room(const Pool *pool, Resources needs)
+{
+    for (const Host *host = pool->hosts; pool_is_limited(pool) && host < pool->hosts + pool->count; host++)
+        if (host->state == NODE_ON && !host->used.cores && !host->other_cores &&
+            node_could_hold(host->node, needs))
+            return false;
+    return true;
+}
+
 static void wake_for_queue(Knowledge *knowledge, Timeout *timeout)
 {
     const Pool *pool = &knowledge->pool;
+    TaskRef first;
+    if (!decide_next_task(knowledge, &first) || !waits_for_room(pool, resources_of(knowledge, first)))
+        return;
     double waiting = (double)knowledge->queue.count, wanted = waiting;
     timeout->asleep = 0;
     for (uint32_t i = 0; i < pool->count; i++)
@@ -43,7 +56,7 @@ static void wake_for_queue(Knowledge *knowledge, Timeout *timeout)
             wanted -= pool->hosts[i].node->cores;
     for (uint32_t position = 0; position < pool->count; position++) {
         const Host *host = &pool->hosts[pool->order[position]];
-        if (wanted > 0 &&
+        if (wanted > 0 && node_could_hold(host->node, resources_of(knowledge, first)) &&
             decide_switch_on(knowledge, pool->order[position], (Why){REASON_QUEUE_WAITS, waiting, NO_INDEX}))
             wanted -= host->node->cores;
         timeout->asleep += host->state != NODE_ON;

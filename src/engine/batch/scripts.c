@@ -11,6 +11,7 @@
 
 #include "base/hash.h"
 #include "base/paths.h"
+#include "base/places.h"
 #include "base/quoting.h"
 #include "base/wrappers.h"
 
@@ -106,9 +107,7 @@ int scripts_open(Scripts *scripts, const char *root, const char *workflow_path, 
 {
     *scripts = (Scripts){text_format("%s", root), folder_for(workflow_path), .in_sandbox = in_sandbox};
     char *path = scripts_path(scripts, "");
-    int result = mkdir(path, 0700) == 0 || errno == EEXIST
-                     ? write_environment(scripts, error)
-                     : error_from_errno(error, ERROR_FAILED, "cannot make the jobs' folder %s", path);
+    int result = place_make_private_folder(path, error) < 0 ? -1 : write_environment(scripts, error);
     free(path);
     return result;
 }
