@@ -119,6 +119,7 @@ class Pool:
 class Htcondor(Pool):
     engine, testbed = "htcondor", TESTBEDS / "htcondor-pool"
     WHERE = 'basename "$(dirname "$(dirname "$_CONDOR_SCRATCH_DIR")")"'
+    has_orphaned_claims = False
 
     def jobs(self):
         return self.tool("condor_q", "-allusers", "-constraint", "JobUniverse == 5 && JobStatus != 4",
@@ -127,6 +128,10 @@ class Htcondor(Pool):
     def remove_jobs(self):
         for force in [], ["-forcex"]:
             subprocess.run(["condor_rm", *force, "-all"], env={**os.environ, **self.env}, capture_output=True)
+        # A schedd that was stopped leaves its idle claims on the nodes until their leases end.
+        if self.has_orphaned_claims:
+            self.tool("condor_vacate", "-fast", "-all")
+            self.has_orphaned_claims = False
 
     def hold(self):
         self.tool("condor_hold", "-constraint", "JobUniverse == 5 && JobStatus == 2")
@@ -151,6 +156,7 @@ class Htcondor(Pool):
 
     @contextmanager
     def scheduler_away(self):
+        self.has_orphaned_claims = True
         self.tool("condor_off", "-fast", "-schedd")
         wait_for(lambda: not self.scheduler_answers(), 60)
         try:
