@@ -111,7 +111,8 @@ def test_bad_hints(admin, user):
 
 
 def test_a_restart_under_three_workflows(admin):
-    served.serve_is_restarted_under_three_workflows(admin, [admin.pool.user() for _ in range(3)])
+    with admin.pool.tidy_user() as one, admin.pool.tidy_user() as two, admin.pool.tidy_user() as three:
+        served.serve_is_restarted_under_three_workflows(admin, [one, two, three])
 
 
 def test_the_guardian_puts_the_nodes_back(admin):

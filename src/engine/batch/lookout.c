@@ -115,7 +115,7 @@ static bool is_in_touch(const Lookout *lookout)
 static bool knock(const Lookout *lookout, uint32_t node, const Watched *before, BatchSurvey *survey)
 {
     const LookoutSetup *setup = &lookout->setup;
-    if (before->address && setup->system->knock(before->address))
+    if (setup->system->knock(before->address))
         return before->is_listed || !before->is_absent;
     uint32_t count = setup->cluster->node_count;
     for (uint32_t i = 1; !before->has_answered && !survey->is_unreachable && i < count && i <= WITNESSES;
@@ -133,7 +133,8 @@ static void look_at(Lookout *lookout, uint32_t node)
     BatchSurvey survey = {0};
     Error ignored;
     pthread_mutex_unlock(&lookout->lock);
-    bool answers = lookout->setup.system->knock
+    // A node that has come up since the last survey has no address yet.
+    bool answers = lookout->setup.system->knock && before.address
                        ? knock(lookout, node, &before, &survey)
                        : lookout->setup.system->look(lookout->setup.cluster->nodes[node].name,
                                                      lookout->setup.user, &survey, &ignored) == 0;
