@@ -115,7 +115,7 @@ static bool is_in_touch(const Lookout *lookout)
 static bool knock(const Lookout *lookout, uint32_t node, const Watched *before, BatchSurvey *survey)
 {
     const LookoutSetup *setup = &lookout->setup;
-    if (setup->system->knock(before->address))
+    if (before->address && setup->system->knock(before->address))
         return before->is_listed || !before->is_absent;
     uint32_t count = setup->cluster->node_count;
     for (uint32_t i = 1; !before->has_answered && !survey->is_unreachable && i < count && i <= WITNESSES;
@@ -134,10 +134,11 @@ static void look_at(Lookout *lookout, uint32_t node)
     Error ignored;
     pthread_mutex_unlock(&lookout->lock);
     // A node that has come up since the last survey has no address yet.
-    bool answers = lookout->setup.system->knock && before.address
+    const BatchSystem *system = lookout->setup.system;
+    bool answers = system->knock && (before.address || !system->look)
                        ? knock(lookout, node, &before, &survey)
-                       : lookout->setup.system->look(lookout->setup.cluster->nodes[node].name,
-                                                     lookout->setup.user, &survey, &ignored) == 0;
+                       : system->look(lookout->setup.cluster->nodes[node].name, lookout->setup.user, &survey,
+                                      &ignored) == 0;
     bool may_be_dead =
         before.has_answered || !before.is_listed || (before.has_run_jobs && survey.is_unreachable);
     bool is_miss = !answers && !before.is_absent && may_be_dead && is_in_touch(lookout);
