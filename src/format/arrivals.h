@@ -1,4 +1,4 @@
-// The file that lists several workflows, with their times and goals. See docs/serving.md.
+// The file that lists several workflows, with their times and goals. See docs/reference/serving.md.
 #pragma once
 
 #include "base/error.h"

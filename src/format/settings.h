@@ -1,4 +1,4 @@
-// Settings files: reading them in their order, and writing what was read. See docs/settings.md.
+// Settings files: reading them in their order, and writing what was read. See docs/reference/settings.md.
 #pragma once
 
 #include "model/settings.h"

@@ -67,7 +67,7 @@ typedef struct {
     double starts_per_s;  // the most tasks that it starts a second; 0 for no limit
 } Cluster;
 
-// For a node whose watts nobody has stated. docs/settings.md says where these come from.
+// For a node whose watts nobody has stated. docs/reference/settings.md says where these come from.
 #define ASSUMED_IDLE_WATTS_A_CORE 2.5
 #define ASSUMED_BUSY_WATTS_A_CORE 10.0
 #define ASSUMED_BOOT_S 120.0 // of a real node, until a boot has been seen

@@ -1,4 +1,5 @@
-// What a node drew over a short time, and the rule that shares it out. docs/measuring.md states the rule.
+// What a node drew over a short time, and the rule that shares it out. docs/reference/measuring.md states the
+// rule.
 #pragma once
 
 #include "model/ledger.h"

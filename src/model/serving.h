@@ -1,4 +1,4 @@
-// The settings of `serve`. See docs/serving.md.
+// The settings of `serve`. See docs/reference/serving.md.
 #pragma once
 
 #include <stdbool.h>

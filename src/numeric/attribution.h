@@ -1,5 +1,5 @@
 // Shares a meter's energy among what ran, when the meter is far slower than what it measures.
-// docs/profiling.md gives the method.
+// docs/reference/profiling.md gives the method.
 #pragma once
 
 #include "model/call_tree.h"

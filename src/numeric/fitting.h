@@ -1,4 +1,5 @@
-// Fits a polynomial to points, and tests it on points that it has not seen. docs/fitting.md gives the method.
+// Fits a polynomial to points, and tests it on points that it has not seen. docs/reference/fitting.md gives
+// the method.
 #pragma once
 
 #include "base/error.h"

@@ -1,5 +1,5 @@
 // Writes a run's record. Each call appends to the journal, and has survived a kill -9 once it returns. A
-// thread fills the SQLite file from the journal. docs/record.md describes both.
+// thread fills the SQLite file from the journal. docs/reference/record.md describes both.
 #pragma once
 
 #include "model/components.h"

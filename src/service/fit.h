@@ -1,4 +1,4 @@
-// Fits a model to measured runs or to a table. See docs/fitting.md.
+// Fits a model to measured runs or to a table. See docs/reference/fitting.md.
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,4 @@
-// Makes a stored run from other tools' logs. See docs/importing.md.
+// Makes a stored run from other tools' logs. See docs/reference/importing.md.
 #pragma once
 
 #include "format/power/power_log.h"

@@ -1,5 +1,5 @@
 // Makes an imported run fit to be simulated again, with all that its batch system added to the tasks' own
-// time. docs/importing.md describes the method.
+// time. docs/reference/importing.md describes the method.
 #pragma once
 
 #include "record/store.h"

@@ -1,5 +1,5 @@
 // Switches a pool's nodes off and on, safely, from threads of its own. Every change is journalled first, and
-// a guardian puts the nodes back if this process dies. docs/switching.md has the rules.
+// a guardian puts the nodes back if this process dies. docs/reference/switching.md has the rules.
 #pragma once
 
 #include "batch/batch.h"

@@ -1,5 +1,5 @@
 // The task wrapper: runs one command under the meters of the node that it is on, and writes what they saw to
-// a file, or for - to standard output. docs/meters.md describes it.
+// a file, or for - to standard output. docs/reference/meters.md describes it.
 //
 //     task-ARCH REPORT COMMAND...
 //     task-ARCH --load KIND CORES SECONDS     does a workload, and prints its amount

@@ -64,7 +64,7 @@ def test_the_four_steps_tell_one_story(wattflow):
 
 def test_the_documented_tables_and_queries_are_the_real_ones(wattflow):
     run = simulate(wattflow)
-    manual = (ROOT / "docs/record.md").read_text()
+    manual = (ROOT / "docs/reference/record.md").read_text()
     with closing(sqlite3.connect(wattflow.state / "runs" / run["run"] / "record.db")) as database:
         for name, in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
             assert f"`{name}`" in manual

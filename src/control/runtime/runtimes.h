@@ -1,4 +1,4 @@
-// What is known of how long tasks take, with its uncertainty. docs/controller.md gives the model:
+// What is known of how long tasks take, with its uncertainty. docs/reference/controller.md gives the model:
 //   log(work + FLOOR) = base + level of the kind + offset for the task's feature + noise
 //   seconds = overhead + work x pace of the kind on the node's group
 #pragma once

@@ -1,4 +1,4 @@
-// Logs of power meters, in any of the formats of docs/power-logs.md.
+// Logs of power meters, in any of the formats of docs/reference/power-logs.md.
 #pragma once
 
 #include "base/dates.h"

@@ -1,5 +1,5 @@
-// The lines that a command or a serial device prints, as rows of named values. docs/meters.md lists the
-// forms.
+// The lines that a command or a serial device prints, as rows of named values. docs/reference/meters.md lists
+// the forms.
 #pragma once
 
 #include <stdbool.h>

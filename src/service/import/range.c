@@ -1,6 +1,6 @@
 #include "service/import/study.h"
 
-// From the cores of a small board to those of a hot server. docs/importing.md explains these.
+// From the cores of a small board to those of a hot server. docs/reference/importing.md explains these.
 #define LEAST_IDLE_WATTS_A_CORE 0.5
 #define LEAST_WATTS_A_BUSY_CORE 0.5
 #define MOST_IDLE_WATTS_A_CORE 5.0

@@ -1,5 +1,5 @@
 // Undoes the writes of attempts that were cut short and declare no outputs, as far as they can be told from
-// everyone else's. docs/running.md says what holds.
+// everyone else's. docs/reference/running.md says what holds.
 #pragma once
 
 #include "service/resume/aside.h"
