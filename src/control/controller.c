@@ -84,7 +84,7 @@ ControllerStatus controller_status(const Controller *controller)
                               .tasks = knowledge->task_count,
                               .done = knowledge->done,
                               .failed = knowledge->failed,
-                              .running = (uint32_t)knowledge->attempts.count,
+                              .running = (uint32_t)knowledge->attempts.count - knowledge->unpinned,
                               .end_s = knowledge->end_s,
                               .stock_s = knowledge->stock_s,
                               .stock_j = knowledge->stock_j};

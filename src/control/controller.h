@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     bool finished;                  // every workflow has had its ACTION_FINISH
     uint32_t tasks;                 // of every workflow; joins are left out here and below
-    uint32_t done, failed, running; // `done` includes the skipped
+    uint32_t done, failed, running; // `done` includes the skipped; `running` has none that waits for any node
     double end_s;                   // forecast, from the start; NAN if there is none
     double stock_s, stock_j; // the controller's estimates for the stock schedule; NAN if there are none
 } ControllerStatus;

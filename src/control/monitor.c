@@ -44,8 +44,9 @@ static void learn_from_success(Knowledge *knowledge, const Attempt *attempt)
     const Host *host = &knowledge->pool.hosts[attempt->node];
     NodeRecord *record = &knowledge->nodes[attempt->node];
     uint32_t kind = kind_of(knowledge, attempt->ref);
-    const KindModel *model = &runtimes->kinds.items[kind];
+    KindModel *model = &runtimes->kinds.items[kind];
     double seconds = attempt_seconds(knowledge, attempt);
+    model->brief_in_a_row = seconds < BRIEF_S ? model->brief_in_a_row + 1 : 0;
     if (runtimes_cell(runtimes, kind, host->group)->count == 0 && model->family != FAMILY_REPEATED)
         knowledge->news |= NEWS_FIRST_TIMING;
     if (knowledge->order == ORDER_LONGEST_PATH)

@@ -9,6 +9,10 @@
 
 #include "launcher/protocol.h"
 
+enum {
+    REPLY_DELAY_US = 10000
+};
+
 // One of a task's two output streams.
 typedef struct {
     int read_fd, write_fd; // -1 if it goes to a file; holding the writing end spares a wake-up at each exit
@@ -18,7 +22,9 @@ typedef struct {
 } Capture;
 
 typedef struct {
-    pid_t pid; // 0 for a free slot
+    pid_t pid; // 0 for a free slot, and while its task waits
+    Request request;
+    char *strings; // of the request, until the task starts
     bool has_exited;
     int64_t kill_at_us; // 0 unless it is cancelled
     Reply end;
@@ -30,6 +36,8 @@ typedef struct {
     Roster *roster;
     Slot *slots;
     uint32_t slot_count;
+    uint32_t *line, line_first, line_count; // a ring of the slots whose tasks wait for cores
+    uint32_t cores, free_cores;
     int strays[MOST_STRAY_PIPES]; // held open by what ended tasks left behind, which would die of a closed
                                   // pipe
     size_t stray_count;
@@ -61,6 +69,13 @@ void capture_send_all(Launcher *launcher);
 void capture_close(Launcher *launcher, uint32_t slot, int stream);
 void capture_say(Launcher *launcher, uint32_t slot, int stream, const char *text);
 void capture_drain_stray(Launcher *launcher, int fd);
+
+// line.c
+// Returns false if memory is short.
+bool line_add(Launcher *launcher, const Request *request, const char *strings);
+void line_advance(Launcher *launcher);
+// Reports the slot's task as cancelled, if it still waits.
+void line_cancel(Launcher *launcher, uint32_t slot);
 
 // spawn.c
 void spawn_task(Launcher *launcher, const Request *request, char *strings);

@@ -65,11 +65,14 @@ static int set_up(Loop *loop, char **argv)
     uint32_t count = launcher->slot_count = (uint32_t)strtoul(argv[4], NULL, 10);
     launcher->roster = mmap(NULL, sizeof(Roster) + count * sizeof(RosterEntry), PROT_READ | PROT_WRITE,
                             MAP_SHARED, roster, 0);
+    launcher->cores = launcher->free_cores = (uint32_t)strtoul(argv[5], NULL, 10);
     launcher->slots = calloc(count, sizeof(Slot));
+    launcher->line = calloc(count, sizeof *launcher->line);
     loop->watched = calloc(2 + 2 * (size_t)count + MOST_STRAY_PIPES, sizeof *loop->watched);
     loop->owners = calloc(2 + 2 * (size_t)count, sizeof *loop->owners);
     if (loop->signals < 0 || launcher->socket < 0 || lock < 0 || launcher->roster == MAP_FAILED ||
-        !launcher->slots || !loop->watched || !loop->owners || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+        !launcher->slots || !launcher->line || !loop->watched || !loop->owners ||
+        prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
         return -1;
     close(roster);
     for (uint32_t i = 0; i < count; i++)
@@ -102,10 +105,10 @@ static bool read_requests(Loop *loop)
         memcpy(&request, at, sizeof request);
         if (loop->request_bytes < sizeof request + request.length)
             break;
-        if (request.kind == REQUEST_START)
-            spawn_task(&loop->launcher, &request, at + sizeof request);
-        else
+        if (request.kind == REQUEST_CANCEL)
             reap_cancel(&loop->launcher, request.slot);
+        else if (!line_add(&loop->launcher, &request, at + sizeof request))
+            return false;
         at += sizeof request + request.length;
         loop->request_bytes -= sizeof request + request.length;
     }
@@ -129,6 +132,7 @@ static bool read_signals(Loop *loop)
 static int keep_time(Launcher *launcher)
 {
     int64_t now_us = clock_us(CLOCK_MONOTONIC), next_us = reap_overdue(launcher, now_us);
+    line_advance(launcher);
     if (launcher->capture_at_us <= now_us)
         capture_send_all(launcher);
     if (launcher->send_at_us <= clock_us(CLOCK_MONOTONIC))
@@ -166,16 +170,18 @@ static bool take_turn(Loop *loop)
             capture_drain_stray(launcher, watched[i].fd);
     if (watched[0].revents && !read_signals(loop))
         return false;
+    if (watched[1].revents && !read_requests(loop))
+        return false;
     // Wattflow can choose the next task while this one starts.
-    if (watched[0].revents && watched[1].revents)
+    if (launcher->line_count && launcher->send_at_us <= clock_us(CLOCK_MONOTONIC))
         replies_send(launcher);
-    return !watched[1].revents || read_requests(loop);
+    return true;
 }
 
 int main(int argc, char **argv)
 {
     static Loop loop;
-    if (argc != 5) {
+    if (argc != 6) {
         fputs(LAUNCHER_NAME " is a part of wattflow, and is started by 'wattflow run'\n", stderr);
         return 2;
     }

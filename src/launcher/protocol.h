@@ -1,7 +1,7 @@
 // What the local engine and its launcher say to each other. Both come from one build, so nothing here has a
 // version, except that the roster outlives them.
 //
-// Usage: wattflow-launcher SOCKET_FD LOCK_FD ROSTER_FD SLOTS
+// Usage: wattflow-launcher SOCKET_FD LOCK_FD ROSTER_FD SLOTS CORES
 // It holds the lock until the socket closes and every process below it has ended.
 #pragma once
 
@@ -22,11 +22,12 @@ typedef enum {
     REQUEST_CANCEL, // the second for a slot kills at once
 } RequestKind;
 
-// A start is followed by `length` bytes of strings, each ending in a NUL: the folder and the paths for the
-// three standard streams (empty for the defaults), then the variables, then the words.
+// Tasks start in the order asked, each as soon as its cores are free. A start is followed by `length` bytes
+// of strings, each ending in a NUL: the folder and the paths for the three standard streams (empty for the
+// defaults), then the variables, then the words.
 typedef struct {
     uint32_t kind, slot, length;
-    uint32_t variable_count, word_count;
+    uint32_t cores, variable_count, word_count;
     uint32_t clean_environment;
 } Request;
 
@@ -34,6 +35,7 @@ typedef enum {
     REPLY_STARTED,
     REPLY_OUTPUT, // followed by `length` bytes of the stream `status`
     REPLY_ENDED,
+    REPLY_NEVER_STARTED, // it was cancelled while it waited
 } ReplyKind;
 
 typedef struct {

@@ -52,7 +52,10 @@ void reap_report(Launcher *launcher, uint32_t index)
     slot->end.time_us = clock_us(CLOCK_MONOTONIC);
     capture_close(launcher, index, 1);
     capture_close(launcher, index, 2);
-    replies_add(launcher, &slot->end, NULL, 0);
+    launcher->free_cores += slot->request.cores;
+    // While the line is long, wattflow can hear of several successes at once.
+    bool can_wait = slot->end.status == 0 && launcher->line_count > 2 * launcher->cores;
+    replies_add(launcher, &slot->end, NULL, can_wait ? REPLY_DELAY_US : 0);
     slot->pid = 0;
     slot->kill_at_us = 0;
     launcher->roster->entries[index].pid = 0;
@@ -104,6 +107,7 @@ static void signal_task(const Slot *slot, int signal)
 void reap_cancel(Launcher *launcher, uint32_t index)
 {
     Slot *slot = &launcher->slots[index];
+    line_cancel(launcher, index);
     if (!slot->pid)
         return;
     slot->kill_at_us = clock_us(CLOCK_MONOTONIC) + (slot->end.cancelled ? 0 : CANCEL_GRACE_US);

@@ -10,7 +10,7 @@
 #include "launcher/launcher.h"
 
 enum {
-    START_DELAY_US = 10000,
+
     STATUS_CANNOT_START = 126, // as in a shell
     STATUS_NOT_FOUND = 127,
 };
@@ -135,7 +135,7 @@ void spawn_task(Launcher *launcher, const Request *request, char *strings)
                  .entry = &launcher->roster->entries[request->slot],
                  .files = &launcher->files_for_tasks};
     Reply started = {.kind = REPLY_STARTED, .slot = request->slot, .time_us = clock_us(CLOCK_MONOTONIC)};
-    replies_add(launcher, &started, NULL, START_DELAY_US);
+    replies_add(launcher, &started, NULL, REPLY_DELAY_US);
     slot->has_exited = false;
     slot->kill_at_us = 0;
     slot->end = (Reply){.kind = REPLY_ENDED, .slot = request->slot};

@@ -72,6 +72,7 @@ typedef enum {
     REASON_HINT,          // a user's forecast wants it in `value` seconds
     REASON_HINT_OVER,     // the forecast that kept it on wants it no longer
     REASON_WARM,          // `value` idle nodes are kept ready
+    REASON_BRIEF,         // its kind is brief, so it stands in line for the next free core
 } Reason;
 
 typedef struct {
@@ -94,10 +95,11 @@ typedef struct {
 
 // What an engine can and cannot do, for the planner to plan with.
 typedef struct {
-    bool can_switch;   // nodes that have `may_switch`
-    bool can_set_step; // frequencies
-    bool must_restore; // nodes go back on at the end, and those boots count
-    bool real_time;    // planning must come in slices, so as not to hold up dispatch
-    bool has_queue;    // a batch system, which can hold a task until any node has room
-    bool wakes_nodes;  // that queue may bring an absent node up for a task that waits in it
+    bool can_switch;      // nodes that have `may_switch`
+    bool can_set_step;    // frequencies
+    bool must_restore;    // nodes go back on at the end, and those boots count
+    bool real_time;       // planning must come in slices, so as not to hold up dispatch
+    bool has_queue;       // a batch system, which can hold a task until any node has room
+    bool wakes_nodes;     // that queue may bring an absent node up for a task that waits in it
+    uint32_t brief_queue; // brief tasks that it can hold for each core, to start the moment that one is free
 } EngineTraits;

@@ -83,6 +83,7 @@ static const Wording reasons[] = {
     [REASON_HINT] = {"hint", "a user's forecast has work for it in {1s}"},
     [REASON_HINT_OVER] = {"hint-over", "the forecast that kept it on has no more work for it"},
     [REASON_WARM] = {"warm", "the settings keep {1 idle node} ready"},
+    [REASON_BRIEF] = {"brief", "tasks of its kind are brief, so it stood in line for the next free core"},
     [REASON_NOTHING_LEFT] = {"nothing-left", "nothing more can run, with {1 task} failed or left out"},
 };
 

@@ -43,6 +43,7 @@ static const Field fields[] = {
     FIELD(several, FIELD_BOOL),
     FIELD(open_ended, FIELD_BOOL),
     FIELD(traits.wakes_nodes, FIELD_BOOL),
+    FIELD(traits.brief_queue, FIELD_COUNT),
 };
 
 static double field_get(const ControllerSetup *setup, const Field *field)

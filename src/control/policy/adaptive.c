@@ -239,7 +239,11 @@ static void dispatch(Adaptive *adaptive, Knowledge *knowledge)
 {
     if (!adaptive->has_lever && leave_to_engine(knowledge))
         return;
-    follow_queue(&adaptive->follower, knowledge);
+    // A core that looks free belongs to the brief tasks that are already in line.
+    if (!knowledge->setup.traits.brief_queue || !knowledge->unpinned)
+        follow_queue(&adaptive->follower, knowledge);
+    if (!adaptive->has_lever && !pool_is_limited(&knowledge->pool))
+        queue_brief_tasks(knowledge);
     if (!knowledge->setup.traits.has_queue || pool_is_limited(&knowledge->pool) || !knowledge->queue.count)
         return;
     // Cores that other users hold, or that sleep until asked for, never show as free, so a task must stand in

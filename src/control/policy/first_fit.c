@@ -1,6 +1,10 @@
 #include "control/numbers.h"
 #include "control/policy/policy.h"
 
+enum {
+    BRIEF_STREAK = 32 // a kind is taken to be brief after this many such tasks in a row
+};
+
 void first_fit_dispatch(Knowledge *knowledge)
 {
     Pool *pool = &knowledge->pool;
@@ -30,6 +34,15 @@ bool leave_to_engine(Knowledge *knowledge)
         return false;
     unpinned_dispatch(knowledge, (uint32_t)clamp(2.0 * knowledge->pool.cores, 64, 20000));
     return true;
+}
+
+void queue_brief_tasks(Knowledge *knowledge)
+{
+    uint32_t most_waiting = knowledge->setup.traits.brief_queue * knowledge->pool.cores;
+    TaskRef ref;
+    while (knowledge->unpinned < most_waiting && decide_next_task(knowledge, &ref) &&
+           knowledge->runtimes.kinds.items[kind_of(knowledge, ref)].brief_in_a_row >= BRIEF_STREAK)
+        decide_run(knowledge, ref, NO_INDEX, (Why){REASON_BRIEF, 0, NO_INDEX});
 }
 
 // The draw of the pool with one task on `host`, or with `host` booting, and all else as low as it can go.

@@ -28,6 +28,8 @@ void unpinned_dispatch(Knowledge *knowledge, uint32_t most_waiting);
 // Does that with enough to keep every core busy, if the engine has a queue and no limit calls for choosing
 // nodes. Returns whether it applies.
 bool leave_to_engine(Knowledge *knowledge);
+// Keeps the engine's line of brief tasks full, so that no core idles while the next is chosen.
+void queue_brief_tasks(Knowledge *knowledge);
 // If tasks wait and nothing is under way, makes the room that the first in line needs, whatever the policy
 // prefers. Returns whether it changed anything.
 bool unblock_queue(Knowledge *knowledge);

@@ -13,6 +13,7 @@
 #include "model/priors.h"
 
 #define WORK_FLOOR_S 0.2 // keeps the logarithm of an instant task finite
+#define BRIEF_S 0.02     // beside a shorter task, the time to choose the next one shows
 
 // Further kinds share the last model, so that a workflow with a kind for each task stays cheap.
 enum {
@@ -44,7 +45,8 @@ typedef struct {
 typedef struct {
     Family family;
     uint32_t task_count, finished;
-    uint32_t samples; // tasks that were let past the queue to time it
+    uint32_t samples;        // tasks that were let past the queue to time it
+    uint32_t brief_in_a_row; // of its latest successes, those under BRIEF_S
     double base;
     double feature_variance;    // of earlier times
     Earlier *earlier;           // NULL unless its tasks ran before, and are enough to learn from each other

@@ -37,7 +37,7 @@ static int spawn_launcher(pid_t *pid, char *const *words)
     return failure;
 }
 
-int link_open(Link *link, int lock_fd, int roster_fd, uint32_t slots, Error *error)
+int link_open(Link *link, int lock_fd, int roster_fd, uint32_t slots, uint32_t cores, Error *error)
 {
     char *program = place_of_helper(LAUNCHER_NAME, error);
     if (!program)
@@ -46,14 +46,14 @@ int link_open(Link *link, int lock_fd, int roster_fd, uint32_t slots, Error *err
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
         failure = errno;
     } else {
-        const int values[] = {ends[1], lock_fd, roster_fd, (int)slots};
+        const int values[] = {ends[1], lock_fd, roster_fd, (int)slots, (int)cores};
         char numbers[COUNT_OF(values)][16];
         for (size_t i = 0; i < COUNT_OF(values); i++)
             snprintf(numbers[i], sizeof numbers[i], "%d", values[i]);
         for (size_t i = 0; i < 3; i++)
             fcntl(values[i], F_SETFD, 0);
-        failure = spawn_launcher(&link->pid,
-                                 (char *[]){program, numbers[0], numbers[1], numbers[2], numbers[3], NULL});
+        failure = spawn_launcher(&link->pid, (char *[]){program, numbers[0], numbers[1], numbers[2],
+                                                        numbers[3], numbers[4], NULL});
         fcntl(lock_fd, F_SETFD, FD_CLOEXEC);
         close(ends[1]);
         link->socket = ends[0];
@@ -87,11 +87,12 @@ static void add_string(Text *text, const char *string)
     text_add_char(text, '\0');
 }
 
-void link_start(Link *link, uint32_t slot, const Workflow *workflow, const Task *task)
+void link_start(Link *link, uint32_t slot, uint32_t cores, const Workflow *workflow, const Task *task)
 {
     const TaskSetting *setting = task->setting ? task->setting : &(TaskSetting){0};
     Request request = {.kind = REQUEST_START,
                        .slot = slot,
+                       .cores = cores,
                        .word_count = task->word_count ? task->word_count : 3,
                        .clean_environment = setting->clean_environment};
     Text *out = &link->requests;

@@ -16,12 +16,12 @@ typedef struct {
 } Link;
 
 // The launcher gets its own copies of both descriptors.
-int link_open(Link *link, int lock_fd, int roster_fd, uint32_t slots, Error *error);
+int link_open(Link *link, int lock_fd, int roster_fd, uint32_t slots, uint32_t cores, Error *error);
 // Waits until the launcher has ended every process below it. Returns false if it died before.
 bool link_close(Link *link);
 
 // Requests are gathered until link_send().
-void link_start(Link *link, uint32_t slot, const Workflow *workflow, const Task *task);
+void link_start(Link *link, uint32_t slot, uint32_t cores, const Workflow *workflow, const Task *task);
 void link_cancel(Link *link, uint32_t slot);
 // Neither of these waits. They return false if the launcher is gone.
 bool link_send(Link *link);

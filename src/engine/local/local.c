@@ -12,7 +12,8 @@
 #include "engine/local/survivors.h"
 
 enum {
-    OWN_DESCRIPTORS = 12 // of the launcher, beside those for tasks
+    OWN_DESCRIPTORS = 12, // of the launcher, beside those for tasks
+    BRIEF_QUEUE = 8,
 };
 
 typedef struct {
@@ -24,16 +25,17 @@ typedef struct {
     LocalSetup setup;
     Link link;
     VEC(const Workflow *) workflows;
-    Slot *slots; // one for each core
+    Slot *slots; // for the tasks that the launcher runs or holds in line
+    uint32_t slot_count;
     Indices free_slots;
     Heap queue; // requests that wait for room, by priority and then in order
     uint32_t queued_ever;
-    int64_t free_cores, free_gpus, free_memory_mib;
+    int64_t free_gpus, free_memory_mib; // the launcher counts the cores
     Observations unreported;
     int64_t origin_us, now_us;
 } Local;
 
-const EngineTraits local_traits = {.real_time = true};
+const EngineTraits local_traits = {.real_time = true, .brief_queue = BRIEF_QUEUE};
 
 uint32_t local_most_tasks(void)
 {
@@ -58,7 +60,7 @@ static const TaskNeeds *needs_of(const Local *local, Slot slot)
 static void change_room(Local *local, Slot slot, int sign)
 {
     const TaskNeeds *needs = needs_of(local, slot);
-    local->free_cores += sign * (int64_t)needs->cores;
+
     local->free_gpus += sign * (int64_t)needs->gpus;
     local->free_memory_mib += sign * (int64_t)needs->memory_mib;
 }
@@ -73,14 +75,13 @@ static void start_what_fits(Local *local)
     while (local->queue.count && local->free_slots.count) {
         Slot next = first_queued(local);
         const TaskNeeds *needs = needs_of(local, next);
-        if (needs->cores > local->free_cores || needs->gpus > local->free_gpus ||
-            needs->memory_mib > local->free_memory_mib)
+        if (needs->gpus > local->free_gpus || needs->memory_mib > local->free_memory_mib)
             return;
         heap_pop(&local->queue);
         change_room(local, next, -1);
         uint32_t slot = local->free_slots.items[--local->free_slots.count];
         local->slots[slot] = next;
-        link_start(&local->link, slot, local->workflows.items[next.workflow],
+        link_start(&local->link, slot, needs->cores, local->workflows.items[next.workflow],
                    local->engine.task_to_start(local->engine.context, next.workflow, next.task));
     }
 }
@@ -121,23 +122,28 @@ static Observation observation_of(Slot slot, ObservationKind kind, int64_t time_
                          .usage = {NAN, NAN, NAN, NAN}};
 }
 
+static void observe_never_started(Local *local, Slot slot)
+{
+    Observation end = observation_of(slot, OBSERVED_TASK_ENDED, local->now_us);
+    end.code = OUTCOME_CANCELLED;
+    end.node = NO_INDEX;
+    vec_push(&local->unreported, end);
+}
+
 // NO_INDEX stands for every workflow.
 static void cancel_workflow(Engine *engine, uint32_t workflow)
 {
     Local *local = (Local *)engine;
     Heap kept = {0};
     for (; local->queue.count; heap_pop(&local->queue)) {
-        Observation end = observation_of(first_queued(local), OBSERVED_TASK_ENDED, local->now_us);
-        end.code = OUTCOME_CANCELLED;
-        end.node = NO_INDEX;
-        if (workflow == NO_INDEX || workflow == end.workflow)
-            vec_push(&local->unreported, end);
+        if (workflow == NO_INDEX || workflow == first_queued(local).workflow)
+            observe_never_started(local, first_queued(local));
         else
             heap_push(&kept, local->queue.items[0].key, local->queue.items[0].value);
     }
     vec_free(&local->queue);
     local->queue = kept;
-    for (uint32_t slot = 0; slot < local->setup.node->cores; slot++)
+    for (uint32_t slot = 0; slot < local->slot_count; slot++)
         if (local->slots[slot].task != NO_INDEX &&
             (workflow == NO_INDEX || workflow == local->slots[slot].workflow))
             link_cancel(&local->link, slot);
@@ -156,17 +162,21 @@ static double bytes_counted(int64_t bytes)
 
 static void observe_end(Local *local, const Reply *reply)
 {
-    Slot *slot = &local->slots[reply->slot];
-    Observation end = observation_of(*slot, OBSERVED_TASK_ENDED, advance(local, reply->time_us));
+    Observation end =
+        observation_of(local->slots[reply->slot], OBSERVED_TASK_ENDED, advance(local, reply->time_us));
     // A task may catch the signal and exit with 0, its work half done.
     end.code = reply->cancelled ? OUTCOME_CANCELLED : reply->status == 0 ? OUTCOME_SUCCEEDED : OUTCOME_FAILED;
     end.exit_status = reply->status;
     end.usage = (Usage){us_to_seconds(reply->cpu_us), (double)reply->peak_memory_bytes,
                         bytes_counted(reply->read_bytes), bytes_counted(reply->written_bytes)};
     vec_push(&local->unreported, end);
-    change_room(local, *slot, 1);
-    slot->task = NO_INDEX;
-    vec_push(&local->free_slots, reply->slot);
+}
+
+static void free_slot(Local *local, uint32_t slot)
+{
+    change_room(local, local->slots[slot], 1);
+    local->slots[slot].task = NO_INDEX;
+    vec_push(&local->free_slots, slot);
 }
 
 static int take_replies(Local *local, Error *error)
@@ -179,9 +189,13 @@ static int take_replies(Local *local, Error *error)
                      observation_of(slot, OBSERVED_TASK_STARTED, advance(local, reply.time_us)));
         else if (reply.kind == REPLY_ENDED)
             observe_end(local, &reply);
+        else if (reply.kind == REPLY_NEVER_STARTED)
+            observe_never_started(local, slot);
         else if (local->setup.on_output(local->setup.context, slot.workflow, slot.task, reply.status, bytes,
                                         reply.length, error) < 0)
             return -1;
+        if (reply.kind == REPLY_ENDED || reply.kind == REPLY_NEVER_STARTED)
+            free_slot(local, reply.slot);
     }
     return 0;
 }
@@ -216,8 +230,7 @@ static int wait_for_news(Engine *engine, int64_t until_us, Observations *seen, i
     Local *local = (Local *)engine;
     if (!local->origin_us)
         local->origin_us = clock_steady_us();
-    if (until_us == NEVER_US && !local->unreported.count &&
-        local->free_slots.count == local->setup.node->cores)
+    if (until_us == NEVER_US && !local->unreported.count && local->free_slots.count == local->slot_count)
         return error_set(error, ERROR_FAILED, "no task runs, and none can start");
     int result = 0;
     while (result == 0 && !local->unreported.count)
@@ -255,23 +268,24 @@ static const EngineOps local_ops = {.name = "local",
 Engine *local_create(const LocalSetup *setup, Error *error)
 {
     const Node *node = setup->node;
+    uint32_t slots = node->cores * (1 + BRIEF_QUEUE);
     Local *local = NEW(Local, 1);
     *local = (Local){
         .engine = {.ops = &local_ops, .traits = local_traits},
         .setup = *setup,
-        .slots = NEW(Slot, node->cores),
-        .free_cores = node->cores,
+        .slots = NEW(Slot, slots),
+        .slot_count = slots,
         .free_gpus = node->gpus,
         .free_memory_mib = node->memory_mib ? node->memory_mib : INT64_MAX,
     };
-    for (uint32_t slot = node->cores; slot-- > 0;) {
+    for (uint32_t slot = slots; slot-- > 0;) {
         local->slots[slot].task = NO_INDEX;
         vec_push(&local->free_slots, slot);
     }
     char *mark = text_format("%s.%d", setup->run_id, getpid());
-    int roster = roster_create(setup->roster_path, node->cores, mark, error);
+    int roster = roster_create(setup->roster_path, slots, mark, error);
     free(mark);
-    int result = roster < 0 ? -1 : link_open(&local->link, setup->lock_fd, roster, node->cores, error);
+    int result = roster < 0 ? -1 : link_open(&local->link, setup->lock_fd, roster, slots, node->cores, error);
     if (roster >= 0)
         close(roster);
     if (result == 0)

@@ -157,7 +157,7 @@ static void tell_finding(Live *live, const Finding *finding)
     vec_free(&sentence);
 }
 
-// The controller's own count takes in the jobs that wait in a queue.
+// The controller's own count takes in the jobs that wait for their node.
 static void count_on_nodes(Live *live, const Observation *seen)
 {
     if (seen->node != NO_INDEX && seen->kind == OBSERVED_TASK_STARTED)
