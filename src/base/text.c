@@ -107,7 +107,7 @@ static size_t edit_distance(const char *word, const char *other)
 const char *text_nearest(const char *word, const char *const *choices, size_t count)
 {
     const char *nearest = NULL;
-    size_t least = strnlen(word, LONGEST_WORD) / 2 + 2;
+    size_t least = strnlen(word, LONGEST_WORD) / 2 + 1;
     for (size_t i = 0; i < count; i++) {
         size_t distance = edit_distance(word, choices[i]);
         if (distance < least) {

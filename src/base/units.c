@@ -213,6 +213,9 @@ static Shown show_duration(double seconds)
     long long whole = llround(fabs(seconds)), minutes = (whole + 30) / 60;
     if (whole < 3600)
         snprintf(shown.text, sizeof shown.text, "%s%dm %02ds", sign, (int)(whole / 60), (int)(whole % 60));
+    else if (minutes >= 100 * 60LL)
+        snprintf(shown.text, sizeof shown.text, "%s%dd %02dh", sign, (int)((minutes + 30) / 60 / 24),
+                 (int)((minutes + 30) / 60 % 24));
     else
         snprintf(shown.text, sizeof shown.text, "%s%dh %02dm", sign, (int)(minutes / 60),
                  (int)(minutes % 60));

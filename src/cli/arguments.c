@@ -2,14 +2,18 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/verb.h"
+#include "cli/slips.h"
 
 enum {
     MOST_OPTIONS = 64,
     FIRST_LONG_CODE = 256
 };
 
-static const Option common_options[] = {{"json", 0, NULL, NULL}, {"help", 'h', NULL, NULL}, {0}};
+static const Option common_options[] = {
+    {"json", 0, NULL, "print one JSON document"},
+    {"help", 'h', NULL, "print this help"},
+    {0},
+};
 
 // A verb's options in the forms that getopt_long takes.
 typedef struct {
@@ -19,9 +23,29 @@ typedef struct {
     size_t count;
 } OptionTable;
 
-static void add_options(OptionTable *table, const Option *option)
+const Option *verb_option_at(const Verb *verb, size_t index)
 {
-    for (; option && option->name; option++, table->count++) {
+    for (size_t list = 0; list <= MOST_OPTION_LISTS; list++) {
+        const Option *option = list < MOST_OPTION_LISTS ? verb->options[list] : common_options;
+        for (; option && option->name; option++)
+            if (index-- == 0)
+                return option;
+    }
+    return NULL;
+}
+
+const Option *verb_option(const Verb *verb, const char *name)
+{
+    const Option *option;
+    for (size_t i = 0; (option = verb_option_at(verb, i)); i++)
+        if (strcmp(option->name, name) == 0)
+            break;
+    return option;
+}
+
+static void add_options(OptionTable *table, const Verb *verb)
+{
+    for (const Option *option; (option = verb_option_at(verb, table->count)); table->count++) {
         int code = option->letter ? option->letter : FIRST_LONG_CODE + (int)table->count;
         table->options[table->count] = option;
         table->longs[table->count] =
@@ -40,25 +64,28 @@ static const Option *option_for(const OptionTable *table, int code)
     return NULL;
 }
 
-static int refuse_option(const OptionTable *table, int code, const char *word, Error *error)
+static int refuse_option(const OptionTable *table, const Verb *verb, int code, const char *word, Error *error)
 {
     const Option *known = option_for(table, optopt);
     if (known)
         return error_set(error, ERROR_INPUT, "--%s %s", known->name,
                          code == ':' ? "needs a value" : "takes no value");
     if (optopt)
-        return error_set(error, ERROR_INPUT, "unknown option -%c", optopt);
-    const char *names[MOST_OPTIONS];
-    for (size_t i = 0; i < table->count; i++)
-        names[i] = table->longs[i].name;
+        return error_set(error, ERROR_INPUT, "unknown option -%c; see 'wattflow %s --help'", optopt,
+                         verb->name);
     char *name = text_format("%.*s", (int)strcspn(word + 2, "="), word + 2);
-    const char *nearest = text_nearest(name, names, table->count);
-    if (nearest)
-        error_set(error, ERROR_INPUT, "unknown option --%s; did you mean --%s?", name, nearest);
-    else
-        error_set(error, ERROR_INPUT, "unknown option --%s", name);
+    slips_refuse_option(verb, name, error);
     free(name);
     return -1;
+}
+
+// To getopt, -output is -o with the value "utput".
+static int refuse_single_dashes(const Verb *verb, bool wraps_command, char **argv, Error *error)
+{
+    while (*++argv && strcmp(*argv, "--") != 0 && (**argv == '-' || !wraps_command))
+        if (**argv == '-' && verb_option(verb, *argv + 1))
+            return error_set(error, ERROR_INPUT, "%s needs two dashes: -%s", *argv, *argv);
+    return 0;
 }
 
 static int check_operands(const Arguments *arguments, const Verb *verb, Error *error)
@@ -78,18 +105,16 @@ static int read_options(Arguments *arguments, const Verb *verb, bool wraps_comma
     OptionTable table = {.letters = ":"};
     if (wraps_command)
         memcpy(table.letters, "+:", 3);
-    add_options(&table, common_options);
-    for (size_t i = 0; i < MOST_OPTION_LISTS; i++)
-        add_options(&table, verb->options[i]);
+    add_options(&table, verb);
 
     // Read on past a bad option, since a later --json decides how the error is shown.
-    int result = 0;
+    int result = refuse_single_dashes(verb, wraps_command, argv, error);
     for (int code; (code = getopt_long(argc, argv, table.letters, table.longs, NULL)) != -1;) {
         const Option *option = option_for(&table, code);
         if (option)
             vec_push(&arguments->options, (GivenOption){option, option->value ? optarg : ""});
         else if (result == 0)
-            result = refuse_option(&table, code, argv[optind - 1], error);
+            result = refuse_option(&table, verb, code, argv[optind - 1], error);
     }
     return result;
 }

@@ -18,7 +18,7 @@ int arrivals_from_arguments(Arrivals *arrivals, const Arguments *arguments, Erro
     if ((path != NULL) == (arguments->operand_count > 0))
         return error_set(error, ERROR_INPUT,
                          path ? "name workflows or give --workflows, but not both"
-                              : "name a workflow, or a list of them with --workflows");
+                              : "name a workflow, or a list of them with --workflows; --help has an example");
     if (path)
         return arrivals_read(path, arrivals, error);
     for (size_t i = 0; arguments->operand_count > 1 && i < arguments->operand_count; i++)

@@ -95,7 +95,7 @@ const Verb verb_calibrate = {
     .description =
         "Measures idle power, a curve from no load to full, and memory and disk workloads; and each\n"
         "frequency step if the settings allow that lever. The file keeps its comments.",
-    .example = "wattflow calibrate --cluster lab.yml",
+    .example = "wattflow calibrate --from load-watts.csv --node r630 --cluster lab.yml --dry-run",
     .options = {options},
     .run = run,
 };

@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/site.h"
 #include "report/contrast.h"
@@ -28,11 +29,16 @@ static void print_contrast(const Report *runs, bool as_json)
 
 static int run(const Arguments *arguments, Error *error)
 {
+    char *const *operands = arguments->operands;
+    size_t count = arguments->operand_count;
+    if (count == 1 && strcmp(operands[0], "last") == 0)
+        return error_set(error, ERROR_INPUT, "name the run to set beside the last, such as 'previous'");
+    const char *names[] = {count > 0 ? operands[0] : "previous", count > 1 ? operands[1] : "last"};
     Site site = {0};
     Report runs[2] = {0};
     int status = site_from_arguments(&site, arguments, error);
     for (size_t i = 0; status == 0 && i < COUNT_OF(runs); i++)
-        status = report_open(&runs[i], arguments->operands[i], &site, error);
+        status = report_open(&runs[i], names[i], &site, error);
     if (status == 0)
         print_contrast(runs, arguments->json);
     report_close(&runs[0]);
@@ -44,12 +50,11 @@ static int run(const Arguments *arguments, Error *error)
 const Verb verb_compare = {
     .name = "compare",
     .summary = "set two runs side by side, and show what moved",
-    .operands = "A B",
-    .least_operands = 2,
+    .operands = "[RUN [RUN]]",
     .most_operands = 2,
     .description =
-        "Compares any two runs, real, simulated, imported or measured. Each change is from A to B. A run is\n"
-        "an id from 'wattflow runs', its start or end, 'last' or 'previous'.",
+        "Compares any two runs, real, simulated, imported or measured. Each change is from the first to the\n"
+        "second, which are 'previous' and 'last' by default.",
     .example = "wattflow compare previous last",
     .options = {site_options},
     .run = run,

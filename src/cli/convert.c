@@ -1,3 +1,4 @@
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -17,6 +18,9 @@ static int choose_dot(const Arguments *arguments, const char *path, bool *is_dot
     const char *format = arguments_get(arguments, "to"), *suffix = path ? strrchr(path, '.') : NULL;
     *is_dot = format ? !strcasecmp(format, "dot") || !strcasecmp(format, "graphviz")
                      : suffix && (!strcasecmp(suffix, ".dot") || !strcasecmp(suffix, ".gv"));
+    if (!format && suffix && fnmatch(".@(svg|png|pdf|jpg)", suffix, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+        return error_set(error, ERROR_INPUT,
+                         "Graphviz draws pictures: add --to dot, and pipe that into 'dot -T%s'", suffix + 1);
     if (format && !*is_dot && strcasecmp(format, "wfformat") != 0 && strcasecmp(format, "json") != 0)
         return error_set(error, ERROR_INPUT, "--to is wfformat or dot, and not '%s'", format);
     if (*is_dot && !path && arguments->json)

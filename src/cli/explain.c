@@ -207,10 +207,8 @@ const Verb verb_explain = {
     .summary = "say what the controller saw in a run, what it did, and why",
     .operands = "[RUN]",
     .most_operands = 1,
-    .description =
-        "Tells a stored or live run step by step. RUN is an id from 'wattflow runs', its start or end,\n"
-        "or 'last', which is the default.",
-    .example = "wattflow explain last --task mAdd_1",
+    .description = "Tells a stored or live run step by step.\n" RUN_HELP,
+    .example = "wattflow explain last --task mAdd_b1",
     .options = {options},
     .run = run,
 };

@@ -214,9 +214,7 @@ const Verb verb_export = {
     .summary = "write a run as tables, WfFormat, a Perfetto trace or tighter requests",
     .operands = "[RUN]",
     .most_operands = 1,
-    .description =
-        "With no option, it writes every table of the last run as CSV into a folder. RUN is an id from\n"
-        "'wattflow runs', its start or end, or 'last'.",
+    .description = "With no option, it writes every table as CSV into a folder.\n" RUN_HELP,
     .example = "wattflow export last --format perfetto -o trace.json",
     .options = {options},
     .run = run,

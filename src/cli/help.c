@@ -24,12 +24,10 @@ void help_print_verbs(void)
 
 void help_print_verb(const Verb *verb)
 {
-    printf("Usage: wattflow %s [OPTION]... %s\n\n%s\n\nOptions:\n", verb->name, verb->operands,
-           verb->description);
-    for (size_t i = 0; i < MOST_OPTION_LISTS; i++)
-        for (const Option *option = verb->options[i]; option && option->name; option++)
-            print_option(option);
-    print_option(&(Option){"json", 0, NULL, "print one JSON document"});
-    print_option(&(Option){"help", 'h', NULL, "print this help"});
+    printf("Usage: wattflow %s [OPTION]...%s%s\n\n%s\n\nOptions:\n", verb->name, *verb->operands ? " " : "",
+           verb->operands, verb->description);
+    const Option *option;
+    for (size_t i = 0; (option = verb_option_at(verb, i)); i++)
+        print_option(option);
     printf("\nExample:\n  %s\n", verb->example);
 }

@@ -194,6 +194,7 @@ static void print_result(const ImportResult *result, bool as_json)
     } else {
         summary_to_text(&result->summary, &text);
         add_range(result, &text);
+        text_add(&text, NEXT_IS_THE_REPORT);
         add_fitted_nodes(result, &text);
     }
     fputs(text_string(&text), stdout);
@@ -227,7 +228,7 @@ const Verb verb_import = {
         "of sacct or condor_history, a WfFormat instance, or a table of jobs. Energy is measured if there is "
         "a\n"
         "power log, and modelled otherwise. The run can then be reported on and simulated like any other.",
-    .example = "wattflow import jobs.csv --power energy.csv --write-cluster lab.yml",
+    .example = "wattflow import trace.txt --power power.csv --write-cluster server.yml",
     .options = {options},
     .run = run,
 };

@@ -45,7 +45,7 @@ const Verb verb_init = {
     .description =
         "Lists the nodes that are up, with one type for each kind of hardware, and comments that show how\n"
         "to add watts, meters and switches. As written, the file switches nothing.",
-    .example = "wattflow init -o lab.yml",
+    .example = "wattflow init -o pool.yml",
     .options = {options},
     .run = run,
 };

@@ -73,6 +73,8 @@ static void print_summary(const RunResult *result, bool is_steered)
     if (summary->state != RUN_SUCCEEDED)
         text_add(&text, is_steered ? "Next    steer it again to continue\n"
                                    : "Next    add --resume to continue, or --fresh to start over\n");
+    else if (summary->done > summary->skipped)
+        text_add(&text, NEXT_IS_THE_REPORT);
     fputs(text_string(&text), stdout);
     vec_free(&text);
 }
@@ -105,8 +107,9 @@ static int perform(RunRequest *request, bool as_json, Detachment *detachment, Er
 static void print_receipt(const char *run_id, bool as_json)
 {
     if (!as_json) {
-        printf("Run     %s goes on in the background\nNext    wattflow runs, or wattflow stop %s\n", run_id,
-               run_id);
+        printf("Run     %s goes on in the background\nNext    'wattflow status --watch' follows it, and "
+               "'wattflow stop %s' ends it\n",
+               run_id, run_id);
         return;
     }
     Json *document = json_new_map();

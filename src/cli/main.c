@@ -2,8 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/text.h"
-#include "cli/verb.h"
+#include "cli/slips.h"
 
 void print_json(Json *document)
 {
@@ -30,16 +29,11 @@ static int report_error(const Error *error, bool as_json)
 
 static const Verb *find_verb(const char *name, Error *error)
 {
-    VEC(const char *) names = {0};
     const Verb *const *verb = verbs;
-    for (; *verb && strcmp((*verb)->name, name) != 0; verb++)
-        vec_push(&names, (*verb)->name);
-    const char *nearest = *verb ? NULL : text_nearest(name, names.items, names.count);
-    if (nearest)
-        error_set(error, ERROR_INPUT, "unknown verb '%s'; did you mean '%s'?", name, nearest);
-    else if (!*verb)
-        error_set(error, ERROR_INPUT, "unknown verb '%s'; see 'wattflow --help'", name);
-    vec_free(&names);
+    while (*verb && strcmp((*verb)->name, name) != 0)
+        verb++;
+    if (!*verb)
+        slips_refuse_verb(name, error);
     return *verb;
 }
 
@@ -55,21 +49,30 @@ static int run_verb(int argc, char **argv)
         help_print_verb(verb);
     else if (status == 0)
         status = verb->run(&arguments, &error);
-    if (status < 0)
+    if (status < 0) {
+        slips_suggest_file(&arguments, &error);
         status = report_error(&error, arguments.json && !verb->wraps_command);
+    }
     vec_free(&arguments.options);
     return status;
+}
+
+static bool asks_for(const char *word, const char *name, const char *letters)
+{
+    size_t dashes = strspn(word, "-");
+    return strcmp(word + dashes, name) == 0 || (dashes == 1 && strlen(word) == 2 && strchr(letters, word[1]));
 }
 
 int main(int argc, char **argv)
 {
     memory_on_exhaustion(exit_out_of_memory);
     int status = 0;
-    if (argc < 2 || strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
-        strcmp(argv[1], "help") == 0) {
+    if (argc > 2 && asks_for(argv[1], "help", "h?") && !asks_for(argv[2], "help", "h?")) {
+        status = run_verb(2, (char *[]){argv[2], (char[]){"--help"}, NULL});
+    } else if (argc < 2 || asks_for(argv[1], "help", "h?")) {
         help_print_verbs();
         status = argc < 2 ? ERROR_INPUT : 0;
-    } else if (strcmp(argv[1], "--version") == 0) {
+    } else if (asks_for(argv[1], "version", "vV")) {
         puts("wattflow " WATTFLOW_VERSION);
     } else {
         status = run_verb(argc - 1, argv + 1);

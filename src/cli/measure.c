@@ -1,5 +1,6 @@
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/choices.h"
 #include "cli/measuring.h"
@@ -46,6 +47,9 @@ static int read_request(const Arguments *arguments, MeasureRequest *request, Err
     request->warmups = (uint32_t)warmups;
     if (commands == 0)
         return error_set(error, ERROR_INPUT, "measure needs a command; see 'wattflow measure --help'");
+    if (arguments->operand_count == 1 && strchr(*request->argv, ' ') && access(*request->argv, F_OK) != 0)
+        return error_set(error, ERROR_INPUT, "there is no program '%s'; a line for the shell goes after -c",
+                         *request->argv);
     if (request->lever && commands > 1)
         return error_set(error, ERROR_INPUT, "--tune takes one command");
     if (request->sweeps.count && (commands > 1 || request->lever))
@@ -98,7 +102,7 @@ const Verb verb_measure = {
         "Runs the command and reports its energy and power, for the whole machine and for the command's\n"
         "share, from whatever meters there are. With none, the figures are modelled, and say so.\n"
         "The command keeps its terminal, signals and exit status.",
-    .example = "wattflow measure --repeat 5 -- make -j8",
+    .example = "wattflow measure --repeat 5 -- gzip -kf month.txt",
     .options = {options},
     .run = run,
 };

@@ -134,7 +134,7 @@ const Verb verb_nodes = {
         "\n"
         "With on or off, switches the named nodes, types or ranges, for good. A node with a job, a login or\n"
         "any other use stays on, and then the exit status is 1.",
-    .example = "wattflow nodes off 'pi-[6-10]' --cluster lab.yml",
+    .example = "wattflow nodes off 'node[3-4]'",
     .options = {options},
     .run = run,
 };

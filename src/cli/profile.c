@@ -139,6 +139,10 @@ static int profile_command(Showing *showing, Error *error)
         return error_set(error, ERROR_INPUT, "--rate must be from %d to %d", LEAST_RATE_HZ, MOST_RATE_HZ);
     if (arguments->operand_count == 0)
         return error_set(error, ERROR_INPUT, "profile needs a command; see 'wattflow profile --help'");
+    // last(1) exists, and would be profiled without a word.
+    if (arguments->operand_count == 1 && strcmp(*request.argv, "last") == 0 &&
+        strcmp(request.argv[-1], "--") != 0)
+        return error_set(error, ERROR_INPUT, "a stored profile is shown by 'wattflow profile --show last'");
     if (request.task_folder)
         return profile_task(&request, error);
     return measuring_run(&request, arguments_get(arguments, "output"), write_measured, showing, error);
@@ -166,10 +170,9 @@ const Verb verb_profile = {
     .commandless_option = "show",
     .description =
         "Runs the command, with all its threads and processes, and shares the machine's energy among its\n"
-        "functions. A program built with -finstrument-functions also gets exact counts of calls; any other "
-        "is\n"
-        "sampled. Where the meter cannot tell functions apart, they share by time, and the report says so.",
-    .example = "wattflow profile --tree -- mpirun -np 4 ./solver",
+        "functions. A program built with -finstrument-functions also gets exact counts of calls; any\n"
+        "other is sampled. Functions that the meter cannot tell apart share by time, and it says so.",
+    .example = "wattflow profile --tree -- mpirun -np 2 ./cg 300 200",
     .options = {options},
     .run = run,
 };

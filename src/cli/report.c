@@ -146,9 +146,7 @@ const Verb verb_report = {
     .summary = "show what a run cost, where the energy went, and what would save",
     .operands = "[RUN]",
     .most_operands = 2,
-    .description =
-        "Reports on a stored or live run. RUN is an id from 'wattflow runs', its start or end, or 'last',\n"
-        "which is the default.",
+    .description = "Reports on a stored or live run.\n" RUN_HELP,
     .example = "wattflow report last --html --carbon 230 --price 0.28 --currency EUR",
     .options = {options, site_options},
     .run = run,

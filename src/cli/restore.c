@@ -75,7 +75,7 @@ const Verb verb_restore = {
         "Puts nodes, drains, governors, frequencies and power limits back to how wattflow found them. A\n"
         "guardian process does that by itself, even after kill -9, so this is needed only if the guardian\n"
         "was killed too, or could not reach a switch.",
-    .example = "sudo wattflow restore",
+    .example = "wattflow restore",
     .options = {options},
     .run = run,
 };

@@ -50,7 +50,7 @@ const Verb verb_serve = {
         "Watches an HTCondor or Slurm pool until it is stopped. It only advises, until the settings have\n"
         "'serve: {switching: true}'. SIGHUP reloads them. Ctrl-C puts the nodes back; after SIGTERM they\n"
         "wait a minute for a new serve.",
-    .example = "wattflow serve --cluster /etc/wattflow/wattflow.yml",
+    .example = "wattflow serve --once",
     .options = {options},
     .run = run,
 };

@@ -3,7 +3,7 @@
 #include "service/site.h"
 
 const Option site_options[] = {
-    {"cluster", 0, "FILE", "settings whose 'site' gives the figures above"},
+    {"cluster", 0, "FILE", "settings whose 'site' holds the next four"},
     {"carbon", 0, "GRAMS|FILE", "grams of CO2 a kWh, or a table of times and grams (default: 475)"},
     {"price", 0, "PRICE|FILE", "the price of a kWh, or a table of times and prices"},
     {"currency", 0, "NAME", "shown after each cost"},

@@ -26,6 +26,9 @@ typedef struct {
     bool json;
 } Arguments;
 
+#define RUN_HELP \
+    "RUN is 'last' (the default), 'previous', a name from 'wattflow runs', or an id's start or end."
+
 enum {
     MOST_OPTION_LISTS = 8
 };
@@ -46,6 +49,10 @@ typedef struct {
 
 // Up to a NULL.
 extern const Verb *const verbs[];
+
+// A verb's options in the order of its help, with --json and --help last. NULL if there is no such one.
+const Option *verb_option_at(const Verb *verb, size_t index);
+const Option *verb_option(const Verb *verb, const char *name);
 
 int arguments_parse(Arguments *arguments, const Verb *verb, int argc, char **argv, Error *error);
 // The last value given for an option, "" for a flag, or NULL if it was not given.

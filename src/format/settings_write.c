@@ -129,10 +129,17 @@ char *settings_to_text(const Settings *settings)
 {
     const Cluster *cluster = &settings->cluster;
     Text text = {0};
-    text_add_format(&text, "retries: %u\ngoal:\n  fastest: %s\n", settings->retries,
-                    settings->goal.fastest ? "true" : "false");
-    add_numbers(&text, "  ", goal_number_keys, &settings->goal);
-    add_numbers(&text, "", cluster_number_keys, cluster);
+    // A key that says nothing would still hide the same key of the user's or the system's file.
+    if (settings->retries)
+        text_add_format(&text, "retries: %u\n", settings->retries);
+    Text goal = {0};
+    text_add(&goal, settings->goal.fastest ? "  fastest: true\n" : "");
+    add_numbers(&goal, "  ", goal_number_keys, &settings->goal);
+    if (goal.count)
+        text_add_format(&text, "goal:\n%s", text_string(&goal));
+    vec_free(&goal);
+    if (cluster->start_delay_s > 0 || cluster->starts_per_s > 0)
+        add_numbers(&text, "", cluster_number_keys, cluster);
     if (settings->faults) {
         text_add(&text, "faults: ");
         settings_add_tree(&text, settings->faults);

@@ -123,14 +123,46 @@ static bool is_whole_id(const char *name, Error *error)
     return exists;
 }
 
-const char *store_find(const char *name, Arena *arena, Error *error)
+static const char *newest_named(const char *runs, const Ids *ids, const char *name, Arena *arena)
+{
+    for (size_t i = ids->count; i-- > 0;) {
+        char *folder = text_format("%s/%s", runs, ids->items[i]);
+        Summary summary = {0};
+        Error ignored;
+        bool is_named = read_totals(folder, arena, &summary, &ignored) == 0 && summary.name &&
+                        strcmp(summary.name, name) == 0;
+        free(folder);
+        if (is_named)
+            return ids->items[i];
+    }
+    return NULL;
+}
+
+static void refuse_unknown(const char *name, bool is_empty, Error *error)
+{
+    if (access(name, F_OK) == 0)
+        error_set(error, ERROR_INPUT,
+                  "there is no run '%s'; 'wattflow run' makes one from a workflow, and 'wattflow import' "
+                  "from a log",
+                  name);
+    else if (is_empty)
+        error_set(error, ERROR_INPUT,
+                  "no run is stored yet; 'wattflow run', 'import' or 'measure' makes one");
+    else
+        error_set(error, ERROR_INPUT, "there is no run '%s'; see 'wattflow runs'", name);
+}
+
+static const char *find(const char *name, bool by_name_too, Arena *arena, Error *error)
 {
     if (is_whole_id(name, error))
         return arena_copy_text(arena, name);
     Ids ids = {0};
-    if (!list_ids(arena, &ids, error))
+    const char *runs = list_ids(arena, &ids, error);
+    if (!runs)
         return NULL;
-    size_t from_end = strcmp(name, "last") == 0 ? 1 : strcmp(name, "previous") == 0 ? 2 : 0;
+    size_t from_end = strcmp(name, "last") == 0 || strcmp(name, "latest") == 0 ? 1
+                      : strcmp(name, "previous") == 0                          ? 2
+                                                                               : 0;
     const char *found = NULL;
     size_t matches = 0;
     for (size_t i = 0; i < ids.count; i++)
@@ -138,14 +170,19 @@ const char *store_find(const char *name, Arena *arena, Error *error)
             found = ids.items[i];
             matches++;
         }
+    if (matches == 0 && by_name_too)
+        matches = (found = newest_named(runs, &ids, name, arena)) != NULL;
     if (matches > 1)
         error_set(error, ERROR_INPUT, "'%s' could be any of %zu runs; see 'wattflow runs'", name, matches);
-    else if (ids.count == 0)
-        error_set(error, ERROR_INPUT, "there is no run '%s': none is stored yet", name);
     else if (matches == 0)
-        error_set(error, ERROR_INPUT, "there is no run '%s'; see 'wattflow runs'", name);
+        refuse_unknown(name, ids.count == 0, error);
     vec_free(&ids);
     return matches == 1 ? found : NULL;
+}
+
+const char *store_find(const char *name, Arena *arena, Error *error)
+{
+    return find(name, true, arena, error);
 }
 
 int store_summary(const char *name, Arena *arena, Summary *summary, Error *error)
@@ -165,7 +202,7 @@ bool store_has(const char *name)
 {
     Arena arena = {0};
     Error ignored;
-    bool has = store_find(name, &arena, &ignored) != NULL;
+    bool has = find(name, false, &arena, &ignored) != NULL;
     arena_free(&arena);
     return has;
 }

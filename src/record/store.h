@@ -13,6 +13,7 @@ typedef VEC(Summary) Summaries;
 int store_list(size_t most, Arena *arena, Summaries *runs, Error *error);
 // Whether `name` picks a stored run: "last", "previous", an id, or the start or end of only one id.
 bool store_has(const char *name);
+// These also take the name of a run, for the newest of that name.
 // A run's latest totals, without opening it. Their texts live in `arena`.
 int store_summary(const char *name, Arena *arena, Summary *summary, Error *error);
 

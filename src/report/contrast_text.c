@@ -31,7 +31,7 @@ static void add_change(Columns *table, const char *name, const double *values, Q
         columns_add_format(table, "%c%s", change < 0 ? '-' : '+', units_show(fabs(change), quantity).text);
     else
         columns_add(table, change == 0 ? "same" : "-");
-    columns_add_format(table, isfinite(percent) && change != 0 ? "%+.1f%%" : " ", percent);
+    columns_add_format(table, isfinite(percent) && fabs(percent) >= 0.05 ? "%+.1f%%" : " ", percent);
 }
 
 static void add_totals(const Contrast *contrast, Text *text)

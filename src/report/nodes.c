@@ -164,6 +164,12 @@ void nodes_to_text(const Cluster *cluster, const Survey *survey, const NodeStatu
     free(ranks);
     text_add(text, "\nWork is in core-seconds at speed 1, with every core in use; a speed that is not stated "
                    "counts as 1.\n");
+    uint32_t stated = 0;
+    for (uint32_t i = 0; i < cluster->node_count; i++)
+        stated += !cluster->nodes[i].watts_assumed;
+    if (stated < cluster->node_count)
+        text_add(text,
+                 "A node is ranked once the settings have its watts, which 'wattflow calibrate' measures.\n");
     if (survey) {
         text_add_format(text,
                         "The measured figure is the mean over %s; a * marks one that is partly modelled.\n",

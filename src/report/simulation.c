@@ -135,7 +135,7 @@ void simulation_to_text(const Simulation *simulation, Text *text)
 static void add_percent(Text *text, double share, bool known)
 {
     if (known && isfinite(share))
-        text_add_format(text, " %8.1f%%", 100 * share);
+        text_add_format(text, " %8.1f%%", round(1000 * share) / 10 + 0.0);
     else
         text_add_format(text, " %9s", "-");
 }

@@ -62,12 +62,24 @@ static void add_tasks(const Summary *summary, Text *text)
     text_add_char(text, '\n');
 }
 
+// Bills and budgets are in kWh.
+static void add_watt_hours(double joules, Text *text)
+{
+    double wh = joules / 3600;
+    if (wh >= 1)
+        text_add_format(text, " (%s %s)", units_show(wh < 999.5 ? wh : wh / 1000, QUANTITY_NUMBER).text,
+                        wh < 999.5 ? "Wh" : "kWh");
+}
+
 static void add_energy(const Summary *summary, Text *text)
 {
     const Account *energy = &summary->energy;
     text_add(text, "Energy  ");
-    if (energy->basis != BASIS_UNKNOWN)
-        text_add_format(text, "%s, ", units_show(energy->total_j, QUANTITY_JOULES).text);
+    if (energy->basis != BASIS_UNKNOWN) {
+        text_add(text, units_show(energy->total_j, QUANTITY_JOULES).text);
+        add_watt_hours(energy->total_j, text);
+        text_add(text, ", ");
+    }
     text_add(text, energy_basis_name(energy->basis));
     if (summary->energy_note) {
         text_add_char(text, ' ');

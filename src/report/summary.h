@@ -8,6 +8,8 @@
 Json *summary_to_json(const Summary *summary);
 Json *account_parts_to_json(const Account *energy);
 // Appends a few lines.
+#define NEXT_IS_THE_REPORT "Next    'wattflow report' shows where the energy went, and what would save\n"
+
 void summary_to_text(const Summary *summary, Text *text);
 // Appends a line on how the run compares with a simulated baseline, unless it is the same.
 void saving_to_text(const Summary *summary, const char *baseline, double seconds, double joules, Text *text);

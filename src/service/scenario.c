@@ -23,7 +23,9 @@ static Settings *read_default_settings(const char *own_text, Error *error)
         return NULL;
     if (settings->cluster.node_count == 0) {
         settings_destroy(settings);
-        error_set(error, ERROR_INPUT, "there are no nodes to simulate; name a file of them with --cluster");
+        error_set(error, ERROR_INPUT,
+                  "there are no nodes to simulate; name a file of them with --cluster, such as one of "
+                  "examples/clusters");
         return NULL;
     }
     for (uint32_t i = 0; i < settings->cluster.node_count; i++)
@@ -225,6 +227,8 @@ static int learn_from_rerun(Scenario *scenario, const char *name, Error *error)
 
 static bool is_same_run(const char *name, const char *other)
 {
+    if (!store_has(name) || !store_has(other))
+        return false;
     Arena arena = {0};
     Error ignored;
     const char *ids[] = {store_find(name, &arena, &ignored), store_find(other, &arena, &ignored)};

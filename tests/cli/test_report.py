@@ -185,7 +185,7 @@ def test_names_send_nothing_to_a_terminal(wattflow):
 
 
 @pytest.mark.parametrize("arguments, cause", [
-    (["report", "nope"], "no run 'nope'"), (["compare", "last"], "needs A B"),
+    (["report", "nope"], "no run 'nope'"), (["compare", "last"], "such as 'previous'"),
     (["compare", "previous", "last"], "no run 'previous'"), (["report", "-o", "no/page.html"], "cannot write no/page"),
     (["report", "--carbon", "lots"], "--carbon")])
 def test_bad_usage_is_named(wattflow, arguments, cause):

@@ -79,6 +79,7 @@ static void quantities_are_shown_in_three_digits(void **state)
     assert_string_equal(units_show(999.7, QUANTITY_JOULES).text, "1.00 kJ");
     assert_string_equal(units_show(0.0421, QUANTITY_JOULES).text, "42.1 mJ");
     assert_string_equal(units_show(3599.7, QUANTITY_SECONDS).text, "1h 00m");
+    assert_string_equal(units_show(30 * 86400 - 60, QUANTITY_SECONDS).text, "30d 00h");
     assert_string_equal(units_show(125, QUANTITY_SECONDS).text, "2m 05s");
     assert_string_equal(units_show(0x1p29, QUANTITY_BYTES).text, "512 MiB");
     assert_string_equal(units_show(1234567, QUANTITY_COUNT).text, "1,234,567");

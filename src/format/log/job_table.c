@@ -153,7 +153,7 @@ int job_table_read(JobLog *log, TableReader *table, Error *error)
         return table_refuse(
             table, error,
             "this is no log that wattflow knows; a table of jobs needs the columns 'start' and "
-            "'end', or 'runtime'");
+            "'end', or 'runtime', and a meter's log goes after --power");
     if (job_log_set_format(log, "table", table->path, error) < 0)
         return -1;
     log->cpu_field = "cpu_time";

@@ -184,8 +184,10 @@ static int read_root(Reader *reader, Arena *arena, const Yaml *root)
     Reading *reading = reader->abstract.reading;
     const char *version = yaml_get_text(root, "pegasus"), *name = yaml_get_text(root, "name");
     if (!yaml_get(root, "jobs"))
-        return error_set(reading->error, ERROR_INPUT,
-                         "%s: this YAML is not a Pegasus workflow, as it has no 'jobs'", root->file);
+        return error_set(
+            reading->error, ERROR_INPUT,
+            "%s: this YAML is not a Pegasus workflow, as it has no 'jobs'; settings go after --cluster",
+            root->file);
     if (!version || *version != '5')
         return error_set(reading->error, ERROR_INPUT,
                          "%s: a Pegasus workflow must give its version, such as pegasus: \"5.0\"; wattflow "

@@ -30,7 +30,7 @@ Advice advice_to_speed_up(Report *report)
     return (Advice){
         .change = advice_words(report, "Cut the time of %.80s by %g%%.", report->digest.kinds.items[0].label,
                                100 * QUICKER_SHARE),
-        .how = "No kind of task uses more energy. 'wattflow profile' shows where a program spends it."};
+        .how = "It is the costliest kind of task. 'wattflow profile' shows where a program spends it."};
 }
 
 static double share_saved(const Report *report, const Advice *advice)

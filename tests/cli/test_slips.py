@@ -1,0 +1,53 @@
+"""The slips that a newcomer makes each get an answer that says what to type."""
+import shlex
+
+import pytest
+import yaml
+from job_logs import LOGS
+
+
+@pytest.fixture
+def newcomer(wattflow):
+    wattflow.write("sky/montage.dag", "JOB a a.sub\n")
+    wattflow.write("Makefile", "out:\n\ttouch out\n")
+    wattflow.write("lab.yml", "nodes: [{name: n, cores: 2, idle_watts: 1, busy_watts: 2}]\n")
+    wattflow.write("power.csv", "time,n1\n0,10\n200,10\n")
+    return wattflow
+
+
+@pytest.mark.parametrize("typed, answer", [
+    ("list", "did you mean 'runs'?"), ("resume", "did you mean 'run --resume'?"), ("simluate", "mean 'simulate'?"),
+    ("walk", "see 'wattflow --help'"), ("Makefile", "as in 'wattflow run Makefile'"),
+    ("--json runs", "the verb comes first"), ("help rnu", "unknown verb 'rnu'"),
+    ("run Makefile --f", "--f; did you mean --fresh or --files or --fastest?"),
+    ("run Makefile --cores 2", "did you mean --jobs?"), ("run Makefile --dry-run", "'wattflow check'"),
+    ("run Makefile --html", "'wattflow report' has it"), ("run Makefile -n", "see 'wattflow run --help'"),
+    ("convert Makefile -output out", "two dashes: --output"), ("convert Makefile out.svg", "'dot -Tsvg'"),
+    ("run sky", "did you mean sky/montage.dag?"), ("check sky/montage", "did you mean sky/montage.dag?"),
+    ("simulate Makefile --cluster lab.yaml", "did you mean lab.yml?"), ("run lab.yml", "after --cluster"),
+    ("import power.csv", "after --power"), ("report Makefile", "'wattflow run' makes one"),
+    ("status", "no run is stored yet"), ("measure 'touch out'", "after -c"), ("profile last", "--show last"),
+])
+def test_a_slip_is_answered_and_does_nothing(newcomer, typed, answer):
+    before = sorted(newcomer.folder.rglob("*"))
+    assert answer in newcomer(*shlex.split(typed), status=2).stderr
+    assert sorted(newcomer.folder.rglob("*")) == before
+
+
+def test_help_and_the_version_answer_to_their_usual_names(wattflow):
+    assert wattflow("help", "run").stdout == wattflow("run", "-h").stdout
+    assert {wattflow(word).stdout for word in ("version", "-V")} == {wattflow("--version").stdout}
+
+
+def test_a_run_is_found_by_its_name_and_compare_needs_none(newcomer):
+    newcomer.write("jobs.csv", LOGS["table"])
+    runs = [newcomer.json(*typed.split())["run"] for typed in ("run Makefile", "run Makefile", "import jobs.csv")]
+    assert newcomer.json("report", "Makefile", "--quick")["run"] == runs[1]
+    assert newcomer.json("compare") == newcomer.json("compare", runs[1], runs[2])
+    assert newcomer.json("compare", runs[0]) == newcomer.json("compare", runs[0], "latest")
+
+
+def test_a_written_cluster_hides_no_goal_of_the_users_own(newcomer):
+    newcomer.write("jobs.csv", LOGS["table"])
+    newcomer("import", "jobs.csv", "--write-cluster", "new.yml")
+    assert set(yaml.safe_load((newcomer.folder / "new.yml").read_text())) == {"types", "nodes"}
