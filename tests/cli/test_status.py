@@ -82,5 +82,5 @@ def test_watch_redraws_within_the_terminal_until_the_run_ends(wattflow):
 
 
 def test_bad_usage_is_named(wattflow):
-    assert "none is stored yet" in wattflow("status", status=2).stderr
+    assert "no run is stored yet" in wattflow("status", status=2).stderr
     assert "--watch" in wattflow.json("status", "--watch", status=2)["error"]
