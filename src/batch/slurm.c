@@ -148,19 +148,14 @@ static int may_close(const char *node, Error *error)
 // 1 if a reservation of the node has begun or soon will.
 static int is_reserved(const char *name, Arena *arena, Error *error)
 {
-    Text table = {0}, names = {0};
+    Text table = {0};
     int result = slurm_run(&table, error, "scontrol", "--oneliner", "show", "reservations");
-    for (char *rest = table.items, *line; result == 0 && (line = strsep(&rest, "\n"));) {
-        const char *hosts = slurm_value(line, "Nodes", arena);
-        if (*hosts &&
+    for (char *rest = table.items, *line; result == 0 && (line = strsep(&rest, "\n"));)
+        result =
             strtoll(slurm_value(line, "StartTime", arena), NULL, 10) < time(NULL) + RESERVATION_NOTICE_S &&
-            strtoll(slurm_value(line, "EndTime", arena), NULL, 10) >= time(NULL))
-            result = slurm_expand(hosts, &names, error);
-    }
-    for (char *rest = names.items, *line; result == 0 && (line = strsep(&rest, "\n"));)
-        result = strcmp(line, name) == 0;
+            strtoll(slurm_value(line, "EndTime", arena), NULL, 10) >= time(NULL) &&
+            slurm_hosts_have(slurm_value(line, "Nodes", arena), name);
     vec_free(&table);
-    vec_free(&names);
     return result;
 }
 

@@ -1,6 +1,7 @@
 // What the users of Slurm's tools share.
 #pragma once
 
+#include "base/names.h"
 #include "batch/batch.h"
 #include "batch/tool.h"
 
@@ -24,10 +25,13 @@ const char *slurm_setting(const char *config, const char *key, Arena *arena);
 const char *slurm_energy_source(const char *config, Arena *arena);
 // Whether a list such as idle+drain or main*,gpu has the word.
 bool slurm_lists(const char *list, const char *word);
-// The GPUs in a list such as gpu:a100:4(S:0-1),nic:1 or gres:gpu:2.
+// The GPUs in a list such as gpu:a100:4(S:0-1),nic:1 or gres:gpu:2 or cpu=1,gres/gpu=2.
 uint32_t slurm_count_gpus(const char *resources);
-// Leaves a name on each line, for a list such as node[1-3,7].
-int slurm_expand(const char *hosts, Text *names, Error *error);
+// Adds the names in a list such as node[1-3,7],rack[1-2]n[01-04].
+void slurm_expand(const char *hosts, Names *names);
+bool slurm_hosts_have(const char *hosts, const char *name);
+// Whether a job that waits for this reason would be helped by no node. One that is not known here would be.
+bool slurm_is_held_back(const char *reason);
 
 // The number of the job that this process runs in, or NULL.
 const char *slurm_allocation(void);
@@ -52,6 +56,8 @@ void slurm_nodes_free(SlurmNodes *nodes);
 // Whether its state has any of these.
 #define HAS_FLAG(node, ...) slurm_has_flag((node), (const char *const[]){__VA_ARGS__, NULL})
 bool slurm_has_flag(const SlurmNode *node, const char *const *flags);
+// Whether the node is in one of these partitions, or with NULL in the default one.
+bool slurm_in_partition(const BatchNode *node, const char *partitions);
 bool slurm_knock(const char *address);
 
 // The reasons that mark a drain as ours: while the node is up, and from when it may be off.

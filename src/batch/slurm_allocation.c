@@ -21,27 +21,24 @@ static uint32_t count_cores(const char *ids)
     return count;
 }
 
-static int add_share(BatchSurvey *survey, SlurmNodes *all, const char *line, Error *error)
+static void add_share(BatchSurvey *survey, SlurmNodes *all, const char *line)
 {
-    Text names = {0};
-    int result = slurm_expand(slurm_value(line, "Nodes", &all->arena), &names, error);
+    Names names = {0};
+    slurm_expand(slurm_value(line, "Nodes", &all->arena), &names);
     uint32_t cores = count_cores(slurm_value(line, "CPU_IDs", &all->arena)),
              memory_mib = (uint32_t)strtoul(slurm_value(line, "Mem", &all->arena), NULL, 10),
              gpus = slurm_count_gpus(slurm_value(line, "GRES", &all->arena));
-    for (char *rest = names.items, *name; result == 0 && (name = strsep(&rest, "\n"));) {
-        for (size_t i = 0; i < all->list.count; i++) {
-            BatchNode node = all->list.items[i].node;
-            if (strcmp(node.name, name) != 0)
-                continue;
-            node.cores = node.widest_cores = cores;
-            node.memory_mib = node.widest_memory_mib = memory_mib ? memory_mib : node.memory_mib;
-            node.gpus = gpus;
-            node.other_cores = 0;
-            vec_push(&survey->nodes, node);
-        }
+    for (size_t i = 0; i < all->list.count; i++) {
+        BatchNode node = all->list.items[i].node;
+        if (names_find(&names, node.name) == NO_INDEX)
+            continue;
+        node.cores = node.widest_cores = cores;
+        node.memory_mib = node.widest_memory_mib = memory_mib ? memory_mib : node.memory_mib;
+        node.gpus = gpus;
+        node.other_cores = 0;
+        vec_push(&survey->nodes, node);
     }
-    vec_free(&names);
-    return result;
+    names_free(&names);
 }
 
 // Its one manager is the node that runs the batch script.
@@ -62,7 +59,7 @@ static int survey_allocation(const char *user, BatchSurvey *survey, Error *error
         vec_push(&survey->managers, slurm_value(job.items, "BatchHost", &all.arena));
     for (char *rest = job.items, *line; result == 0 && (line = strsep(&rest, "\n"));)
         if (strncmp(line + strspn(line, " "), "Nodes=", strlen("Nodes=")) == 0)
-            result = add_share(survey, &all, line, error);
+            add_share(survey, &all, line);
     survey->arena = all.arena;
     vec_free(&all.list);
     vec_free(&job);

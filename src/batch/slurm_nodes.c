@@ -8,12 +8,14 @@
 
 #include "batch/slurm.h"
 
-static const char format[] = "NodeList:|,StateComplete:|,CPUsState:|,Memory:|,FreeMem:|,CPUsLoad:|,Gres:|,"
-                             "Features:|,Partition:|,NodeHost:|,NodeAddr:|,Port:|,Reason:";
+static const char format[] =
+    "NodeList:|,StateComplete:|,StateLong:|,CPUsState:|,Memory:|,FreeMem:|,CPUsLoad:|,Gres:|,"
+    "Features:|,Partition:|,NodeHost:|,NodeAddr:|,Port:|,Reason:";
 
 enum {
     NAME,
     STATE,
+    BRIEF_STATE,
     CPUS, // allocated/idle/other/total
     MEMORY,
     FREE_MEMORY,
@@ -44,6 +46,18 @@ bool slurm_has_flag(const SlurmNode *node, const char *const *flags)
     return *flags;
 }
 
+bool slurm_in_partition(const BatchNode *node, const char *partitions)
+{
+    if (!partitions)
+        return strchr(node->partitions, '*');
+    char *list = text_format("%s", partitions);
+    bool is_in = false;
+    for (char *rest = list, *name; !is_in && (name = strsep(&rest, ","));)
+        is_in = slurm_lists(node->partitions, name);
+    free(list);
+    return is_in;
+}
+
 static Admission admission_of(const SlurmNode *node)
 {
     if (!HAS_FLAG(node, "drain", "down", "fail", "future", "invalid_reg", "maintenance"))
@@ -67,10 +81,36 @@ static const char *keep(Arena *arena, char *text)
     return kept;
 }
 
+// Before 21.08, sinfo leaves the complete state empty. The brief one is a word and a sign, as in drained~.
+static const char *complete_state(const char *brief, Arena *arena)
+{
+    static const char *const meanings[][2] = {{"drained", "idle+drain"},
+                                              {"draining", "allocated+drain"},
+                                              {"failing", "allocated+fail"},
+                                              {"maint", "maintenance"},
+                                              {"reboot", "reboot_requested"},
+                                              {"power_up", "powering_up"},
+                                              {"*", "not_responding"},
+                                              {"~", "powered_down"},
+                                              {"#", "powering_up"},
+                                              {"%", "powering_down"},
+                                              {"$", "maintenance"},
+                                              {"@", "reboot_requested"},
+                                              {"+", "completing"}};
+    int length = (int)strcspn(brief, "*~#%$@+");
+    const char *word = keep(arena, text_format("%.*s", length, brief)), *sign = brief + length;
+    for (size_t i = 0; i < COUNT_OF(meanings); i++) {
+        word = strcmp(word, meanings[i][0]) == 0 ? meanings[i][1] : word;
+        sign = strcmp(sign, meanings[i][0]) == 0 ? meanings[i][1] : sign;
+    }
+    return keep(arena, text_format("%s+%s", length ? word : "unknown", sign));
+}
+
 static SlurmNode node_of(const char *const *fields, Arena *arena)
 {
     const char *total = strrchr(fields[CPUS], '/');
-    SlurmNode read = {.state = arena_copy_text(arena, fields[STATE]),
+    SlurmNode read = {.state = *fields[STATE] ? arena_copy_text(arena, fields[STATE])
+                                              : complete_state(fields[BRIEF_STATE], arena),
                       .reason = arena_copy_text(arena, fields[REASON]),
                       .host = arena_copy_text(arena, fields[HOST])};
     BatchNode *node = &read.node;
@@ -94,8 +134,9 @@ static SlurmNode node_of(const char *const *fields, Arena *arena)
     node->widest_cores = node->cores;
     node->widest_memory_mib = node->memory_mib;
     node->other_cores = node->admission == ADMISSION_CLOSED ? node->cores : node->busy_cores;
-    node->is_empty = !node->busy_cores && !HAS_FLAG(&read, "allocated", "mixed", "completing", "reserved",
-                                                    "maintenance", "planned", "reboot_requested");
+    node->is_empty =
+        !node->busy_cores && !HAS_FLAG(&read, "allocated", "mixed", "completing", "reserved", "maintenance",
+                                       "planned", "blocked", "reboot_requested", "reboot_issued");
     return read;
 }
 

@@ -5,10 +5,6 @@
 #include "base/bits.h"
 #include "batch/slurm.h"
 
-enum {
-    LONGEST_RANGE = 100000
-};
-
 // squeue's long format has no field for this, and its short one lacks others.
 static int read_exclusions(SlurmPlaces *places, Error *error)
 {
@@ -71,41 +67,17 @@ static bool has_features(const char *offered, const char *asked)
     return needs_all;
 }
 
-// Adds the nodes of one item of a list, such as rack[1-2]n[01-04,07], of which `name` holds the start.
-static void add_item(const QueueReading *reading, Text *name, const char *at, uint64_t *set, uint32_t *steps)
-{
-    size_t plain = strcspn(at, "[,");
-    text_add_bytes(name, at, plain);
-    at += plain;
-    uint32_t node = *at == '[' ? NO_INDEX : host_index_find(reading->hosts, text_string(name), name->count);
-    if (node != NO_INDEX)
-        bits_put(set, node, true);
-    const char *close = *at == '[' ? strchr(at, ']') : NULL;
-    for (size_t stem = name->count; close && at < close && stem < 256; at += strcspn(at, ",]")) {
-        char *end;
-        unsigned long first = strtoul(++at, &end, 10),
-                      last = *end == '-' ? strtoul(end + 1, NULL, 10) : first;
-        for (unsigned long number = first; number <= last && *steps < LONGEST_RANGE; number++) {
-            ++*steps;
-            name->count = stem;
-            text_add_format(name, "%0*lu", (int)(end - at), number);
-            add_item(reading, name, close + 1, set, steps);
-        }
-    }
-}
-
 static uint64_t *set_of_list(QueueReading *reading, const char *list)
 {
     uint64_t *set = queue_new_set(reading);
-    uint32_t steps = 0;
-    Text name = {0};
-    for (const char *at = list; *at; at += *at == ',') {
-        name.count = 0;
-        add_item(reading, &name, at, set, &steps);
-        while (*at && *at != ',')
-            at = *at == '[' ? strchrnul(at, ']') : at + 1;
+    Names names = {0};
+    slurm_expand(list, &names);
+    for (uint32_t i = 0; i < names.list.count; i++) {
+        uint32_t node = host_index_find(reading->hosts, names_at(&names, i), strlen(names_at(&names, i)));
+        if (node != NO_INDEX)
+            bits_put(set, node, true);
     }
-    vec_free(&name);
+    names_free(&names);
     return set;
 }
 
@@ -114,11 +86,12 @@ const uint64_t *slurm_places_find(const SlurmPlaces *places, QueueReading *readi
     if (*wishes.required)
         return set_of_list(reading, wishes.required);
     uint64_t *set = queue_new_set(reading), *excluded = set_of_list(reading, wishes.excluded);
-    for (const SlurmSeat *seat = places->seats.items; seat < places->seats.items + places->seats.count;
-         seat++)
+    for (size_t i = 0; i < places->seats.count; i++) {
+        const SlurmSeat *seat = &places->seats.items[i];
         if (list_has(wishes.partitions, seat->partition, strlen(seat->partition)) &&
             has_features(seat->features, wishes.features) &&
             bits_next(excluded, seat->node, seat->node + 1) == NO_INDEX)
             bits_put(set, seat->node, true);
+    }
     return set;
 }

@@ -47,33 +47,6 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-// Whether no node would help. A reason that is not known here counts as one that nodes would.
-static bool is_held_back(const char *reason)
-{
-    static const char *const starts[] = {"JobHeld",
-                                         "JobHold",
-                                         "job requeued in held",
-                                         "launch failed requeued held",
-                                         "Assoc",
-                                         "QOS",
-                                         "Max",
-                                         "Licenses",
-                                         "PartitionDown",
-                                         "PartitionInactive",
-                                         "PartitionTimeLimit",
-                                         "PartitionNodeLimit",
-                                         "Invalid",
-                                         "AccountNotAllowed",
-                                         "BadConstraints",
-                                         "JobArrayTaskLimit",
-                                         "DependencyNever",
-                                         "Reservation"};
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (*reason == *starts[i] && starts_with(reason, starts[i]))
-            return true;
-    return false;
-}
-
 static uint32_t memory_mib_in(const char *tres)
 {
     const char *at = strstr(tres, "mem=");
@@ -172,7 +145,7 @@ static void take_row(Survey *survey, const Row *job)
         add_parent(survey, id, strlen(id), job);
     if (strchr(id, '_'))
         add_parent(survey, id, strcspn(id, "_"), job);
-    if (!waits || is_held_back(reason))
+    if (!waits || slurm_is_held_back(reason))
         return;
     if (*job->fields[JOB_Dependency])
         vec_push(&survey->children, *job);

@@ -5,6 +5,11 @@
 
 #include "batch/slurm.h"
 
+enum {
+    LONGEST_NAME = 255,
+    MOST_NAMES = 100000, // in one list
+};
+
 void slurm_begin(Tool *tool, const char *folder)
 {
     static const char *const unwanted[] = {
@@ -82,6 +87,10 @@ bool slurm_lists(const char *list, const char *word)
 
 uint32_t slurm_count_gpus(const char *resources)
 {
+    // A job's totals give each type of GPU again, after the sum.
+    const char *sum = strstr(resources, "gres/gpu=");
+    if (sum)
+        return (uint32_t)strtoul(sum + strlen("gres/gpu="), NULL, 10);
     uint32_t count = 0;
     for (const char *at = resources; (at = strstr(at, "gpu"));) {
         const char *end = at + strcspn(at, ",( "), *digits = end;
@@ -95,9 +104,79 @@ uint32_t slurm_count_gpus(const char *resources)
     return count;
 }
 
-int slurm_expand(const char *hosts, Text *names, Error *error)
+// Adds the names of one item of a list, such as rack[1-2]n[01-04,07], of which `name` holds the start.
+static void expand_item(Text *name, const char *at, Names *names, uint32_t *steps)
 {
-    return slurm_run(names, error, "scontrol", "show", "hostnames", hosts);
+    size_t plain = strcspn(at, "[,");
+    if (name->count + plain > LONGEST_NAME)
+        return;
+    text_add_bytes(name, at, plain);
+    at += plain;
+    if (*at != '[' && name->count)
+        names_intern(names, text_string(name));
+    const char *close = *at == '[' ? strchr(at, ']') : NULL;
+    for (size_t stem = name->count; close && at < close; at += strcspn(at, ",]")) {
+        char *end;
+        unsigned long first = strtoul(++at, &end, 10),
+                      last = *end == '-' ? strtoul(end + 1, NULL, 10) : first;
+        for (unsigned long number = first; number <= last && *steps < MOST_NAMES; number++) {
+            ++*steps;
+            name->count = stem;
+            text_add_format(name, "%0*lu", (int)(end - at), number);
+            expand_item(name, close + 1, names, steps);
+        }
+        if (*steps == MOST_NAMES)
+            return;
+    }
+}
+
+void slurm_expand(const char *hosts, Names *names)
+{
+    uint32_t steps = 0;
+    Text name = {0};
+    for (const char *at = hosts; *at; at += *at == ',') {
+        name.count = 0;
+        expand_item(&name, at, names, &steps);
+        while (*at && *at != ',')
+            at = *at == '[' ? strchrnul(at, ']') : at + 1;
+    }
+    vec_free(&name);
+}
+
+bool slurm_hosts_have(const char *hosts, const char *name)
+{
+    Names names = {0};
+    slurm_expand(hosts, &names);
+    bool has = names_find(&names, name) != NO_INDEX;
+    names_free(&names);
+    return has;
+}
+
+bool slurm_is_held_back(const char *reason)
+{
+    static const char *const starts[] = {"JobHeld",
+                                         "JobHold",
+                                         "job requeued in held",
+                                         "launch failed requeued held",
+                                         "Assoc",
+                                         "QOS",
+                                         "Max",
+                                         "Licenses",
+                                         "PartitionConfig",
+                                         "PartitionDown",
+                                         "PartitionInactive",
+                                         "PartitionTimeLimit",
+                                         "PartitionNodeLimit",
+                                         "Invalid",
+                                         "AccountNotAllowed",
+                                         "BadConstraints",
+                                         "JobArrayTaskLimit",
+                                         "DependencyNever",
+                                         "Reservation"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (*reason == *starts[i] && strncmp(reason, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
 }
 
 const char *slurm_energy_source(const char *config, Arena *arena)

@@ -13,6 +13,7 @@
 #include "batch/batch.h"
 
 #define HEARTBEAT_US (SECOND_US / 5)
+#define CLEARING_US (60 * SECOND_US)
 #define MOST_PATIENCE_US (600 * SECOND_US)
 
 enum {
@@ -60,7 +61,8 @@ void desk_close(Desk *desk)
     free(desk->absent_since_us);
 }
 
-bool desk_sleep(Desk *desk, int64_t until_us)
+// Sleeps until a log grows, an errand speaks, the heartbeat is due or `until_us`. True if it was woken.
+static bool doze(Desk *desk, int64_t until_us)
 {
     struct pollfd watched[3 + ERRAND_COUNT] = {
         {desk->setup.wake_fd, POLLIN, 0}, {desk->watch_fd, POLLIN, 0}, {desk->children_fd, POLLIN, 0}};
@@ -83,7 +85,7 @@ int desk_wait(Engine *engine, int64_t until_us, Observations *seen, int64_t *now
     if (!desk->origin_us)
         desk->origin_us = clock_steady_us();
     for (bool is_over = false; !is_over;) {
-        is_over = desk->unreported.count == 0 && desk_sleep(desk, until_us);
+        is_over = desk->unreported.count == 0 && doze(desk, until_us);
         desk->now_us = clock_steady_us() - desk->origin_us;
         if (desk->work(desk, error) < 0)
             return -1;
@@ -94,6 +96,32 @@ int desk_wait(Engine *engine, int64_t until_us, Observations *seen, int64_t *now
     desk->unreported.count = 0;
     *now_us = desk->now_us;
     return 0;
+}
+
+int desk_work_until(Desk *desk, DeskWork *work, bool (*is_done)(const Desk *desk), Error *error)
+{
+    int64_t began_us = clock_steady_us(), then_us = desk->now_us;
+    bool was_woken = false;
+    int result = work(desk, error);
+    while (result == 0 && !is_done(desk)) {
+        was_woken |= doze(desk, NEVER_US);
+        desk->now_us = then_us + clock_steady_us() - began_us;
+        result = desk->now_us - then_us <= CLEARING_US
+                     ? work(desk, error)
+                     : error_set(error, ERROR_FAILED, "the queue has not done its part in %g s",
+                                 us_to_seconds(CLEARING_US));
+    }
+    desk->now_us = then_us;
+    // That news was for the loop.
+    if (was_woken)
+        eventfd_write(desk->setup.wake_fd, 1);
+    return result;
+}
+
+void desk_note_feeding(Desk *desk, bool any_job_runs, bool any_is_free_to)
+{
+    if (any_job_runs || !any_is_free_to || desk->is_cut_off)
+        desk->fed_us = desk->now_us;
 }
 
 void desk_hear(Engine *engine, const Observation *observation)

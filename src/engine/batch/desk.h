@@ -17,8 +17,14 @@ typedef struct {
     bool pins_may_lapse; // no limit on nodes or watts rests on them
 } DeskSetup;
 
+// What an engine's errands are for.
 enum {
-    ERRAND_COUNT = 3
+    SUBMITTING,
+    ORDERING, // removals and edits
+    LISTING,
+    LOOKING, // at other users' jobs
+    PROMPTING,
+    ERRAND_COUNT
 };
 
 typedef struct Desk Desk;
@@ -38,7 +44,7 @@ struct Desk {
     int64_t *absent_since_us;  // for each node, or NEVER_US
     Names short_names;         // of the nodes, in lower case and less any domain
     Indices short_name_nodes;
-    int64_t fed_us;  // the engine sets it to now whenever a job runs, or none is free to
+    int64_t fed_us;  // when a job last ran, or none was free to
     bool is_cut_off; // the queue does not answer
 };
 
@@ -53,8 +59,9 @@ void desk_hear(Engine *engine, const Observation *observation);
 bool desk_is_cut_off(const Engine *engine);
 int64_t desk_starved_us(const Engine *engine);
 
-// Sleeps until a log grows, an errand speaks, the heartbeat is due or `until_us`. True if it was woken.
-bool desk_sleep(Desk *desk, int64_t until_us);
+// Works outside the loop, whose clock stands still meanwhile. It fails if that takes over a minute.
+int desk_work_until(Desk *desk, DeskWork *work, bool (*is_done)(const Desk *desk), Error *error);
+void desk_note_feeding(Desk *desk, bool any_job_runs, bool any_is_free_to);
 // Adds one of this moment, for the caller to fill in further before it adds another.
 Observation *desk_report(Desk *desk, ObservationKind kind, uint32_t workflow, uint32_t task, uint32_t node);
 void desk_notify(Desk *desk, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -150,7 +150,7 @@ static void start_edit(Helm *helm)
     tool_add(&tool, "condor_qedit");
     add_constraint(&tool, &ids);
     add_changes(&tool, helm, edit, helm->edit_until);
-    errand_start(&helm->desk.errands[EDITING], &tool, NULL);
+    errand_start(&helm->desk.errands[ORDERING], &tool, NULL);
 }
 
 static void take_edit(Helm *helm)
@@ -180,7 +180,7 @@ static void prompt(Helm *helm)
 
 void helm_edit(Helm *helm)
 {
-    Errand *errand = &helm->desk.errands[EDITING];
+    Errand *errand = &helm->desk.errands[ORDERING];
     ErrandNews news = errand_finish(errand);
     if (news == ERRAND_SUCCEEDED)
         take_edit(helm);
@@ -198,7 +198,7 @@ void helm_open_gates(Helm *helm)
 {
     Error ignored; // the gates then lapse by themselves
     Tool tool = {0};
-    errand_free(&helm->desk.errands[EDITING]);
+    errand_free(&helm->desk.errands[ORDERING]);
     for (size_t i = 0; i < helm->dags.count; i++) {
         if (helm->dags.items[i]->is_closed)
             continue;
@@ -216,18 +216,20 @@ void helm_open_gates(Helm *helm)
 static void take_listing(Helm *helm, char *table)
 {
     helm->times_unlisted++;
-    for (const char *fields[2]; classad_next_row(&table, fields, COUNT_OF(fields));) {
+    for (const char *fields[4]; classad_next_row(&table, fields, COUNT_OF(fields));) {
         uint64_t id = strtoul(fields[0], NULL, 10);
         if (id == helm->setup.dagman->cluster)
             helm->times_unlisted = 0;
         for (DagJob *job = helm->jobs.items; job < helm->jobs.items + helm->jobs.count; job++) {
+            if (job->id == id && !job->own.is_known)
+                job->own = (Habits){true, strtoll(fields[1], NULL, 10), strtoll(fields[2], NULL, 10)};
             if (job->id != id || job->gate != GATE_UNKNOWN)
                 continue;
             // An edit goes to a whole cluster, whose jobs' requirements may differ.
-            job->gate = strstr(fields[1], GATE_UNTIL)        ? GATE_PRESENT
+            job->gate = strstr(fields[3], GATE_UNTIL)        ? GATE_PRESENT
                         : job->is_many || job->jobs_left > 1 ? GATE_NONE
                                                              : GATE_MISSING;
-            job->requirements = job->gate == GATE_MISSING ? text_format("%s", fields[1]) : NULL;
+            job->requirements = job->gate == GATE_MISSING ? text_format("%s", fields[3]) : NULL;
         }
     }
     helm->dags.items[0]->has_ended |= helm->times_unlisted >= UNLISTINGS_OF_THE_LOST;
@@ -260,6 +262,6 @@ void helm_list(Helm *helm)
     add_constraint(&tool, &ids);
     // Raw is the spelling that condor_qedit reads. unparse() doubles backslashes, and gives a list many
     // lines.
-    tool_add(&tool, "-af:tr", "ClusterId", "Requirements");
+    tool_add(&tool, "-af:tr", "ClusterId", "JobPrio", "KeepClaimIdle", "Requirements");
     errand_start(errand, &tool, NULL);
 }

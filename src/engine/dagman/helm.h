@@ -4,12 +4,6 @@
 #include "engine/dagman/steering.h"
 #include "engine/htcondor/events.h"
 
-enum {
-    EDITING,
-    PROMPTING,
-    LISTING,
-};
-
 typedef struct {
     uint32_t failures;
     bool is_settled; // the controller has been told that it is done, or has failed for good
@@ -52,6 +46,13 @@ typedef enum {
     LEAVE_GRANTED,   // without its asking
 } Leave;
 
+// What steering changes besides the gate.
+typedef struct {
+    bool is_known;
+    long long priority;
+    long long keep_claim_s; // 0 if it keeps none
+} Habits;
+
 // A DAG node's cluster of jobs.
 typedef struct {
     uint64_t id;             // the cluster; a NOOP's is above 32 bits
@@ -69,6 +70,8 @@ typedef struct {
     bool is_told, is_being_told; // of its leave, or of having none
     GateState gate;
     char *requirements;
+    Habits own; // as the job had them; not known while `is_known` is false
+    bool has_changed_habits;
     long long until; // when its gate lapses
 } DagJob;
 

@@ -134,8 +134,7 @@ static void note_feeding(Helm *helm)
         any_runs |= job->is_running && !job->has_inner;
         any_waits |= job_waits(job) && !job->is_held && job->leave != LEAVE_NONE;
     }
-    if (any_runs || !any_waits || helm->desk.is_cut_off)
-        helm->desk.fed_us = helm->desk.now_us;
+    desk_note_feeding(&helm->desk, any_runs, any_waits);
 }
 
 void helm_review(Helm *helm)

@@ -1,7 +1,6 @@
 // What the event log says of the engine's jobs.
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "engine/htcondor/jobs.h"
 
@@ -12,38 +11,23 @@ enum {
 
 Job *jobs_find(Jobs *jobs, uint32_t cluster, uint32_t proc)
 {
-    for (Job *job = jobs->jobs.items; job < jobs->jobs.items + jobs->jobs.count; job++)
-        if (job->stage >= JOB_QUEUED && job->cluster == cluster && job->proc == proc)
+    for (Job *job = jobs->roster.jobs.items; job < jobs->roster.jobs.items + jobs->roster.jobs.count; job++)
+        if (job->stage >= JOB_QUEUED && job->condor.cluster == cluster && job->condor.proc == proc)
             return job;
     return NULL;
 }
 
-void job_doom(Job *job, Outcome outcome)
-{
-    if (!job->is_doomed || outcome == OUTCOME_CANCELLED)
-        job->doom = outcome;
-    job->is_doomed = true;
-}
-
 int job_conclude(Jobs *jobs, Job *job, Outcome outcome, const CondorEvent *event, Error *error)
 {
-    Job ended = *job;
-    *job = jobs->jobs.items[--jobs->jobs.count];
-    if (ended.task == NO_INDEX)
-        return 0;
-    if (outcome == OUTCOME_SUCCEEDED)
-        scripts_refresh_outputs(jobs->workflows.items[ended.workflow], ended.task);
-    Observation *end = desk_report(&jobs->desk, OBSERVED_TASK_ENDED, ended.workflow, ended.task, ended.node);
-    end->code = (uint16_t)outcome;
-    if (event && event->kind == CONDOR_TERMINATED && !ended.is_doomed) {
-        end->exit_status = event->exit_status;
+    JobEnd end = {outcome, .usage = {NAN, NAN, NAN, NAN}};
+    if (event && event->kind == CONDOR_TERMINATED && !job->is_doomed) {
+        end.exit_status = event->exit_status;
         // The bytes are only those that HTCondor moved.
-        end->usage = jobs->setup.transfers_files
-                         ? event->usage
-                         : (Usage){event->usage.cpu_s, event->usage.peak_memory_bytes, NAN, NAN};
+        end.usage = jobs->roster.setup.transfers_files
+                        ? event->usage
+                        : (Usage){event->usage.cpu_s, event->usage.peak_memory_bytes, NAN, NAN};
     }
-    return scripts_collect(&jobs->scripts, ended.serial, ended.workflow, ended.task, jobs->setup.on_output,
-                           jobs->desk.setup.context, error);
+    return roster_conclude(&jobs->roster, job, end, error);
 }
 
 // A job that no task is waiting for is an earlier run's, or the twin of one that was sent again.
@@ -54,24 +38,21 @@ static void see_submission(Jobs *jobs, const CondorEvent *event)
         jobs_find(jobs, event->cluster, event->proc))
         return;
     uint64_t serial = strtoull(event->reason + strlen(JOB_NOTE), &rest, 10);
-    Job *job = jobs->jobs.items, *end = job + jobs->jobs.count;
+    Job *job = jobs->roster.jobs.items, *end = job + jobs->roster.jobs.count;
     while (job < end && (job->serial != serial || job->stage >= JOB_QUEUED))
         job++;
     if (job == end) {
-        if (jobs->is_replaying && !scripts_has(&jobs->scripts, serial))
+        if (jobs->roster.is_replaying && !scripts_has(&jobs->roster.scripts, serial))
             return;
-        vec_push(&jobs->jobs, (Job){.serial = serial,
-                                    .task = NO_INDEX,
-                                    .pin = NO_INDEX,
-                                    .node = NO_INDEX,
-                                    .is_doomed = !jobs->is_replaying});
-        job = &jobs->jobs.items[jobs->jobs.count - 1];
+        vec_push(&jobs->roster.jobs, job_unwanted(serial));
+        job = &jobs->roster.jobs.items[jobs->roster.jobs.count - 1];
+        job->is_doomed = !jobs->roster.is_replaying;
         snprintf(job->key.text, sizeof job->key.text, "%s", rest + strspn(rest, " "));
     }
     job->stage = JOB_QUEUED;
-    job->cluster = event->cluster;
-    job->proc = event->proc;
-    job->since_us = jobs->desk.now_us;
+    job->condor.cluster = event->cluster;
+    job->condor.proc = event->proc;
+    job->since_us = jobs->roster.desk.now_us;
 }
 
 static void see_start(Jobs *jobs, Job *job, const CondorEvent *event)
@@ -79,25 +60,16 @@ static void see_start(Jobs *jobs, Job *job, const CondorEvent *event)
     // A schedd that was away may start a job again without a word of the first run.
     if (job->stage == JOB_RUNNING)
         job_doom(job, OUTCOME_LOST);
-    if (job->stage == JOB_RUNNING || job->is_doomed)
-        return;
-    job->stage = JOB_RUNNING;
-    job->node = desk_find_node(&jobs->desk, event->host);
-    job->since_us = jobs->desk.now_us;
-    if (job->task != NO_INDEX)
-        desk_report(&jobs->desk, OBSERVED_TASK_STARTED, job->workflow, job->task, job->node);
+    if (!job->is_doomed)
+        roster_see_start(&jobs->roster, job, desk_find_node(&jobs->roster.desk, event->host));
 }
 
-// Adds a line to the task's error output, which is what a failure is shown with.
 static int explain(Jobs *jobs, const Job *job, const char *what, const CondorEvent *event, Error *error)
 {
-    if (job->task == NO_INDEX)
-        return 0;
-    char *line =
-        text_format("wattflow: job %u.%u was %s: %s\n", job->cluster, job->proc, what, event->reason);
-    int result = jobs->setup.on_output(jobs->desk.setup.context, job->workflow, job->task, STDERR_FILENO,
-                                       line, strlen(line), error);
-    free(line);
+    char *remark =
+        text_format("job %u.%u was %s: %s", job->condor.cluster, job->condor.proc, what, event->reason);
+    int result = roster_remark(&jobs->roster, job, remark, error);
+    free(remark);
     return result;
 }
 
@@ -107,10 +79,10 @@ static int see_hold(Jobs *jobs, Job *job, const CondorEvent *event, Error *error
 {
     job->is_held = event->hold_code == HELD_BY_A_PERSON || event->hold_code == HELD_AT_SUBMISSION;
     if (job->is_held && job->task != NO_INDEX)
-        desk_notify(&jobs->desk,
+        desk_notify(&jobs->roster.desk,
                     "task %s waits, as its job is held (%s); 'condor_release %u.%u' lets it go on",
-                    names_at(&jobs->workflows.items[job->workflow]->task_names, job->task), event->reason,
-                    job->cluster, job->proc);
+                    roster_task_name(&jobs->roster, job), event->reason, job->condor.cluster,
+                    job->condor.proc);
     if (job->is_held || (job->is_doomed && job->doom != OUTCOME_LOST))
         return 0;
     job->is_doomed = true;
@@ -123,12 +95,12 @@ static int see_hold(Jobs *jobs, Job *job, const CondorEvent *event, Error *error
 static int see_end(Jobs *jobs, Job *job, const CondorEvent *event, Error *error)
 {
     // The eviction before someone else's removal was no accident.
-    if (event->kind == CONDOR_ABORTED && job->doom == OUTCOME_LOST && !job->was_asked_to_go)
+    if (event->kind == CONDOR_ABORTED && job->doom == OUTCOME_LOST && !job->condor.was_asked_to_go)
         job->is_doomed = false;
     if (job->is_doomed)
         return job_conclude(jobs, job, job->doom, event, error);
     bool succeeded = event->kind == CONDOR_TERMINATED && event->has_exit && event->exit_status == 0;
-    if (succeeded && jobs->is_replaying) {
+    if (succeeded && jobs->roster.is_replaying) {
         job->stage = JOB_SUCCEEDED;
         return 0;
     }
@@ -145,10 +117,10 @@ static int see_event(void *context, const CondorEvent *event, Error *error)
     Job *job = jobs_find(jobs, event->cluster, event->proc);
     if (!job)
         return 0;
-    job->heard_us = jobs->desk.now_us;
+    job->condor.heard_us = jobs->roster.desk.now_us;
     if (event->kind == CONDOR_RECONNECTED || event->kind == CONDOR_EXECUTING || event_is_interruption(event))
-        job->is_disconnected = false;
-    job->is_disconnected |= event->kind == CONDOR_DISCONNECTED;
+        job->condor.is_disconnected = false;
+    job->condor.is_disconnected |= event->kind == CONDOR_DISCONNECTED;
     if (event->kind == CONDOR_EXECUTING)
         see_start(jobs, job, event);
     else if (event->kind == CONDOR_RELEASED)

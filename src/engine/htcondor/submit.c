@@ -13,7 +13,7 @@ enum {
 
 static void add_common_lines(Text *text, const Jobs *jobs)
 {
-    const char *folder = jobs->scripts.folder;
+    const char *folder = jobs->roster.scripts.folder;
     text_add_format(text,
                     "universe = vanilla\nexecutable = /bin/sh\ntransfer_executable = false\n"
                     "arguments = %s/$(serial).sh\nlog = %s/" JOBS_LOG "\n"
@@ -22,7 +22,7 @@ static void add_common_lines(Text *text, const Jobs *jobs)
                     "request_memory = $(mib)\npriority = $(urgency)\nrequirements = $(wishes)\n"
                     "request_gpus = $(cards)\n",
                     folder, folder, jobs->shapes_differ ? BRIEF_CLAIM_S : KEEP_CLAIM_S);
-    if (jobs->setup.transfers_files)
+    if (jobs->roster.setup.transfers_files)
         text_add_format(text,
                         "should_transfer_files = YES\nwhen_to_transfer_output = ON_SUCCESS\n"
                         "preserve_relative_paths = true\ntransfer_input_files = $(inputs_$(serial))\n"
@@ -35,20 +35,21 @@ static void add_common_lines(Text *text, const Jobs *jobs)
 
 static void add_row(Text *text, const Jobs *jobs, const Job *job)
 {
-    const Workflow *workflow = jobs->workflows.items[job->workflow];
+    const Workflow *workflow = jobs->roster.workflows.items[job->workflow];
     const TaskNeeds *needs = &workflow->graph.needs[job->task];
     const TaskSetting *setting = workflow->tasks[job->task].setting;
     uint32_t cores = needs->cores ? needs->cores : 1; // a sub-DAG's scripts ask for none
-    uint64_t memory_mib = job->memory_mib ? job->memory_mib : (uint64_t)jobs->setup.memory_mib_a_core * cores;
+    uint64_t memory_mib = job->condor.memory_mib ? job->condor.memory_mib
+                                                 : (uint64_t)jobs->roster.setup.memory_mib_a_core * cores;
     // Naming the domain keeps condor_submit from asking for this host's.
     text_add_format(text, "%" PRIu64 " %s %u %" PRIu64 " %u %d %s", job->serial, job->key.text, cores,
-                    memory_mib, needs->gpus, job->priority,
-                    jobs->setup.any_file_domain ? "TARGET.FileSystemDomain =!= false" : "true");
+                    memory_mib, needs->gpus, job->condor.priority,
+                    jobs->roster.setup.any_file_domain ? "TARGET.FileSystemDomain =!= false" : "true");
     if (setting && setting->requirements)
         text_add_format(text, " && (%s)", setting->requirements);
     if (job->pin != NO_INDEX) {
         text_add(text, " && ");
-        gate_add_pin(text, jobs->desk.setup.cluster->nodes[job->pin].name);
+        gate_add_pin(text, jobs->roster.desk.setup.cluster->nodes[job->pin].name);
     }
     text_add_char(text, '\n');
 }
@@ -58,12 +59,13 @@ static void send_unsent(Jobs *jobs)
 {
     Text description = {0}, rows = {0};
     uint32_t count = 0;
-    for (Job *job = jobs->jobs.items; job < jobs->jobs.items + jobs->jobs.count && count < MOST_ROWS; job++) {
+    for (Job *job = jobs->roster.jobs.items;
+         job < jobs->roster.jobs.items + jobs->roster.jobs.count && count < MOST_ROWS; job++) {
         if (job->stage != JOB_UNSENT)
             continue;
         job->stage = JOB_SENDING;
-        job->proc = count++;
-        if (jobs->setup.transfers_files)
+        job->condor.proc = count++;
+        if (jobs->roster.setup.transfers_files)
             transfer_add_lists(&description, jobs, job);
         add_row(&rows, jobs, job);
     }
@@ -72,9 +74,9 @@ static void send_unsent(Jobs *jobs)
         text_add_format(&description, "queue serial, key, cores, mib, cards, urgency, wishes from (\n%s)\n",
                         text_string(&rows));
         Tool tool = {0};
-        tool_set_place(&tool, jobs->scripts.root, NULL);
+        tool_set_place(&tool, jobs->roster.scripts.root, NULL);
         tool_add(&tool, "condor_submit", "-terse", "-");
-        errand_start(&jobs->desk.errands[SUBMITTING], &tool, text_string(&description));
+        errand_start(&jobs->roster.desk.errands[SUBMITTING], &tool, text_string(&description));
     }
     vec_free(&description);
     vec_free(&rows);
@@ -83,18 +85,18 @@ static void send_unsent(Jobs *jobs)
 // Cluster 0 stands for a call that failed. If it did reach the queue after all, the log will say.
 static void settle_sent(Jobs *jobs, uint32_t cluster)
 {
-    for (Job *job = jobs->jobs.items; job < jobs->jobs.items + jobs->jobs.count; job++) {
+    for (Job *job = jobs->roster.jobs.items; job < jobs->roster.jobs.items + jobs->roster.jobs.count; job++) {
         if (job->stage != JOB_SENDING)
             continue;
         job->stage = cluster ? JOB_QUEUED : JOB_UNSENT;
-        job->cluster = cluster;
-        job->since_us = jobs->desk.now_us;
+        job->condor.cluster = cluster;
+        job->since_us = jobs->roster.desk.now_us;
     }
 }
 
 int jobs_submit(Jobs *jobs, Error *error)
 {
-    Errand *errand = &jobs->desk.errands[SUBMITTING];
+    Errand *errand = &jobs->roster.desk.errands[SUBMITTING];
     ErrandNews news = errand_finish(errand);
     if (news == ERRAND_SUCCEEDED) {
         uint32_t cluster = (uint32_t)strtoul(errand->output.items, NULL, 10);

@@ -68,9 +68,9 @@ static void add_name(Text *list, const char *name)
 
 void transfer_add_lists(Text *description, const Jobs *jobs, const Job *job)
 {
-    const Workflow *workflow = jobs->workflows.items[job->workflow];
+    const Workflow *workflow = jobs->roster.workflows.items[job->workflow];
     const Lists *inputs = &workflow->inputs, *outputs = &workflow->outputs;
-    const char *folder = jobs->scripts.folder;
+    const char *folder = jobs->roster.scripts.folder;
     char *program = own_program(&workflow->tasks[job->task]);
     text_add_format(description, "inputs_%" PRIu64 " = ", job->serial);
     if (program)
@@ -78,7 +78,7 @@ void transfer_add_lists(Text *description, const Jobs *jobs, const Job *job)
     free(program);
     for (uint32_t i = inputs->start[job->task]; i < inputs->start[job->task + 1]; i++)
         add_name(description, names_at(&workflow->file_names, inputs->items[i]));
-    const Names *wrappers = &jobs->scripts.wrappers;
+    const Names *wrappers = &jobs->roster.scripts.wrappers;
     for (uint32_t i = 0; i < wrappers->list.count; i++)
         text_add_format(description, "%s/%s, ", folder, names_at(wrappers, i));
     text_add_format(description, "%s/environment, %s/%" PRIu64 ".sh\noutputs_%" PRIu64 " = ", folder, folder,

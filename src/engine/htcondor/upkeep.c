@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "batch/classad.h"
 #include "engine/htcondor/jobs.h"
 
@@ -11,7 +10,6 @@
 #define FAREWELL_US (45 * SECOND_US)     // for a live node to end a job
 #define RECONNECTING_US (30 * SECOND_US) // for three tries
 #define OVERDUE_US (600 * SECOND_US)
-#define CLEARING_US (60 * SECOND_US)
 
 enum {
     MOST_REMOVED_AT_ONCE = 5000,
@@ -22,23 +20,25 @@ enum {
 static bool is_due_for_removal(const Jobs *jobs, const Job *job, bool by_force)
 {
     if (!job->is_doomed || job->stage < JOB_QUEUED ||
-        job->removal != (by_force ? REMOVAL_AGREED : REMOVAL_NONE))
+        job->condor.removal != (by_force ? REMOVAL_AGREED : REMOVAL_NONE))
         return false;
     if (by_force)
-        return job->is_disconnected || desk_is_absent(&jobs->desk, job->node) ||
-               jobs->desk.now_us - job->removed_us >= FAREWELL_US;
-    return job->doom != OUTCOME_LOST || (!job->is_held && jobs->desk.now_us - job->heard_us >= SETTLING_US);
+        return job->condor.is_disconnected || desk_is_absent(&jobs->roster.desk, job->node) ||
+               jobs->roster.desk.now_us - job->condor.removed_us >= FAREWELL_US;
+    return job->doom != OUTCOME_LOST ||
+           (!job->is_held && jobs->roster.desk.now_us - job->condor.heard_us >= SETTLING_US);
 }
 
 static bool start_removal(Jobs *jobs, bool by_force)
 {
     Text ids = {0};
     size_t count = 0;
-    for (Job *job = jobs->jobs.items; job < jobs->jobs.items + jobs->jobs.count; job++) {
-        job->is_being_removed = count < MOST_REMOVED_AT_ONCE && is_due_for_removal(jobs, job, by_force);
-        job->was_asked_to_go |= job->is_being_removed;
-        if (job->is_being_removed)
-            text_add_format(&ids, "%s%u.%u", count++ ? "," : "", job->cluster, job->proc);
+    for (Job *job = jobs->roster.jobs.items; job < jobs->roster.jobs.items + jobs->roster.jobs.count; job++) {
+        job->condor.is_being_removed =
+            count < MOST_REMOVED_AT_ONCE && is_due_for_removal(jobs, job, by_force);
+        job->condor.was_asked_to_go |= job->condor.is_being_removed;
+        if (job->condor.is_being_removed)
+            text_add_format(&ids, "%s%u.%u", count++ ? "," : "", job->condor.cluster, job->condor.proc);
     }
     if (count) {
         Tool tool = {0};
@@ -46,7 +46,7 @@ static bool start_removal(Jobs *jobs, bool by_force)
         tool_add(&tool, "-constraint");
         tool_add_format(&tool, "stringListMember(strcat(ClusterId, \".\", ProcId), \"%s\")",
                         text_string(&ids));
-        errand_start(&jobs->desk.errands[REMOVING], &tool, NULL);
+        errand_start(&jobs->roster.desk.errands[ORDERING], &tool, NULL);
         jobs->removal = by_force ? REMOVAL_FORCED : REMOVAL_AGREED;
     }
     vec_free(&ids);
@@ -55,19 +55,19 @@ static bool start_removal(Jobs *jobs, bool by_force)
 
 static void note_removal(const Jobs *jobs, Job *job, Removal removal)
 {
-    if (job->removal >= removal)
+    if (job->condor.removal >= removal)
         return;
-    job->removal = removal;
-    job->removed_us = jobs->desk.now_us;
+    job->condor.removal = removal;
+    job->condor.removed_us = jobs->roster.desk.now_us;
 }
 
 static void remove_doomed(Jobs *jobs)
 {
-    Errand *errand = &jobs->desk.errands[REMOVING];
+    Errand *errand = &jobs->roster.desk.errands[ORDERING];
     ErrandNews news = errand_finish(errand);
-    for (size_t i = 0; news == ERRAND_SUCCEEDED && i < jobs->jobs.count; i++)
-        if (jobs->jobs.items[i].is_being_removed)
-            note_removal(jobs, &jobs->jobs.items[i], jobs->removal);
+    for (size_t i = 0; news == ERRAND_SUCCEEDED && i < jobs->roster.jobs.count; i++)
+        if (jobs->roster.jobs.items[i].condor.is_being_removed)
+            note_removal(jobs, &jobs->roster.jobs.items[i], jobs->removal);
     // It also fails for jobs that have gone already, which a listing shows.
     if (news > ERRAND_SUCCEEDED)
         jobs->next_listing_us = 0;
@@ -82,19 +82,19 @@ static void take_listing(Jobs *jobs, char *table)
             jobs_find(jobs, (uint32_t)strtoul(fields[0], NULL, 10), (uint32_t)strtoul(fields[1], NULL, 10));
         if (!job)
             continue;
-        job->is_being_listed = false;
-        job->times_unlisted = 0;
+        job->condor.is_being_listed = false;
+        job->condor.times_unlisted = 0;
         if (strcmp(fields[2], "3") == 0)
             note_removal(jobs, job, REMOVAL_AGREED);
     }
-    for (Job *job = jobs->jobs.items; job < jobs->jobs.items + jobs->jobs.count; job++)
-        job->times_unlisted += job->is_being_listed;
+    for (Job *job = jobs->roster.jobs.items; job < jobs->roster.jobs.items + jobs->roster.jobs.count; job++)
+        job->condor.times_unlisted += job->condor.is_being_listed;
 }
 
 // A listing that fails says nothing of any job.
 static void list_queue(Jobs *jobs)
 {
-    Desk *desk = &jobs->desk;
+    Desk *desk = &jobs->roster.desk;
     Errand *errand = &desk->errands[LISTING];
     ErrandNews news = errand_finish(errand);
     if (news != ERRAND_NO_NEWS)
@@ -109,8 +109,8 @@ static void list_queue(Jobs *jobs)
     if (desk->now_us < jobs->next_listing_us || !errand_is_ready(errand))
         return;
     jobs->next_listing_us = desk->now_us + LISTING_GAP_US;
-    for (Job *job = jobs->jobs.items; job < jobs->jobs.items + jobs->jobs.count; job++)
-        job->is_being_listed = job->stage >= JOB_QUEUED;
+    for (Job *job = jobs->roster.jobs.items; job < jobs->roster.jobs.items + jobs->roster.jobs.count; job++)
+        job->condor.is_being_listed = job->stage >= JOB_QUEUED;
     Tool tool = {0};
     tool_add(&tool, "condor_q", "-af:t", "ClusterId", "ProcId", "JobStatus");
     errand_start(errand, &tool, NULL);
@@ -118,81 +118,49 @@ static void list_queue(Jobs *jobs)
 
 static void tell_if_overdue(Jobs *jobs, Job *job)
 {
-    if (job->is_overdue || job->stage != JOB_QUEUED || job->is_doomed || job->is_held ||
-        jobs->desk.now_us - jobs->desk.fed_us < OVERDUE_US || jobs->desk.now_us - job->since_us < OVERDUE_US)
+    if (job->condor.is_overdue || job->stage != JOB_QUEUED || job->is_doomed || job->is_held ||
+        jobs->roster.desk.now_us - jobs->roster.desk.fed_us < OVERDUE_US ||
+        jobs->roster.desk.now_us - job->since_us < OVERDUE_US)
         return;
-    desk_notify(&jobs->desk, "no job has run for a long time; 'condor_q -better-analyze %u.%u' may say why",
-                job->cluster, job->proc);
-    for (size_t i = 0; i < jobs->jobs.count; i++)
-        jobs->jobs.items[i].is_overdue = true;
+    desk_notify(&jobs->roster.desk,
+                "no job has run for a long time; 'condor_q -better-analyze %u.%u' may say why",
+                job->condor.cluster, job->condor.proc);
+    for (size_t i = 0; i < jobs->roster.jobs.count; i++)
+        jobs->roster.jobs.items[i].condor.is_overdue = true;
 }
 
 // HTCondor tries the address of a node that has since restarted until the job's lease ends, even for a job
 // that never began there. The node itself answers, so it is not seen to be dead.
 static bool is_beyond_reach(const Jobs *jobs, const Job *job)
 {
-    int64_t age_us = job->stage == JOB_RUNNING ? job->heard_us - job->since_us : 0;
-    return job->is_disconnected &&
-           jobs->desk.now_us - job->heard_us >= RECONNECTING_US + desk_patience_us(age_us);
+    int64_t age_us = job->stage == JOB_RUNNING ? job->condor.heard_us - job->since_us : 0;
+    return job->condor.is_disconnected &&
+           jobs->roster.desk.now_us - job->condor.heard_us >= RECONNECTING_US + desk_patience_us(age_us);
 }
 
 static bool has_gone(const Job *job)
 {
-    return job->times_unlisted >= UNLISTINGS_OF_THE_LOST || (job->is_doomed && job->stage == JOB_UNSENT) ||
-           job->removal == REMOVAL_FORCED;
+    return job->condor.times_unlisted >= UNLISTINGS_OF_THE_LOST ||
+           (job->is_doomed && job->stage == JOB_UNSENT) || job->condor.removal == REMOVAL_FORCED;
 }
 
 int jobs_keep_up(Jobs *jobs, Error *error)
 {
-    Desk *desk = &jobs->desk;
-    bool any_runs = false, any_waits = false;
-    for (size_t i = jobs->jobs.count; i-- > 0;) {
-        Job *job = &jobs->jobs.items[i];
-        any_runs |= job->stage == JOB_RUNNING && !job->is_held;
-        any_waits |= job->stage == JOB_QUEUED && !job->is_held;
-        if (desk->is_cut_off && job->is_disconnected)
-            job->heard_us = desk->now_us;
+    Desk *desk = &jobs->roster.desk;
+    roster_review(&jobs->roster);
+    for (size_t i = jobs->roster.jobs.count; i-- > 0;) {
+        Job *job = &jobs->roster.jobs.items[i];
+        if (desk->is_cut_off && job->condor.is_disconnected)
+            job->condor.heard_us = desk->now_us;
         if (is_beyond_reach(jobs, job))
-            job_doom(job, OUTCOME_LOST);
-        if (job->stage == JOB_RUNNING ? desk_gives_up(desk, job->node, job->since_us)
-                                      : desk_is_absent(desk, job->pin))
             job_doom(job, OUTCOME_LOST);
         if (has_gone(job) &&
             job_conclude(jobs, job, job->is_doomed ? job->doom : OUTCOME_LOST, NULL, error) < 0)
             return -1;
     }
-    if (any_runs || !any_waits || desk->is_cut_off)
-        desk->fed_us = desk->now_us;
-    else if (jobs->jobs.count)
-        tell_if_overdue(jobs, jobs->jobs.items);
+    if (jobs->roster.jobs.count)
+        tell_if_overdue(jobs, jobs->roster.jobs.items);
     remove_doomed(jobs);
     list_queue(jobs);
     return 0;
-}
-
-static bool has_doomed(const Jobs *jobs)
-{
-    for (size_t i = 0; i < jobs->jobs.count; i++)
-        if (jobs->jobs.items[i].is_doomed)
-            return true;
-    return false;
-}
-
-int jobs_remove_doomed(Jobs *jobs, Error *error)
-{
-    Desk *desk = &jobs->desk;
-    int64_t began_us = clock_steady_us(), then_us = desk->now_us;
-    int result = 0;
-    while (result == 0 && has_doomed(jobs)) {
-        if (jobs_keep_up(jobs, error) < 0 || desk->now_us - then_us > CLEARING_US)
-            result =
-                error_set(error, ERROR_FAILED,
-                          "some jobs of %s are still in HTCondor's queue; condor_q lists them as 'wattflow'",
-                          jobs->setup.workflow_path);
-        desk_sleep(desk, NEVER_US);
-        result = result < 0 ? -1 : jobs_read_log(jobs, error);
-        desk->now_us = then_us + clock_steady_us() - began_us;
-    }
-    desk->now_us = then_us;
-    return result;
 }

@@ -22,13 +22,14 @@ static uint32_t places_on(const Node *node, Room task)
 // Slurm never lets go of the node that runs the batch script.
 static bool must_stay(const Slurm *slurm, uint32_t node)
 {
-    return slurm->nodes[node].used.cores || batch_same_host(slurm->desk.setup.cluster->nodes[node].name,
-                                                            slurm->setup.survey->managers.items[0]);
+    return slurm->nodes[node].used.cores ||
+           batch_same_host(slurm->roster.desk.setup.cluster->nodes[node].name,
+                           slurm->roster.setup.survey->managers.items[0]);
 }
 
 static double speed_of(const Slurm *slurm, uint32_t node)
 {
-    double speed = slurm->desk.setup.cluster->nodes[node].speed;
+    double speed = slurm->roster.desk.setup.cluster->nodes[node].speed;
     return isnan(speed) ? 1 : speed;
 }
 
@@ -45,11 +46,11 @@ static int compare_worth(const void *one, const void *other, void *context)
 // Returns whether it marked any as leaving.
 static bool choose_leavers(Slurm *slurm)
 {
-    const Cluster *cluster = slurm->desk.setup.cluster;
+    const Cluster *cluster = slurm->roster.desk.setup.cluster;
     Indices held = {0};
     uint64_t cores = 0, places = 0;
     for (uint32_t node = 0; node < cluster->node_count; node++) {
-        if (slurm->nodes[node].is_given_back || desk_is_absent(&slurm->desk, node))
+        if (slurm->nodes[node].is_given_back || desk_is_absent(&slurm->roster.desk, node))
             continue;
         vec_push(&held, node);
         cores += cluster->nodes[node].cores;
@@ -72,27 +73,27 @@ static bool choose_leavers(Slurm *slurm)
 // scontrol leaves two scripts where it runs.
 static void start_shrinking(Slurm *slurm)
 {
-    const Cluster *cluster = slurm->desk.setup.cluster;
+    const Cluster *cluster = slurm->roster.desk.setup.cluster;
     Text kept = {0};
     for (uint32_t node = 0; node < cluster->node_count; node++)
         if (!slurm->nodes[node].is_given_back && !slurm->nodes[node].is_leaving &&
-            !desk_is_absent(&slurm->desk, node))
+            !desk_is_absent(&slurm->roster.desk, node))
             text_add_format(&kept, "%s%s", kept.count ? "," : "",
-                            batch_survey_find(slurm->setup.survey, cluster->nodes[node].name)->name);
+                            batch_survey_find(slurm->roster.setup.survey, cluster->nodes[node].name)->name);
     Tool tool = {0};
-    char *folder = scripts_path(&slurm->scripts, "");
+    char *folder = scripts_path(&slurm->roster.scripts, "");
     slurm_begin(&tool, folder);
     tool_add(&tool, "scontrol", "update");
     tool_add_format(&tool, "JobId=%s", slurm->allocation);
     tool_add_format(&tool, "NodeList=%s", text_string(&kept));
-    errand_start(&slurm->desk.errands[SUBMITTING], &tool, NULL);
+    errand_start(&slurm->roster.desk.errands[SUBMITTING], &tool, NULL);
     free(folder);
     vec_free(&kept);
 }
 
 static void see_answer(Slurm *slurm, const Errand *errand)
 {
-    Desk *desk = &slurm->desk;
+    Desk *desk = &slurm->roster.desk;
     for (uint32_t node = 0; node < desk->setup.cluster->node_count; node++) {
         NodeUse *use = &slurm->nodes[node];
         if (use->is_leaving && !errand->failures) {
@@ -109,14 +110,14 @@ static void see_answer(Slurm *slurm, const Errand *errand)
 
 void slurm_give_back(Slurm *slurm)
 {
-    Errand *errand = &slurm->desk.errands[SUBMITTING];
+    Errand *errand = &slurm->roster.desk.errands[SUBMITTING];
     if (errand_finish(errand) != ERRAND_NO_NEWS)
         see_answer(slurm, errand);
-    if (!slurm->setup.gives_back || !errand_is_ready(errand) || errand->failures >= MOST_TRIES ||
+    if (!slurm->roster.setup.gives_back || !errand_is_ready(errand) || errand->failures >= MOST_TRIES ||
         slurm->chains.unopened || !slurm->chains.unfinished ||
-        slurm->desk.now_us - slurm->weighed_us < WEIGHING_GAP_US)
+        slurm->roster.desk.now_us - slurm->weighed_us < WEIGHING_GAP_US)
         return;
-    slurm->weighed_us = slurm->desk.now_us;
+    slurm->weighed_us = slurm->roster.desk.now_us;
     if (choose_leavers(slurm))
         start_shrinking(slurm);
 }

@@ -97,18 +97,6 @@ SlurmRequest slurm_request(const Yaml *slurm, const Workflow *workflow, uint32_t
     return request;
 }
 
-bool slurm_in_partition(const BatchNode *node, const char *partitions)
-{
-    if (!partitions)
-        return strchr(node->partitions, '*');
-    char *list = text_format("%s", partitions);
-    bool is_in = false;
-    for (char *rest = list, *name; !is_in && (name = strsep(&rest, ","));)
-        is_in = slurm_lists(node->partitions, name);
-    free(list);
-    return is_in;
-}
-
 // The empty name stands for the default partition.
 static bool is_used(const BatchNode *node, const Names *partitions)
 {

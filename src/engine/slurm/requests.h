@@ -17,8 +17,6 @@ typedef struct {
 SlurmRequest slurm_request(const Yaml *slurm, const Workflow *workflow, uint32_t task);
 // The most jobs or steps that a run has with Slurm at once.
 uint32_t slurm_most_jobs(const Yaml *slurm);
-// Whether the node is in one of these partitions, or with NULL in the default one.
-bool slurm_in_partition(const BatchNode *node, const char *partitions);
 
 // Two forms of BatchEngine.narrow: to the partitions that the workflow uses, and to the allocation.
 int slurm_narrow(Settings *settings, const Workflow *workflow, BatchSurvey *survey, Error *error);

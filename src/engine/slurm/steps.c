@@ -19,7 +19,7 @@ enum {
 
 static bool has_room(const Slurm *slurm, uint32_t index, const SlurmRequest *request)
 {
-    const Node *node = &slurm->desk.setup.cluster->nodes[index];
+    const Node *node = &slurm->roster.desk.setup.cluster->nodes[index];
     const NodeUse *use = &slurm->nodes[index];
     return !use->is_leaving && use->used.cores + request->cores <= node->cores &&
            use->used.gpus + request->gpus <= node->gpus &&
@@ -28,17 +28,17 @@ static bool has_room(const Slurm *slurm, uint32_t index, const SlurmRequest *req
 
 static bool is_there(const Slurm *slurm, uint32_t node)
 {
-    return !slurm->nodes[node].is_given_back && !desk_is_absent(&slurm->desk, node);
+    return !slurm->nodes[node].is_given_back && !desk_is_absent(&slurm->roster.desk, node);
 }
 
-static uint32_t choose_node(const Slurm *slurm, const SlurmJob *job)
+static uint32_t choose_node(const Slurm *slurm, const Job *job)
 {
-    if (job->pin != NO_INDEX && is_there(slurm, job->pin) && has_room(slurm, job->pin, &job->request))
+    if (job->pin != NO_INDEX && is_there(slurm, job->pin) && has_room(slurm, job->pin, &job->slurm.request))
         return job->pin;
-    if (job->pin != NO_INDEX && is_there(slurm, job->pin) && !slurm->desk.setup.pins_may_lapse)
+    if (job->pin != NO_INDEX && is_there(slurm, job->pin) && !slurm->roster.desk.setup.pins_may_lapse)
         return NO_INDEX;
-    for (uint32_t node = 0; node < slurm->desk.setup.cluster->node_count; node++)
-        if (is_there(slurm, node) && has_room(slurm, node, &job->request))
+    for (uint32_t node = 0; node < slurm->roster.desk.setup.cluster->node_count; node++)
+        if (is_there(slurm, node) && has_room(slurm, node, &job->slurm.request))
             return node;
     return NO_INDEX;
 }
@@ -56,17 +56,17 @@ static void begin_srun(Tool *tool, const char *folder)
     tool_add(tool, "srun");
 }
 
-static int start_step(Slurm *slurm, SlurmJob *job, uint32_t node, Error *error)
+static int start_step(Slurm *slurm, Job *job, uint32_t node, Error *error)
 {
-    const SlurmRequest *request = &job->request;
-    const Node *place = &slurm->desk.setup.cluster->nodes[node];
+    const SlurmRequest *request = &job->slurm.request;
+    const Node *place = &slurm->roster.desk.setup.cluster->nodes[node];
     char *label = slurm_label(slurm, job);
     Tool tool = {0};
     Text script = {0};
-    begin_srun(&tool, slurm->scripts.root);
+    begin_srun(&tool, slurm->roster.scripts.root);
     tool_add(&tool, "--jobid", slurm->allocation, "--job-name", label, "--exact", "--nodes=1", "--ntasks=1",
              "--mpi=none", "--export=ALL", "--input=none", "--quiet", "--nodelist",
-             batch_survey_find(slurm->setup.survey, place->name)->name);
+             batch_survey_find(slurm->roster.setup.survey, place->name)->name);
     tool_add_format(&tool, "--cpus-per-task=%u", request->cores);
     // With 0, a step shares the allocation's memory instead of holding all of it.
     tool_add_format(&tool, "--mem=%uM", place->memory_mib ? request->memory_mib : 0);
@@ -76,29 +76,29 @@ static int start_step(Slurm *slurm, SlurmJob *job, uint32_t node, Error *error)
         tool_add(&tool, "--gres=none");
     slurm_add_job_text(&script, slurm, job);
     tool_add(&tool, "/bin/sh", "-c", text_string(&script));
-    int result = child_start(&job->srun, tool.words.items, NULL, error);
+    int result = child_start(&job->slurm.srun, tool.words.items, NULL, error);
     tool_free(&tool);
     vec_free(&script);
     free(label);
     if (result < 0)
         return -1;
-    epoll_ctl(slurm->desk.children_fd, EPOLL_CTL_ADD, job->srun.output_fd,
+    epoll_ctl(slurm->roster.desk.children_fd, EPOLL_CTL_ADD, job->slurm.srun.output_fd,
               &(struct epoll_event){EPOLLIN, {.u64 = job->serial}});
     Room *used = &slurm->nodes[node].used;
     *used = (Room){used->cores + request->cores, used->gpus + request->gpus,
                    used->memory_mib + request->memory_mib};
-    slurm_see_start(slurm, job, node);
+    roster_see_start(&slurm->roster, job, node);
     return 0;
 }
 
-static int finish_step(Slurm *slurm, SlurmJob *job, bool has_exited, Error *error)
+static int finish_step(Slurm *slurm, Job *job, bool has_exited, Error *error)
 {
     Error complaint;
-    epoll_ctl(slurm->desk.children_fd, EPOLL_CTL_DEL, job->srun.output_fd, NULL);
-    bool succeeded = child_finish(&job->srun, has_exited, &complaint) == 0;
+    epoll_ctl(slurm->roster.desk.children_fd, EPOLL_CTL_DEL, job->slurm.srun.output_fd, NULL);
+    bool succeeded = child_finish(&job->slurm.srun, has_exited, &complaint) == 0;
     Room *used = &slurm->nodes[job->node].used;
-    *used = (Room){used->cores - job->request.cores, used->gpus - job->request.gpus,
-                   used->memory_mib - job->request.memory_mib};
+    *used = (Room){used->cores - job->slurm.request.cores, used->gpus - job->slurm.request.gpus,
+                   used->memory_mib - job->slurm.request.memory_mib};
     if (job->is_doomed || succeeded)
         return slurm_conclude(slurm, job, job->is_doomed ? job->doom : OUTCOME_SUCCEEDED, NULL, error);
     const char *said = complaint.message;
@@ -107,20 +107,20 @@ static int finish_step(Slurm *slurm, SlurmJob *job, bool has_exited, Error *erro
             ? OUTCOME_OUT_OF_MEMORY
         : strcasestr(said, "node failure") ? OUTCOME_LOST
                                            : OUTCOME_FAILED;
-    return slurm_conclude(slurm, job, outcome, job->status > 0 && outcome == OUTCOME_FAILED ? NULL : said,
-                          error);
+    return slurm_conclude(slurm, job, outcome,
+                          job->slurm.status > 0 && outcome == OUTCOME_FAILED ? NULL : said, error);
 }
 
 static int finish_ended(Slurm *slurm, Error *error)
 {
     struct epoll_event events[EVENTS_AT_ONCE];
-    int count = epoll_wait(slurm->desk.children_fd, events, EVENTS_AT_ONCE, 0);
+    int count = epoll_wait(slurm->roster.desk.children_fd, events, EVENTS_AT_ONCE, 0);
     if (slurm_read_news(slurm, error) < 0)
         return -1;
     for (int i = 0; i < count; i++) {
-        SlurmJob *job = slurm_find(slurm, events[i].data.u64);
+        Job *job = slurm_find(slurm, events[i].data.u64);
         char unwanted[4096];
-        if (read(job->srun.output_fd, unwanted, sizeof unwanted) == 0 &&
+        if (read(job->slurm.srun.output_fd, unwanted, sizeof unwanted) == 0 &&
             finish_step(slurm, job, true, error) < 0)
             return -1;
     }
@@ -130,19 +130,19 @@ static int finish_ended(Slurm *slurm, Error *error)
 // On SIGTERM srun ends its step, and then itself.
 static int end_doomed(Slurm *slurm, Error *error)
 {
-    Desk *desk = &slurm->desk;
-    for (size_t i = slurm->jobs.count; i-- > 0;) {
-        SlurmJob *job = &slurm->jobs.items[i];
-        if (!job->srun.pid)
+    Desk *desk = &slurm->roster.desk;
+    for (size_t i = slurm->roster.jobs.count; i-- > 0;) {
+        Job *job = &slurm->roster.jobs.items[i];
+        if (!job->slurm.srun.pid)
             continue;
         if (desk_gives_up(desk, job->node, job->since_us))
-            slurm_doom(job, OUTCOME_LOST);
-        if (job->is_doomed && !job->is_cancelled) {
-            kill(job->srun.pid, SIGTERM);
-            job->is_cancelled = true;
+            job_doom(job, OUTCOME_LOST);
+        if (job->is_doomed && !job->slurm.is_cancelled) {
+            kill(job->slurm.srun.pid, SIGTERM);
+            job->slurm.is_cancelled = true;
             job->since_us = desk->now_us;
         }
-        if (job->is_cancelled &&
+        if (job->slurm.is_cancelled &&
             (desk_is_absent(desk, job->node) || desk->now_us - job->since_us > FAREWELL_US) &&
             finish_step(slurm, job, false, error) < 0)
             return -1;
@@ -153,23 +153,23 @@ static int end_doomed(Slurm *slurm, Error *error)
 static bool could_ever_start(const Slurm *slurm)
 {
     bool is_leaving = false;
-    for (uint32_t node = 0; node < slurm->desk.setup.cluster->node_count; node++)
+    for (uint32_t node = 0; node < slurm->roster.desk.setup.cluster->node_count; node++)
         is_leaving |= slurm->nodes[node].is_leaving;
-    return slurm->jobs.count || is_leaving;
+    return slurm->roster.jobs.count || is_leaving;
 }
 
 int slurm_run_steps(Slurm *slurm, Error *error)
 {
     if (finish_ended(slurm, error) < 0 || end_doomed(slurm, error) < 0)
         return -1;
-    slurm->desk.fed_us = slurm->desk.now_us;
+    slurm->roster.desk.fed_us = slurm->roster.desk.now_us;
     for (int i = 0; i < STARTS_AT_ONCE && slurm->first_waiting < slurm->waiting.count &&
-                    slurm->jobs.count < slurm->most_jobs;
+                    slurm->roster.jobs.count < slurm->most_jobs;
          i++) {
         uint32_t node = choose_node(slurm, &slurm->waiting.items[slurm->first_waiting]);
         if (node == NO_INDEX && could_ever_start(slurm))
             break;
-        SlurmJob *job = slurm_admit(slurm);
+        Job *job = slurm_admit(slurm);
         if ((node == NO_INDEX
                  ? slurm_conclude(slurm, job, OUTCOME_FAILED, "it fits no node of the allocation", error)
                  : start_step(slurm, job, node, error)) < 0)

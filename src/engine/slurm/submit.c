@@ -10,16 +10,6 @@ enum {
     MOST_REFUSALS = 2
 };
 
-static bool may_pin(const Slurm *slurm, const SlurmJob *job)
-{
-    const Desk *desk = &slurm->desk;
-    const Node *node = &desk->setup.cluster->nodes[job->pin];
-    const BatchNode *seen = batch_survey_find(slurm->setup.survey, node->name);
-    return !desk->setup.pins_may_lapse ||
-           (!job->refusals && slurm->nodes[job->pin].shunned_us <= desk->now_us &&
-            node->gpus >= job->request.gpus && (!seen || slurm_in_partition(seen, job->request.partition)));
-}
-
 // Where no node's memory is configured, Slurm refuses any request for some.
 static bool counts_memory(const BatchSurvey *survey)
 {
@@ -43,31 +33,29 @@ static void add_request(Tool *tool, const Slurm *slurm, const SlurmRequest *requ
     add_option(tool, "time", request->time_limit);
     if (!request->time_limit && request->time_limit_s > 0)
         tool_add_format(tool, "--time=%.0f", ceil(request->time_limit_s / 60));
-    if (request->memory_mib && counts_memory(slurm->setup.survey))
+    if (request->memory_mib && counts_memory(slurm->roster.setup.survey))
         tool_add_format(tool, "--mem=%uM", request->memory_mib);
     if (request->gpus)
         tool_add_format(tool, "--gres=gpu:%u", request->gpus);
 }
 
-static void send_job(Slurm *slurm, SlurmJob *job)
+static void send_job(Slurm *slurm, Job *job)
 {
     Tool tool = {0};
     Text script = {0};
     char *label = slurm_label(slurm, job);
-    if (job->pin != NO_INDEX && !may_pin(slurm, job))
-        job->pin = NO_INDEX;
-    slurm_begin(&tool, slurm->scripts.root);
+    slurm_begin(&tool, slurm->roster.scripts.root);
     // Slurm would start a requeued job over what it had half written.
     tool_add(&tool, "sbatch", "--parsable", "--job-name", SLURM_JOB_NAME, "--comment", label, "--no-requeue",
              "--nodes=1", "--ntasks=1", "--export=ALL", "--output=/dev/null");
-    add_request(&tool, slurm, &job->request);
+    add_request(&tool, slurm, &job->slurm.request);
     if (job->pin != NO_INDEX) {
-        const char *name = slurm->desk.setup.cluster->nodes[job->pin].name;
-        const BatchNode *seen = batch_survey_find(slurm->setup.survey, name);
+        const char *name = slurm->roster.desk.setup.cluster->nodes[job->pin].name;
+        const BatchNode *seen = batch_survey_find(slurm->roster.setup.survey, name);
         add_option(&tool, "nodelist", seen ? seen->name : name);
     }
     slurm_add_job_text(&script, slurm, job);
-    errand_start(&slurm->desk.errands[SUBMITTING], &tool, text_string(&script));
+    errand_start(&slurm->roster.desk.errands[SUBMITTING], &tool, text_string(&script));
     job->stage = JOB_SENDING;
     vec_free(&script);
     free(label);
@@ -80,7 +68,7 @@ static bool mentions(const char *text, const char *const *phrases)
     return *phrases;
 }
 
-static void see_failure(Slurm *slurm, SlurmJob *job, const Errand *errand, ErrandNews news)
+static void see_failure(Slurm *slurm, Job *job, const Errand *errand, ErrandNews news)
 {
     static const char *const limits[] = {"SubmitJob", "queue full", "temporarily", NULL};
     static const char *const outages[] = {"Unable to contact", "timed out", "Zero Bytes",
@@ -88,50 +76,59 @@ static void see_failure(Slurm *slurm, SlurmJob *job, const Errand *errand, Erran
     const char *complaint = errand->complaint.message;
     if (mentions(complaint, limits)) {
         job->stage = JOB_UNSENT;
-        slurm->ceiling = slurm->jobs.count > 1 ? (uint32_t)slurm->jobs.count - 1 : 1;
-        slurm->ceiling_until_us = slurm->desk.now_us + CEILING_US;
+        slurm->ceiling = slurm->roster.jobs.count > 1 ? (uint32_t)slurm->roster.jobs.count - 1 : 1;
+        slurm->ceiling_until_us = slurm->roster.desk.now_us + CEILING_US;
         if (!slurm->has_told_of_limit)
-            desk_notify(&slurm->desk, "Slurm takes no more jobs for now, so the rest wait here (%s)",
+            desk_notify(&slurm->roster.desk, "Slurm takes no more jobs for now, so the rest wait here (%s)",
                         complaint);
         slurm->has_told_of_limit = true;
         return;
     }
     job->stage = JOB_IN_DOUBT;
-    job->refusals += news == ERRAND_FAILED && !mentions(complaint, outages);
+    job->slurm.refusals += news == ERRAND_FAILED && !mentions(complaint, outages);
     slurm_list_soon(slurm);
 }
 
-static SlurmJob *find_unsent(Slurm *slurm)
+// A site's filter may print lines of its own before the number.
+static uint32_t id_in(const Text *output)
 {
-    for (size_t i = slurm->jobs.count; i-- > 0;)
-        if (slurm->jobs.items[i].stage < JOB_QUEUED)
-            return &slurm->jobs.items[i];
+    const char *before = output->count ? memrchr(output->items, '\n', output->count - 1) : NULL;
+    return (uint32_t)strtoul(before ? before + 1 : output->items, NULL, 10);
+}
+
+static Job *find_unsent(Slurm *slurm)
+{
+    for (size_t i = slurm->roster.jobs.count; i-- > 0;)
+        if (slurm->roster.jobs.items[i].stage < JOB_QUEUED)
+            return &slurm->roster.jobs.items[i];
     return NULL;
 }
 
 int slurm_submit(Slurm *slurm, Error *error)
 {
-    Errand *errand = &slurm->desk.errands[SUBMITTING];
+    Errand *errand = &slurm->roster.desk.errands[SUBMITTING];
     ErrandNews news = errand_finish(errand);
-    SlurmJob *job = find_unsent(slurm);
+    Job *job = find_unsent(slurm);
     if (job && job->stage == JOB_SENDING && news != ERRAND_NO_NEWS) {
-        job->id = news == ERRAND_SUCCEEDED ? (uint32_t)strtoul(errand->output.items, NULL, 10) : 0;
+        job->slurm.id = news == ERRAND_SUCCEEDED ? id_in(&errand->output) : 0;
         job->stage = JOB_QUEUED;
-        job->since_us = slurm->desk.now_us;
-        if (job->id)
+        job->since_us = slurm->roster.desk.now_us;
+        if (job->slurm.id)
             job = NULL;
         else
             see_failure(slurm, job, errand, news == ERRAND_SUCCEEDED ? ERRAND_TIMED_OUT : news);
     }
-    if (job && job->stage == JOB_UNSENT && job->refusals >= MOST_REFUSALS) {
+    if (job && job->stage == JOB_UNSENT && job->slurm.refusals >= MOST_REFUSALS) {
         errand->failures = 0;
         return slurm_conclude(slurm, job, OUTCOME_FAILED, errand->complaint.message, error);
     }
     if (!job && slurm->first_waiting < slurm->waiting.count)
         job = slurm_admit(slurm);
-    bool is_limited = slurm->desk.now_us < slurm->ceiling_until_us && slurm->ceiling < slurm->most_jobs;
+    bool is_limited =
+        slurm->roster.desk.now_us < slurm->ceiling_until_us && slurm->ceiling < slurm->most_jobs;
     if (job && job->stage == JOB_UNSENT && !job->is_doomed && errand_is_ready(errand) &&
-        slurm->jobs.count <= (is_limited ? slurm->ceiling : slurm->most_jobs))
+        slurm->roster.jobs.count <= (is_limited ? slurm->ceiling : slurm->most_jobs) &&
+        slurm_settle_pin(slurm, job))
         send_job(slurm, job);
     return 0;
 }

@@ -42,7 +42,10 @@ static double watts_in(const char *line, Arena *arena)
 {
     const char *state = slurm_value(line, "State", arena);
     double watts = strtod(slurm_value(line, "CurrentWatts", arena), NULL);
-    return watts > 0 && !strstr(state, "DOWN") && !strstr(state, "NOT_RESPONDING") ? watts : NAN;
+    // Before 21.08, the signs of that were * and POWER.
+    bool is_gone = strchr(state, '*') || HAS_FLAG(&(SlurmNode){.state = state}, "DOWN", "NOT_RESPONDING",
+                                                  "POWERED_DOWN", "POWERING_DOWN", "POWER");
+    return watts > 0 && isfinite(watts) && !is_gone ? watts : NAN;
 }
 
 static int read_watts(Meter *meter, int stop_fd, Error *error)

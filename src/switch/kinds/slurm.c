@@ -51,28 +51,37 @@ static int power_down(Switch *power, Error *error)
 }
 
 // An order by name would override the site's exceptions. One that keeps only some of a list on covers them
-// all.
+// all. So does one that names no node, since that is a set of nodes which Slurm's tools do not spell out.
 static int check_exceptions(const Switch *power, const char *config, Arena *arena, Error *error)
 {
-    SlurmNodes nodes;
-    Text names = {0};
-    int result = slurm_read_nodes(power->node, &nodes, error);
-    bool is_excepted = false;
-    char *partitions = arena_copy_text(arena, slurm_setting(config, "SuspendExcParts", arena));
-    for (const char *name; result == 0 && (name = strsep(&partitions, ","));)
-        is_excepted |= slurm_lists(nodes.list.items[0].node.partitions, name);
-    char *hosts = arena_copy_text(arena, slurm_setting(config, "SuspendExcNodes", arena));
+    char *partitions = arena_copy_text(arena, slurm_setting(config, "SuspendExcParts", arena)),
+         *hosts = arena_copy_text(arena, slurm_setting(config, "SuspendExcNodes", arena));
     for (char *count; (count = strchr(hosts, ':'));) {
         const char *rest = count + strcspn(count, ",");
         memmove(count, rest, strlen(rest) + 1);
     }
-    if (result == 0 && *hosts)
-        result = slurm_expand(hosts, &names, error);
-    for (char *rest = names.items, *name; result == 0 && (name = strsep(&rest, "\n"));)
-        is_excepted |= strcmp(name, nodes.list.items[0].node.name) == 0;
+    Names excepted = {0};
+    slurm_expand(hosts, &excepted);
+    SlurmNodes nodes;
+    int result = slurm_read_nodes(NULL, &nodes, error);
+    size_t known = 0;
+    bool is_excepted = false;
+    for (size_t i = 0; i < nodes.list.count; i++) {
+        const BatchNode *node = &nodes.list.items[i].node;
+        bool is_named = names_find(&excepted, node->name) != NO_INDEX;
+        known += is_named;
+        if (batch_same_host(node->name, power->node))
+            is_excepted |= is_named || slurm_in_partition(node, partitions);
+    }
+    if (result == 0 && is_excepted)
+        result = error_set(error, ERROR_FAILED, "slurm.conf excepts it from power saving");
+    else if (result == 0 && known < excepted.list.count)
+        result = error_set(
+            error, ERROR_FAILED,
+            "SuspendExcNodes (%s) has a name that sinfo does not list, so it may except this node", hosts);
     slurm_nodes_free(&nodes);
-    vec_free(&names);
-    return is_excepted ? error_set(error, ERROR_FAILED, "slurm.conf excepts it from power saving") : result;
+    names_free(&excepted);
+    return result;
 }
 
 static int check_rights(Switch *power, Error *error)
