@@ -12,8 +12,7 @@
 #include "switch/switch.h"
 
 static char *replies;
-static Node nodes[] = {{.name = "n1", .cores = 2}, {.name = "n2", .cores = 2}};
-static const Cluster cluster = {.nodes = nodes, .node_count = COUNT_OF(nodes)};
+static Cluster cluster = {.node_count = 2};
 
 static int reply(Text *output, Error *error)
 {
@@ -155,7 +154,7 @@ static void open_roster(Roster *roster)
 
 static void follow_slurm_jobs(void)
 {
-    NodeUse uses[COUNT_OF(nodes)] = {0};
+    NodeUse uses[2] = {0};
     Slurm slurm = {.tag = "tag", .user = "me", .nodes = uses};
     Roster *roster = &slurm.roster;
     Error error;
@@ -258,6 +257,11 @@ static void ask(char who)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    if (!cluster.nodes) {
+        cluster.nodes = NEW(Node, cluster.node_count);
+        cluster.nodes[0] = (Node){.name = "n1", .cores = 2};
+        cluster.nodes[1] = (Node){.name = "n2", .cores = 2};
+    }
     char *text = memory_checked(strndup((const char *)data, size));
     replies = text + (*text != '\0');
     ask(*text);
