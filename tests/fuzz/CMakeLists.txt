@@ -19,3 +19,5 @@ target_link_libraries(fuzz_batch PRIVATE wattflow_engine wattflow_switch)
 foreach(function child_run errand_start errand_finish slurm_knock slurm_read_news geteuid getrandom inotify_init1 usleep)
   target_link_options(fuzz_batch PRIVATE LINKER:--wrap=${function})
 endforeach()
+
+target_link_libraries(fuzz_stored PRIVATE wattflow_service)

@@ -1,5 +1,6 @@
 #include "harness.h"
 
+#include <ftw.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -9,11 +10,15 @@
 static char *folder;
 static Names paths;
 
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    return remove(path);
+}
+
 static void remove_folder(void)
 {
-    for (uint32_t i = 0; i < paths.list.count; i++)
-        unlink(names_at(&paths, i));
-    rmdir(folder);
+    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 // Without an environment, a finding shows on any machine.
@@ -26,12 +31,17 @@ static void make_folder(void)
     environ = nothing;
 }
 
-// Replacing a file's content would make some file systems write it to disk at once.
-const char *harness_file(const char *name, const void *data, size_t size)
+const char *harness_folder(void)
 {
     if (!folder)
         make_folder();
-    char *joined = text_format("%s/%s", folder, name);
+    return folder;
+}
+
+// Replacing a file's content would make some file systems write it to disk at once.
+const char *harness_file(const char *name, const void *data, size_t size)
+{
+    char *joined = text_format("%s/%s", harness_folder(), name);
     const char *path = names_at(&paths, names_intern(&paths, joined));
     free(joined);
     unlink(path);

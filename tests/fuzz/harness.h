@@ -7,7 +7,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-// Writes a file in a private folder, and returns its path, which lasts.
+// A private folder, which goes at exit.
+const char *harness_folder(void);
+// Writes a file in that folder, and returns its path, which lasts.
 const char *harness_file(const char *name, const void *data, size_t size);
 // Aborts, which the fuzzer reports as a finding, unless the claim holds.
 void harness_require(bool holds, const char *claim);
