@@ -1,9 +1,16 @@
 #include "record/database.h"
 
+#include <endian.h>
 #include <sys/stat.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "record/inserts.h"
+
+enum {
+    SEAL_AT = 68, // SQLite's application_id
+    SEAL_BLOCK_BYTES = 1 << 16,
+};
 
 static const struct {
     const char *name, *columns;
@@ -181,4 +188,59 @@ int database_fill(sqlite3 *database, Journal *journal, Error *error)
     sqlite3_exec(database, "ROLLBACK", NULL, NULL, NULL);
     journal->offset = offset;
     return status == SQLITE_BUSY ? 1 : -1;
+}
+
+// SQLite's own descriptor, since closing another would drop its locks.
+static sqlite3_file *file_of(sqlite3 *database)
+{
+    sqlite3_file *file = NULL;
+    sqlite3_file_control(database, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    return file;
+}
+
+// Never 0, which stands for no seal.
+static uint32_t checksum(sqlite3_file *file)
+{
+    uint8_t *block = NEW(uint8_t, SEAL_BLOCK_BYTES);
+    sqlite3_int64 size = 0;
+    file->pMethods->xFileSize(file, &size);
+    uint64_t hash = 0;
+    for (sqlite3_int64 at = 0; at < size; at += SEAL_BLOCK_BYTES) {
+        int length = size - at < SEAL_BLOCK_BYTES ? (int)(size - at) : SEAL_BLOCK_BYTES;
+        file->pMethods->xRead(file, block, length, at);
+        if (at == 0)
+            memset(block + SEAL_AT, 0, sizeof(uint32_t));
+        hash = hash_bytes(hash, block, (size_t)length);
+    }
+    free(block);
+    return htobe32((uint32_t)hash | 1);
+}
+
+void database_seal(sqlite3 *database)
+{
+    sqlite3_file *file = file_of(database);
+    uint32_t seal = checksum(file);
+    file->pMethods->xWrite(file, &seal, sizeof seal, SEAL_AT);
+}
+
+Seal database_check_seal(sqlite3 *database)
+{
+    sqlite3_file *file = file_of(database);
+    uint32_t seal = 0;
+    file->pMethods->xRead(file, &seal, sizeof seal, SEAL_AT);
+    return seal == 0 ? SEAL_NONE : seal == checksum(file) ? SEAL_INTACT : SEAL_BROKEN;
+}
+
+void database_save(sqlite3 *database, const char *path)
+{
+    Error ignored;
+    sqlite3 *file = database_open(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, &ignored);
+    if (!file)
+        return;
+    sqlite3_exec(file, "PRAGMA synchronous = OFF", NULL, NULL, NULL);
+    sqlite3_backup *backup = sqlite3_backup_init(file, "main", database, "main");
+    bool is_whole = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
+    if (sqlite3_backup_finish(backup) == SQLITE_OK && is_whole)
+        database_seal(file);
+    sqlite3_close(file);
 }

@@ -24,3 +24,15 @@ int database_fill(sqlite3 *database, Journal *journal, Error *error);
 uint64_t database_filled_to(sqlite3 *database);
 // Reads every page, and checks that they fit together.
 bool database_is_sound(sqlite3 *database);
+
+// SQLite keeps no checksum of its own, so a file that will not be filled again gets one in its header.
+typedef enum {
+    SEAL_NONE,
+    SEAL_INTACT,
+    SEAL_BROKEN, // it was damaged or edited
+} Seal;
+
+void database_seal(sqlite3 *database);
+Seal database_check_seal(sqlite3 *database);
+// Replaces the file at `path` with a sealed copy, if it can.
+void database_save(sqlite3 *database, const char *path);

@@ -69,10 +69,10 @@ static int read_attempt(void *context, sqlite3_stmt *row, Error *error)
     (void)error;
     const Reader *reader = context;
     ImportedAttempt attempt = {
-        .ready_us = sqlite3_column_type(row, 0) == SQLITE_NULL ? NO_TIME : sqlite3_column_int64(row, 0),
-        .start_us = sqlite3_column_int64(row, 1),
-        .released_us = sqlite3_column_int64(row, 3),
-        .end = {.time_us = sqlite3_column_int64(row, 2),
+        .ready_us = sqlite3_column_type(row, 0) == SQLITE_NULL ? NO_TIME : column_time(row, 0),
+        .start_us = column_time(row, 1),
+        .released_us = column_time(row, 3),
+        .end = {.time_us = column_time(row, 2),
                 .task = column_index(row, 4),
                 .node = column_index(row, 5),
                 .code = (uint16_t)column_index(row, 6),

@@ -11,10 +11,9 @@ static int read_job(void *context, sqlite3_stmt *row, Error *error)
 {
     (void)error;
     const Reader *reader = context;
-    StoredJob job = {column_text(row, 0),          column_text(row, 1),          column_text(row, 2),
-                     sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4), sqlite3_column_int64(row, 5),
-                     column_index(row, 6),         column_index(row, 7),         column_index(row, 8),
-                     column_real(row, 9)};
+    StoredJob job = {column_text(row, 0),  column_text(row, 1), column_text(row, 2),  column_time(row, 3),
+                     column_time(row, 4),  column_time(row, 5), column_index(row, 6), column_index(row, 7),
+                     column_index(row, 8), column_real(row, 9)};
     if (job.ready_us < 0 || job.end_us < job.start_us || us_to_seconds(job.end_us) > 4e9)
         return -1;
     reader->visit(reader->context, &job);

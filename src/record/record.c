@@ -16,6 +16,7 @@
 #include "record/glance_keeper.h"
 #include "record/imported.h"
 #include "record/rows.h"
+#include "record/stored.h"
 #include "record/workflow_rows.h"
 
 // What an attempt's row needs from before its end.
@@ -53,20 +54,31 @@ static void name_run(Record *record, int64_t unix_us)
     snprintf(record->id + length, sizeof record->id - length, "-%04x", (unsigned)(unix_us % SECOND_US / 16));
 }
 
-static int make_folder(Record *record, Error *error)
+static const char *name_folder(Record *record, const char *runs, int64_t unix_us)
 {
-    char *runs = place_in_state("runs", error);
-    int result = runs ? place_make_folder(runs, error) : -1;
-    for (int64_t unix_us = record->began_unix_us; result == 0; unix_us += 16) {
-        name_run(record, unix_us);
-        free(record->folder);
-        record->folder = text_format("%s/%s", runs, record->id);
-        if (mkdir(record->folder, 0700) == 0)
-            break;
-        if (errno != EEXIST)
-            result = error_from_errno(error, ERROR_FAILED, "cannot make the folder %s", record->folder);
+    name_run(record, unix_us);
+    free(record->folder);
+    return record->folder = text_format("%s/%s", runs, record->id);
+}
+
+// Ids go on from the latest even if the clock was set back, since `last` is the highest.
+static int make_folder(Record *record, const char *runs, Error *error)
+{
+    char *path = text_format("%s/../latest", runs);
+    int latest_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600), result;
+    free(path);
+    int64_t unix_us = record->began_unix_us, latest_us = 0;
+    if (latest_fd >= 0 && pread(latest_fd, &latest_us, sizeof latest_us, 0) > 0 && latest_us > unix_us &&
+        latest_us < MOST_STORED_US && access(name_folder(record, runs, latest_us), F_OK) == 0)
+        unix_us = latest_us;
+    while ((result = mkdir(name_folder(record, runs, unix_us), 0700)) < 0 && errno == EEXIST)
+        unix_us += 16;
+    if (result < 0)
+        error_from_errno(error, ERROR_FAILED, "cannot make the folder %s", record->folder);
+    if (latest_fd >= 0) {
+        (void)!pwrite(latest_fd, &unix_us, sizeof unix_us, 0);
+        close(latest_fd);
     }
-    free(runs);
     return result;
 }
 
@@ -122,10 +134,9 @@ static void add_nodes(Record *record)
     }
 }
 
-static int open_record(Record *record, Error *error)
+static int open_files(Record *record, Error *error)
 {
-    if (make_folder(record, error) < 0 ||
-        open_in_folder(record, &record->journal, JOURNAL_FILE, O_RDWR | O_CREAT, error) < 0)
+    if (open_in_folder(record, &record->journal, JOURNAL_FILE, O_RDWR | O_CREAT, error) < 0)
         return -1;
     // Readers tell a live run from a dead one by this lock.
     flock(record->journal.fd, LOCK_EX);
@@ -136,6 +147,21 @@ static int open_record(Record *record, Error *error)
     record_text(record, "wattflow", WATTFLOW_VERSION);
     add_nodes(record);
     return record_progress(record, &(Summary){.state = RUN_GOING}, error);
+}
+
+// A run that could not begin leaves nothing to be listed.
+static int open_record(Record *record, Error *error)
+{
+    char *runs = place_in_state("runs", error);
+    int result = runs && place_make_folder(runs, error) == 0 ? make_folder(record, runs, error) : -1;
+    free(runs);
+    if (result < 0 || open_files(record, error) == 0)
+        return result;
+    const char *paths[] = {record->journal.path, record->totals.path, record->glance.path, record->folder};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (paths[i])
+            remove(paths[i]);
+    return -1;
 }
 
 Record *record_create(const RecordStart *start, Error *error)
@@ -391,10 +417,11 @@ int record_progress(Record *record, const Summary *summary, Error *error)
     } else {
         unlink(record->glance.path);
     }
-    row_of_summary(&record->totals.pending, &totals);
-    int result = write_over(&record->totals, error);
     row_of_summary(&record->journal.pending, &totals);
-    return result < 0 ? -1 : journal_flush(&record->journal, error);
+    int result = journal_flush(&record->journal, error);
+    row_of_summary(&record->totals.pending, &totals);
+    put_unsigned(&record->totals.pending, record->journal.offset);
+    return write_over(&record->totals, result < 0 ? &(Error){0} : error) < 0 ? -1 : result;
 }
 
 static void add_node_energy(Record *record)
@@ -413,5 +440,8 @@ int record_finish(Record *record, Summary *summary, Error *error)
     add_node_energy(record);
     chore_stop(&record->filler);
     // If the file is busy, whoever reads the run next fills it.
-    return record_progress(record, summary, error) < 0 || fill_database(record, error) < 0 ? -1 : 0;
+    int result = record_progress(record, summary, error) < 0 ? -1 : fill_database(record, error);
+    if (result == 0)
+        database_seal(record->database);
+    return result < 0 ? -1 : 0;
 }

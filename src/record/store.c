@@ -35,7 +35,7 @@ static const char *list_ids(Arena *arena, Ids *ids, Error *error)
         return NULL;
     }
     for (const struct dirent *entry; (entry = readdir(folder));)
-        if (entry->d_name[0] != '.')
+        if (entry->d_name[0] != '.' && entry->d_type != DT_REG)
             vec_push(ids, arena_copy_text(arena, entry->d_name));
     closedir(folder);
     if (ids->count)
@@ -54,7 +54,7 @@ bool store_is_live(const char *folder)
     return live;
 }
 
-static int read_totals(const char *folder, Arena *arena, Summary *summary, Error *error)
+static int read_totals(const char *folder, Arena *arena, Summary *summary, uint64_t *length, Error *error)
 {
     char *path = text_format("%s/" TOTALS_FILE, folder);
     Journal totals;
@@ -64,6 +64,9 @@ static int read_totals(const char *folder, Arena *arena, Summary *summary, Error
         found = journal_read(&totals, &row, error);
     if (!row.broken)
         row_to_summary(&row, arena, summary);
+    if (length && !row.broken && summary->state != RUN_GOING && row_next_value(&row).type == VALUE_END &&
+        row.at < row.end)
+        *length = get_unsigned(&row);
     if (result == 0 && row.broken)
         result = error_set(error, ERROR_FAILED, "the record %s is damaged", path);
     journal_close(&totals);
@@ -71,12 +74,12 @@ static int read_totals(const char *folder, Arena *arena, Summary *summary, Error
     return result;
 }
 
-int store_read_totals(const char *folder, Arena *arena, Summary *summary, Error *error)
+int store_read_totals(const char *folder, Arena *arena, Summary *summary, uint64_t *length, Error *error)
 {
-    int result = read_totals(folder, arena, summary, error);
+    int result = read_totals(folder, arena, summary, length, error);
     if (result == 0 && summary->state == RUN_GOING && !store_is_live(folder)) {
         // It may have ended properly between the two looks.
-        result = read_totals(folder, arena, summary, error);
+        result = read_totals(folder, arena, summary, length, error);
         summary->state = summary->state == RUN_GOING ? RUN_DIED : summary->state;
     }
     if (result < 0)
@@ -88,6 +91,24 @@ int store_read_totals(const char *folder, Arena *arena, Summary *summary, Error 
     return result;
 }
 
+// Where the small file is damaged, the record itself has the totals too.
+static int find_totals(const char *folder, Arena *arena, Summary *summary, Error *error)
+{
+    if (store_read_totals(folder, arena, summary, NULL, error) == 0)
+        return 0;
+    StoredRun *run = stored_open(summary->run, error);
+    if (!run)
+        return -1;
+    const char *id = summary->run;
+    *summary = run->summary;
+    summary->run = id;
+    summary->verb = arena_copy_text(arena, summary->verb);
+    summary->name = arena_copy_text(arena, summary->name);
+    summary->energy_note = arena_copy_text(arena, summary->energy_note);
+    stored_close(run);
+    return 0;
+}
+
 int store_list(size_t most, Arena *arena, Summaries *runs, Error *error)
 {
     Ids ids = {0};
@@ -96,7 +117,7 @@ int store_list(size_t most, Arena *arena, Summaries *runs, Error *error)
         char *folder = text_format("%s/%s", root, ids.items[i]);
         Summary summary = {0};
         Error ignored; // one bad record must not hide the others
-        store_read_totals(folder, arena, &summary, &ignored);
+        find_totals(folder, arena, &summary, &ignored);
         vec_push(runs, summary);
         free(folder);
     }
@@ -192,7 +213,7 @@ int store_summary(const char *name, Arena *arena, Summary *summary, Error *error
     if (!runs)
         return -1;
     char *folder = text_format("%s/%s", runs, id);
-    int result = store_read_totals(folder, arena, summary, error);
+    int result = find_totals(folder, arena, summary, error);
     free(folder);
     free(runs);
     return result;

@@ -9,7 +9,7 @@
 typedef struct StoredRun StoredRun;
 typedef VEC(Summary) Summaries;
 
-// The newest `most` runs, oldest first. Their texts live in `arena`.
+// The newest `most` runs, oldest first. Their texts live in `arena`. One that cannot be read has the verb "".
 int store_list(size_t most, Arena *arena, Summaries *runs, Error *error);
 // Whether `name` picks a stored run: "last", "previous", an id, or the start or end of only one id.
 bool store_has(const char *name);

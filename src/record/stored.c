@@ -3,48 +3,70 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/places.h"
 #include "record/encoding.h"
 #include "record/rows.h"
 
-// An error of the kind ERROR_INPUT means a newer format, which no other way of opening may get round.
-static int open_database(StoredRun *run, const char *path, int flags, Journal *journal, Error *error)
+static int refuse_damage(const StoredRun *run, Error *error)
 {
-    sqlite3_close(run->database);
-    run->database = database_open(path, flags, error);
-    if (!run->database)
-        return -1;
-    uint64_t filled_to = database_filled_to(run->database);
-    struct stat file;
-    if (journal->fd < 0 || (fstat(journal->fd, &file) == 0 && filled_to >= (uint64_t)file.st_size))
-        return filled_to ? 0 : error_set(error, ERROR_FAILED, "the record in %s is damaged", run->folder);
-    if (!(flags & SQLITE_OPEN_CREATE))
-        return error_set(error, ERROR_FAILED, "the record %s is behind its journal", path);
-    return database_fill(run->database, journal, error) == 0 ? 0 : -1;
+    return error_set(error, ERROR_FAILED,
+                     "the record in %s is damaged: neither its " JOURNAL_FILE " nor " DATABASE_FILE
+                     " is whole",
+                     run->folder);
 }
 
-// A dead run's file is brought up to date. Where the run is live, or its file is read-only or damaged, a
-// temporary copy is filled from the journal instead.
-static int open_files(StoredRun *run, bool trust_file, Error *error)
+static sqlite3 *copy_journal(Journal *journal, Error *error)
+{
+    sqlite3 *copy = database_open("", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error);
+    if (copy && database_fill(copy, journal, error) == 0)
+        return copy;
+    sqlite3_close(copy);
+    return NULL;
+}
+
+// A sealed file is taken at its word. Otherwise the journal counts, whose frames have checksums, unless the
+// file holds more. A dead run's file is then replaced. `length` is 0, or the journal's length at the end.
+static int choose_source(StoredRun *run, const char *path, Journal *journal, uint64_t length, Error *error)
+{
+    bool is_live = store_is_live(run->folder), has_journal = journal->offset > 0;
+    Seal seal = run->database ? database_check_seal(run->database) : SEAL_NONE;
+    uint64_t held = run->database && seal != SEAL_BROKEN ? database_filled_to(run->database) : 0;
+    bool is_current = has_journal && held == (uint64_t)lseek(journal->fd, 0, SEEK_END);
+    if (held && held >= length && (is_live ? is_current : seal == SEAL_INTACT))
+        return 0;
+    sqlite3 *copy = has_journal ? copy_journal(journal, error) : NULL;
+    if (held && held >= length && (copy ? held > journal->offset : !has_journal || is_current) &&
+        database_is_sound(run->database)) {
+        sqlite3_close(copy);
+        return 0;
+    }
+    sqlite3_close(run->database);
+    run->database = copy;
+    if (!copy)
+        return !has_journal && (held || seal == SEAL_BROKEN) ? refuse_damage(run, error) : -1;
+    if (journal->offset < length || journal->offset < held)
+        return refuse_damage(run, error);
+    if (!is_live && seal != SEAL_BROKEN)
+        database_save(copy, path);
+    return 0;
+}
+
+// An error of the kind ERROR_INPUT means a newer format, which no other way of opening may get round.
+static int open_files(StoredRun *run, uint64_t length, Error *error)
 {
     char *journal_path = text_format("%s/" JOURNAL_FILE, run->folder);
     char *path = text_format("%s/" DATABASE_FILE, run->folder);
-    const int writable = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
     Journal journal;
-    int result = journal_open(&journal, journal_path, O_RDONLY, error);
-    if (result < 0) {
-        journal_close(&journal);
-        if (error->kind != ERROR_INPUT && trust_file)
-            result = open_database(run, path, SQLITE_OPEN_READONLY, &journal, error);
-    } else {
-        if (trust_file)
-            result = open_database(run, path, store_is_live(run->folder) ? SQLITE_OPEN_READONLY : writable,
-                                   &journal, error);
-        if (!trust_file || (result < 0 && error->kind != ERROR_INPUT))
-            result = open_database(run, "", writable, &journal, error);
+    Error of_file = {0};
+    int result = -1;
+    if (journal_open(&journal, journal_path, O_RDONLY, error) == 0 || error->kind != ERROR_INPUT) {
+        run->database = database_open(path, SQLITE_OPEN_READONLY, &of_file);
+        if (of_file.kind == ERROR_INPUT)
+            *error = of_file;
+        else
+            result = choose_source(run, path, &journal, length, error);
     }
     journal_close(&journal);
     free(journal_path);
@@ -83,9 +105,9 @@ static int open_run(StoredRun *run, const char *name, Error *error)
         return -1;
     run->folder = text_format("%s/%s", runs, id);
     free(runs);
-    bool has_totals = store_read_totals(run->folder, &run->arena, &run->summary, error) == 0;
-    if ((!has_totals && error->kind == ERROR_INPUT) || open_files(run, true, error) < 0 ||
-        (!database_is_sound(run->database) && open_files(run, false, error) < 0))
+    uint64_t length = 0;
+    bool has_totals = store_read_totals(run->folder, &run->arena, &run->summary, &length, error) == 0;
+    if ((!has_totals && error->kind == ERROR_INPUT) || open_files(run, length, error) < 0)
         return -1;
     return has_totals ? 0
                       : stored_rows(run, read_totals, run, error,
@@ -152,6 +174,12 @@ uint32_t column_index(sqlite3_stmt *row, int column)
 {
     return sqlite3_column_type(row, column) == SQLITE_NULL ? NO_INDEX
                                                            : (uint32_t)sqlite3_column_int64(row, column);
+}
+
+int64_t column_time(sqlite3_stmt *row, int column)
+{
+    int64_t time_us = sqlite3_column_int64(row, column);
+    return time_us > MOST_STORED_US ? MOST_STORED_US : time_us < -MOST_STORED_US ? -MOST_STORED_US : time_us;
 }
 
 const char *column_text(sqlite3_stmt *row, int column)
@@ -222,13 +250,23 @@ typedef struct {
     Decisions decisions;
 } StepReader;
 
+// The controller is given these again in a replay.
+static bool could_be_seen(const Observation *seen)
+{
+    return seen->time_us >= -MOST_STORED_US && seen->time_us <= MOST_STORED_US &&
+           (seen->kind != OBSERVED_NODE_STATE || seen->code <= NODE_ABSENT) &&
+           (seen->kind != OBSERVED_TASK_ENDED || seen->code <= OUTCOME_ABORTED);
+}
+
 static int read_step(void *context, sqlite3_stmt *row, Error *error)
 {
     StepReader *reader = context;
-    int64_t now_us = sqlite3_column_int64(row, 0);
+    int64_t now_us = column_time(row, 0);
     Decoder from = column_bytes(row, 1);
     observations_decode(&from, now_us, &reader->seen);
     decisions_decode(&from, now_us, &reader->decisions);
+    for (size_t i = 0; i < reader->seen.count; i++)
+        from.broken |= !could_be_seen(&reader->seen.items[i]);
     return from.broken ? -1
                        : reader->visit(reader->context, now_us, &reader->seen, &reader->decisions, error);
 }

@@ -47,8 +47,8 @@ static int read_attempt(void *context, sqlite3_stmt *row, Error *error)
     (void)error;
     StoredAttempt attempt = {
         .attempt = column_index(row, 0),
-        .start_us = sqlite3_column_int64(row, 1),
-        .end = {.time_us = sqlite3_column_int64(row, 2),
+        .start_us = column_time(row, 1),
+        .end = {.time_us = column_time(row, 2),
                 .kind = OBSERVED_TASK_ENDED,
                 .code = (uint16_t)column_index(row, 3),
                 .exit_status = sqlite3_column_int(row, 4),

@@ -137,8 +137,8 @@ static int read_attempt(void *context, sqlite3_stmt *row, Error *error)
     ViewAttempt attempt = {
         .task = view_task(reader->view, column_index(row, 0), column_index(row, 1)),
         .node = node < reader->view->nodes.count ? node : NO_INDEX,
-        .start_us = sqlite3_column_int64(row, 3),
-        .end_us = sqlite3_column_int64(row, 4),
+        .start_us = column_time(row, 3),
+        .end_us = column_time(row, 4),
         .outcome = (uint16_t)sqlite3_column_int(row, 5),
         .cpu_s = column_real(row, 6),
         .peak_memory_bytes = column_real(row, 7),

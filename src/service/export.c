@@ -66,7 +66,7 @@ static int read_execution(void *context, sqlite3_stmt *row, Error *error)
     reader->tasks[task] = (TaskExecution){
         .has_run = true,
         .node = node < reader->view->nodes.count ? node : NO_INDEX,
-        .start_us = sqlite3_column_int64(row, 2),
+        .start_us = column_time(row, 2),
         .usage = {column_real(row, 4), column_real(row, 5), column_real(row, 6), column_real(row, 7)},
         .energy_j = isnan(view_energy_j(reader->view)) ? NAN : column_real(row, 8)};
     return 0;

@@ -94,8 +94,9 @@ int owners_total(const OwnersRequest *request, const Site *site, OwnerTotals *to
     Summaries runs = {0};
     int result = request->run ? add_run(&tally, request->run, error)
                               : store_list(SIZE_MAX, &totals->arena, &runs, error);
+    // A run that cannot be read may be an import, and the totals would be short without it.
     for (size_t i = runs.count; result == 0 && i-- > 0;)
-        if (runs.items[i].verb && strcmp(runs.items[i].verb, "import") == 0)
+        if (!*runs.items[i].verb || strcmp(runs.items[i].verb, "import") == 0)
             result = add_run(&tally, runs.items[i].run, error);
     if (result == 0 && totals->runs == 0)
         result = error_set(error, ERROR_INPUT,

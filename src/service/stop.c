@@ -57,7 +57,7 @@ int stop_run(const char *name, Arena *arena, Summary *summary, Error *error)
     while (result == 0 && store_is_live(run->folder))
         usleep(GLANCE_GAP_US);
     if (result == 0)
-        result = store_read_totals(run->folder, arena, summary, error);
+        result = store_read_totals(run->folder, arena, summary, NULL, error);
     stored_close(run);
     return result;
 }

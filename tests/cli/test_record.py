@@ -1,4 +1,5 @@
 """Stored runs: `runs`, `explain`, and the files behind them."""
+import os
 import random
 import shutil
 import sqlite3
@@ -7,14 +8,22 @@ from contextlib import closing
 
 import pytest
 from conftest import ROOT
-from live import read, task, wait_for, workflow
+from live import kill, read, task, wait_for, workflow
 from worlds import World, servers, stages
+
+CASES = int(os.environ.get("WATTFLOW_DAMAGE_CASES", 16))
+READERS = [tuple(words.split()) for words in (
+    "runs", "status --json", "explain", "explain --verify", "explain --task a --output", "report", "compare last last",
+    "export --table attempts", "export -f perfetto", "export -f wfformat", "export --requests condor", "simulate last",
+    "simulate w.json --history last --cluster c.yml", "fit", "profile --show last")]
+VERSION_BYTES = {"journal": range(8, 12), "totals": range(8, 12), "record.db": range(60, 64)}
 
 
 @pytest.fixture
 def stored(wattflow):
     """The folder of a run with a success, a failure and a task that never started."""
     workflow(wattflow, task("a", "echo out; echo err >&2"), task("b", "exit 4", ["a"]), task("c", "true", ["b"]))
+    wattflow.write("c.yml", "nodes: [{name: n, cores: 1, idle_watts: 1, busy_watts: 2}]\n")
     return wattflow.state / "runs" / wattflow.json("run", "w.json", status=1)["run"]
 
 
@@ -65,6 +74,8 @@ def test_runs_are_listed_and_picked(wattflow, stored):
 
 def test_verify_notices_other_decisions(wattflow, stored):
     assert wattflow.json("explain", "--verify")["actions"] == 3
+    (stored / "journal").unlink()
+    query(stored, "PRAGMA application_id = 0")
     query(stored, "UPDATE tasks SET retries = 1 WHERE name = 'b'")
     assert wattflow.json("explain", "--verify", status=1)["verified"] is False
 
@@ -89,38 +100,79 @@ def test_a_busy_database_holds_nothing_up(wattflow):
     assert read(wattflow, "b") == "ran\n" and len(wattflow.json("explain", "--task", "b")["attempts"]) == 1
 
 
-@pytest.mark.parametrize("name", ["record.db", "journal", "totals"])
-def test_one_lost_or_ruined_file_loses_no_event(wattflow, stored, name):
-    expected, whole = wattflow.json("explain"), (stored / name).read_bytes()
-    for ruined in whole[:len(whole) // 2], random.Random(1).randbytes(len(whole)), b"":
-        (stored / name).write_bytes(ruined)
-        assert wattflow.json("explain") == expected
-        assert len(wattflow.json("runs")["runs"]) == 1
+def answers(wattflow, readers):
+    """Each reader's exit status and all that it said."""
+    for reader in readers:
+        with wattflow.start(*reader) as process:
+            out, err = process.communicate(timeout=60)
+        yield process.returncode, out, err
 
 
-def test_damage_to_the_only_copy_never_crashes(wattflow, stored):
-    (stored / "journal").unlink()
-    whole, draw = (stored / "record.db").read_bytes(), random.Random(1)
-    used = [at for at, byte in enumerate(whole) if byte and at > 4096]
-    for _ in range(25):
-        content = bytearray(whole)
-        for at in draw.sample(used, 2):
-            content[at] = draw.randrange(256)
-        (stored / "record.db").write_bytes(content)
-        with wattflow.start("explain", *draw.choice([[], ["--verify"], ["--task", "a", "--output"]])) as process:
-            _, err = process.communicate(timeout=60)
-        assert process.returncode in (0, 1, 2), err
+def damage(path, draw):
+    content = bytearray(path.read_bytes())
+    at = draw.choice([at for at, byte in enumerate(content) if byte and at not in VERSION_BYTES[path.name]])
+    how = draw.choice(["flip", "flip", "flip", "cut", "zeros", "noise", "lose"])
+    if how == "flip":
+        content[at] ^= 1 << draw.randrange(8)
+    path.write_bytes({"flip": content, "cut": content[:at], "zeros": content[:at].ljust(len(content), b"\0"),
+                      "noise": draw.randbytes(len(content)), "lose": b""}[how])
+    if how == "lose":
+        path.unlink()
 
 
-@pytest.mark.parametrize("name, at, version",
-                         [("journal", 8, struct.pack("<I", 99)), ("record.db", 60, struct.pack(">I", 99))])
-def test_a_newer_record_is_refused_untouched(wattflow, stored, name, at, version):
-    with open(stored / name, "r+b") as file:
-        file.seek(at)
-        file.write(version)
+def test_damage_to_one_file_changes_no_answer_and_to_more_gives_no_wrong_one(wattflow, stored, tmp_path):
+    expected = dict(zip(READERS, answers(wattflow, READERS)))
+    shutil.copytree(stored, tmp_path / "whole")
+    refusals = 0
+    for seed in range(CASES):
+        draw = random.Random(seed)
+        shutil.copytree(tmp_path / "whole", stored, dirs_exist_ok=True)
+        hurt = [["record.db"], ["journal"], ["totals"], ["record.db", "journal"]][seed % 4]
+        for name in hurt:
+            damage(stored / name, draw)
+        readers = [READERS[(seed // 4 * 4 + i) % len(READERS)] for i in range(4)]
+        for reader, answer in zip(readers, answers(wattflow, readers)):
+            is_refused = len(hurt) > 1 and answer[0] == 1 and "is damaged" in answer[2] and stored.name in answer[2]
+            assert answer == expected[reader] or is_refused, (seed, reader)
+            refusals += is_refused
+    assert refusals
+
+
+def test_one_bad_run_hides_no_other(wattflow, stored):
+    (wattflow.state / "runs/20200101-000000-0000").mkdir()
+    (wattflow.state / "runs/notes.txt").touch()
+    assert [run["name"] for run in wattflow.json("runs")["runs"]] == ["(unreadable)", "w"]
+    assert wattflow.json("status")["run"] == stored.name
+    assert "20200101-000000-0000" in wattflow("report", "--by", "user", status=1).stderr
+
+
+def test_a_dead_runs_file_is_made_again_from_its_journal(wattflow):
+    workflow(wattflow, task("a", "true"), task("b", "touch begun; sleep 300", ["a"]))
+    with wattflow.start("run", "w.json") as run:
+        wait_for((wattflow.folder / "begun").exists)
+        kill(run, "wattflow")
+    assert len(wattflow.json("explain", "--task", "a")["attempts"]) == 1
+    assert query(next(wattflow.state.glob("runs/*")), "SELECT count(*) FROM attempts") == [(1,)]
+
+
+@pytest.mark.parametrize("names", [["journal"], ["record.db"], ["journal", "record.db", "totals"]])
+def test_a_newer_record_is_refused_untouched(wattflow, stored, names):
+    for name in names:
+        with open(stored / name, "r+b") as file:
+            file.seek(VERSION_BYTES[name].start)
+            file.write(struct.pack(">I" if name == "record.db" else "<I", 99))
     before = contents(stored)
-    assert "newer wattflow" in wattflow("explain", status=2).stderr
+    readers = [*READERS[1:], ("stop", "last"), ("report", "--by", "user")] if "totals" in names else READERS[2:3]
+    for status, _, err in answers(wattflow, readers):
+        assert status == 2 and "newer wattflow" in err
+    assert ("newer wattflow" in wattflow("runs").stdout) == ("totals" in names)
+    wattflow("run", "w.json", "--resume", status=1)
     assert contents(stored) == before
+
+
+def test_each_format_has_a_stored_record(stored):
+    version, = struct.unpack_from("<I", (stored / "journal").read_bytes(), 8)
+    assert {path.name for path in (ROOT / "tests/records").iterdir()} == {f"format-{i + 1}" for i in range(version)}
 
 
 @pytest.mark.parametrize("lost", [None, "journal", "record.db"])
