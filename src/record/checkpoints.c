@@ -9,6 +9,7 @@
 #include "base/arena.h"
 #include "base/boot.h"
 #include "base/hash.h"
+#include "base/microseconds.h"
 #include "base/text.h"
 #include "record/chore.h"
 #include "record/journal.h"
@@ -43,8 +44,10 @@ struct Checkpoints {
 
     const char *last_run;
     uint64_t boot, folder, synced; // the first two as the latest run found them
+    int64_t born_unix_us;          // of the folder; 0 while the file is read
     unsigned changes;              // since then
     bool is_unfinished, is_doubtful;
+    int64_t doubt_from_us, doubt_until_us;
 
     Chore syncer;
     _Atomic uint64_t written, on_disk;
@@ -82,6 +85,13 @@ static uint64_t *remember(Checkpoints *log, Checkpoint checkpoint)
     checkpoint.stamps = has_room ? kept->stamps : ARENA_NEW(&log->arena, uint64_t, checkpoint.stamp_count);
     *kept = checkpoint;
     return (uint64_t *)kept->stamps;
+}
+
+static void remember_copy(Checkpoints *log, const Checkpoint *checkpoint)
+{
+    uint64_t *stamps = remember(log, *checkpoint);
+    for (uint32_t i = 0; i < checkpoint->stamp_count; i++)
+        stamps[i] = checkpoint->stamps[i];
 }
 
 static void put_task(Bytes *bytes, const Checkpoint *checkpoint)
@@ -125,8 +135,13 @@ static void apply_changes(Checkpoints *log, unsigned changes)
                        ((changes & BEGAN_IN_NEW_FOLDER) && checkpoint->stamp_count == 0);
         if (is_void && checkpoint->state == CHECKPOINT_SUCCEEDED)
             checkpoint->state = CHECKPOINT_OUTDATED;
-        if ((changes & BEGAN_IN_NEW_FOLDER) && checkpoint->state == CHECKPOINT_CUT_SHORT)
+        if (!(changes & BEGAN_IN_NEW_FOLDER) || checkpoint->state != CHECKPOINT_CUT_SHORT)
+            continue;
+        // Only a file that is older than the folder can have been brought along.
+        if (checkpoint->start_unix_us >= log->born_unix_us)
             checkpoint->state = CHECKPOINT_FAILED;
+        else if (!checkpoint->end_unix_us)
+            checkpoint->end_unix_us = log->born_unix_us;
     }
     log->is_doubtful |= (changes & BEGAN_IN_DOUBT) != 0;
     log->is_unfinished &= !(changes & (BEGAN_AFRESH | BEGAN_IN_NEW_FOLDER));
@@ -157,14 +172,28 @@ static void get_frame(Checkpoints *log, Decoder *frame, uint64_t position)
     }
 }
 
+// An inode's number is soon used again, so it takes its date or its handle to tell.
+FolderIdentity checkpoints_identify(int folder_fd)
+{
+    struct statx status = {0};
+    statx(folder_fd, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &status);
+    FolderIdentity identity = {hash_mix(hash_mix(status.stx_ino) + (uint64_t)status.stx_btime.tv_sec) +
+                                   status.stx_btime.tv_nsec,
+                               status.stx_btime.tv_sec * SECOND_US + status.stx_btime.tv_nsec / 1000};
+    struct file_handle *handle = memory_zeroed(1, sizeof *handle + MAX_HANDLE_SZ);
+    handle->handle_bytes = MAX_HANDLE_SZ;
+    if (!identity.born_unix_us && name_to_handle_at(folder_fd, "", handle, &(int){0}, AT_EMPTY_PATH) == 0)
+        identity.key = hash_bytes(identity.key, handle->f_handle, handle->handle_bytes);
+    free(handle);
+    return identity;
+}
+
 static void notice_changes(Checkpoints *log)
 {
     BootId id = boot_id();
-    struct statx status = {0};
-    statx(log->folder_fd, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &status);
-    uint64_t boot = hash_bytes(0, id.text, strlen(id.text));
-    uint64_t folder =
-        hash_mix(hash_mix(status.stx_ino) + (uint64_t)status.stx_btime.tv_sec) + status.stx_btime.tv_nsec;
+    FolderIdentity identity = checkpoints_identify(log->folder_fd);
+    uint64_t boot = hash_bytes(0, id.text, strlen(id.text)), folder = identity.key;
+    log->born_unix_us = identity.born_unix_us;
     if (log->last_run && boot != log->boot)
         log->changes |= BEGAN_AFTER_REBOOT | (log->is_unfinished ? BEGAN_IN_DOUBT : 0);
     if (log->last_run && folder != log->folder)
@@ -217,6 +246,31 @@ void checkpoints_close(Checkpoints *log)
     free(log);
 }
 
+void checkpoints_borrow(Checkpoints *log, const char *path, int64_t quiet_unix_us)
+{
+    Checkpoints *other =
+        access(path, F_OK) == 0 ? checkpoints_open(path, log->folder_fd, false, &(Error){0}) : NULL;
+    for (size_t i = 0; other && i < other->list.count; i++) {
+        Checkpoint checkpoint = other->list.items[i];
+        if (!checkpoint.end_unix_us)
+            checkpoint.end_unix_us = quiet_unix_us;
+        if (checkpoint.state >= CHECKPOINT_SUCCEEDED) {
+            checkpoint.state = CHECKPOINT_BORROWED;
+        } else {
+            if (!log->doubt_from_us || checkpoint.start_unix_us < log->doubt_from_us)
+                log->doubt_from_us = checkpoint.start_unix_us;
+            if (checkpoint.end_unix_us > log->doubt_until_us)
+                log->doubt_until_us = checkpoint.end_unix_us;
+        }
+        if (checkpoints_find(log, checkpoint.key))
+            continue;
+        remember_copy(log, &checkpoint);
+        put_task(&log->journal.pending, &checkpoint);
+    }
+    log->is_doubtful |= other && other->is_doubtful && !(other->changes & BEGAN_IN_NEW_FOLDER);
+    checkpoints_close(other);
+}
+
 const char *checkpoints_last_run(const Checkpoints *log)
 {
     return log->last_run;
@@ -227,9 +281,11 @@ bool checkpoints_are_unfinished(const Checkpoints *log)
     return log->is_unfinished;
 }
 
-bool checkpoints_are_doubtful(const Checkpoints *log)
+bool checkpoints_doubt(const Checkpoints *log, int64_t unix_us)
 {
-    return log->is_doubtful;
+    return log->is_doubtful || (log->doubt_from_us &&
+                                (unix_us == ANY_TIME || (unix_us >= log->doubt_from_us - FILE_TIME_TICK_US &&
+                                                         unix_us <= log->doubt_until_us)));
 }
 
 const Checkpoint *checkpoints_find(const Checkpoints *log, uint64_t key)
@@ -307,11 +363,8 @@ int checkpoints_begin(Checkpoints *log, const char *run_id, bool resumes, Error 
 void checkpoints_add(Checkpoints *log, const Checkpoint *checkpoint)
 {
     put_task(&log->journal.pending, checkpoint);
-    if (checkpoint->state != CHECKPOINT_FAILED)
-        return;
-    uint64_t *stamps = remember(log, *checkpoint);
-    for (uint32_t i = 0; i < checkpoint->stamp_count; i++)
-        stamps[i] = checkpoint->stamps[i];
+    if (checkpoint->state == CHECKPOINT_FAILED)
+        remember_copy(log, checkpoint);
 }
 
 int checkpoints_flush(Checkpoints *log, Error *error)

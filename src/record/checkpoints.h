@@ -5,6 +5,9 @@
 #include "base/error.h"
 #include "record/codec.h"
 
+// A file's times may be this much earlier than the truth.
+#define FILE_TIME_TICK_US 10000
+
 typedef struct Checkpoints Checkpoints;
 typedef VEC(uint64_t) Stamps;
 
@@ -14,6 +17,7 @@ typedef enum {
     CHECKPOINT_FAILED,    // or was cut short, and has been tidied after
     CHECKPOINT_SUCCEEDED,
     CHECKPOINT_OUTDATED, // it succeeded, but that no longer counts
+    CHECKPOINT_BORROWED, // it succeeded in a run that this one may be a copy of
 } CheckpointState;
 
 typedef struct {
@@ -26,15 +30,27 @@ typedef struct {
     CheckpointState state;
 } Checkpoint;
 
+typedef struct {
+    uint64_t key;         // a move within its file system keeps it
+    int64_t born_unix_us; // 0 if the file system does not say
+} FolderIdentity;
+
+FolderIdentity checkpoints_identify(int folder_fd);
+
 // `folder_fd` is the working folder, and is borrowed. A damaged file fails unless `forgive_damage`.
 Checkpoints *checkpoints_open(const char *path, int folder_fd, bool forgive_damage, Error *error);
 void checkpoints_close(Checkpoints *log);
+// Takes over what another file knows of tasks that have no checkpoint here, but counts none as done. None of
+// them has run since `quiet_unix_us`. Call it before checkpoints_begin().
+void checkpoints_borrow(Checkpoints *log, const char *path, int64_t quiet_unix_us);
 
 // The id of the latest run, or NULL.
 const char *checkpoints_last_run(const Checkpoints *log);
 bool checkpoints_are_unfinished(const Checkpoints *log);
-// After a reboot or damage, even a task with no checkpoint may have started.
-bool checkpoints_are_doubtful(const Checkpoints *log);
+// Whether a task with no checkpoint may have changed a file at that time, or at any for ANY_TIME: after a
+// reboot or damage, or under another name in a borrowed attempt that did not succeed.
+#define ANY_TIME INT64_MIN
+bool checkpoints_doubt(const Checkpoints *log, int64_t unix_us);
 // These last until the next checkpoint is added.
 const Checkpoint *checkpoints_find(const Checkpoints *log, uint64_t key);
 const Checkpoint *checkpoints_all(const Checkpoints *log, size_t *count);

@@ -62,7 +62,7 @@ static const char *name_folder(Record *record, const char *runs, int64_t unix_us
 }
 
 // Ids go on from the latest even if the clock was set back, since `last` is the highest.
-static int make_folder(Record *record, const char *runs, Error *error)
+static int publish(Record *record, const char *runs, const char *hidden, Error *error)
 {
     char *path = text_format("%s/../latest", runs);
     int latest_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600), result;
@@ -71,7 +71,8 @@ static int make_folder(Record *record, const char *runs, Error *error)
     if (latest_fd >= 0 && pread(latest_fd, &latest_us, sizeof latest_us, 0) > 0 && latest_us > unix_us &&
         latest_us < MOST_STORED_US && access(name_folder(record, runs, latest_us), F_OK) == 0)
         unix_us = latest_us;
-    while ((result = mkdir(name_folder(record, runs, unix_us), 0700)) < 0 && errno == EEXIST)
+    while ((result = rename(hidden, name_folder(record, runs, unix_us))) < 0 &&
+           (errno == ENOTEMPTY || errno == EEXIST))
         unix_us += 16;
     if (result < 0)
         error_from_errno(error, ERROR_FAILED, "cannot make the folder %s", record->folder);
@@ -149,19 +150,35 @@ static int open_files(Record *record, Error *error)
     return record_progress(record, &(Summary){.state = RUN_GOING}, error);
 }
 
-// A run that could not begin leaves nothing to be listed.
+// The folder is hidden until it can be read, so that a run that cannot begin leaves nothing to be listed.
+static int open_in(Record *record, const char *runs, Error *error)
+{
+    char *hidden = text_format("%s/.XXXXXX", runs);
+    int result =
+        mkdtemp(hidden) ? 0 : error_from_errno(error, ERROR_FAILED, "cannot make a folder in %s", runs);
+    record->folder = text_format("%s", hidden);
+    if (result == 0)
+        result = open_files(record, error) < 0 ? -1 : publish(record, runs, hidden, error);
+    Journal *files[] = {&record->journal, &record->to_fill_from, &record->totals, &record->glance};
+    for (size_t i = 0; i < COUNT_OF(files) && files[i]->path; i++) {
+        char *path = files[i]->path;
+        if (result < 0)
+            unlink(path);
+        files[i]->path = text_format("%s/%s", record->folder, basename(path));
+        free(path);
+    }
+    if (result < 0)
+        rmdir(hidden);
+    free(hidden);
+    return result;
+}
+
 static int open_record(Record *record, Error *error)
 {
     char *runs = place_in_state("runs", error);
-    int result = runs && place_make_folder(runs, error) == 0 ? make_folder(record, runs, error) : -1;
+    int result = runs && place_make_folder(runs, error) == 0 ? open_in(record, runs, error) : -1;
     free(runs);
-    if (result < 0 || open_files(record, error) == 0)
-        return result;
-    const char *paths[] = {record->journal.path, record->totals.path, record->glance.path, record->folder};
-    for (size_t i = 0; i < COUNT_OF(paths); i++)
-        if (paths[i])
-            remove(paths[i]);
-    return -1;
+    return result;
 }
 
 Record *record_create(const RecordStart *start, Error *error)

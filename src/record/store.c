@@ -150,7 +150,7 @@ static const char *newest_named(const char *runs, const Ids *ids, const char *na
         char *folder = text_format("%s/%s", runs, ids->items[i]);
         Summary summary = {0};
         Error ignored;
-        bool is_named = read_totals(folder, arena, &summary, &ignored) == 0 && summary.name &&
+        bool is_named = read_totals(folder, arena, &summary, NULL, &ignored) == 0 && summary.name &&
                         strcmp(summary.name, name) == 0;
         free(folder);
         if (is_named)

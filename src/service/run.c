@@ -75,7 +75,9 @@ static int take_over_folder(Live *live, const Workflow *workflow, Error *error)
         return -1;
     if (!live->batch && scripts_refuse_leftovers(workflow->folder, request->path, error) < 0)
         return -1;
-    char *path = workplace_checkpoints(&live->workplace, request->path);
+    if (kin_find(&live->kin, &live->workplace, workflow->folder, request->path, &live->aside, error) < 0)
+        return -1;
+    char *path = workplace_checkpoints(live->workplace.key, workplace_key(basename(request->path)));
     live->checkpoints =
         checkpoints_open(path, live->workplace.folder_fd, request->mode == START_AFRESH, error);
     free(path);
@@ -88,14 +90,14 @@ static int take_over_folder(Live *live, const Workflow *workflow, Error *error)
                          "run %s of %s is unfinished; add --resume to continue it, or --fresh to start over",
                          checkpoints_last_run(live->checkpoints), request->path);
     if (request->mode == START_RESUMING && !checkpoints_last_run(live->checkpoints))
-        aside_notify(
-            &live->aside,
-            "no earlier run of %s is known in this folder, so every task runs on the files as they are",
-            request->path);
+        aside_notify(&live->aside, "no earlier run of %s is known in this folder, so every task runs%s",
+                     request->path, live->kin.others.count ? "" : " on the files as they are");
     int survivors = survivors_end(live->workplace.roster_path, &live->quiet_unix_us, error);
     if (survivors > 0)
         aside_notify(&live->aside, "ended %d process%s that an earlier run had left running", survivors,
                      survivors == 1 ? "" : "es");
+    for (size_t i = 0; i < live->kin.others.count; i++)
+        checkpoints_borrow(live->checkpoints, live->kin.others.items[i], live->quiet_unix_us);
     return survivors < 0 ? -1 : 0;
 }
 
@@ -126,7 +128,9 @@ static int open_checkpoints(Live *live, Error *error)
 {
     bool resumes = live->request->mode == START_RESUMING;
     record_text(live->record, "resumes", resumes ? checkpoints_last_run(live->checkpoints) : NULL);
-    return checkpoints_begin(live->checkpoints, record_id(live->record), resumes, error);
+    return kin_note_unfinished(&live->kin, error) < 0
+               ? -1
+               : checkpoints_begin(live->checkpoints, record_id(live->record), resumes, error);
 }
 
 static Engine *local_engine(Live *live, Error *error)
@@ -195,6 +199,8 @@ static int close_books(Live *live, RunResult *result, Error *error)
          checkpoints_end(live->checkpoints, summary->state == RUN_SUCCEEDED, error) < 0) ||
         record_finish(live->record, summary, error) < 0)
         return -1;
+    if (summary->state == RUN_SUCCEEDED)
+        kin_note_finished(&live->kin);
     summary->run = arena_copy_text(&result->arena, summary->run);
     summary->name = arena_copy_text(&result->arena, summary->name);
     summary->energy_note = arena_copy_text(&result->arena, summary->energy_note);
@@ -252,6 +258,7 @@ int run_workflow(const RunRequest *request, RunResult *result, Error *error)
     vec_free(&live.profiler_words.text);
     checkpoints_close(live.checkpoints);
     record_destroy(live.record);
+    kin_free(&live.kin);
     workplace_close(&live.workplace);
     company_free(&live.company);
     free(name);

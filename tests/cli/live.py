@@ -31,8 +31,8 @@ def workflow(wattflow, *tasks):
 def dag(wattflow, jobs, more=""):
     """Writes w.dag, whose jobs are each a program with its arguments."""
     for name, (program, arguments) in jobs.items():
-        wattflow.write(f"{name}.sub", f'executable = {program}\narguments = "{arguments}"\ngetenv = PATH\n'
-                                      "should_transfer_files = NO\nqueue\n")
+        wattflow.write(f"{name}.sub", f'executable = {program}\narguments = "{arguments}"\n'
+                                      "getenv = PATH, WATTFLOW_STATE\nshould_transfer_files = NO\nqueue\n")
     return wattflow.write("w.dag", "".join(f"JOB {name} {name}.sub\n" for name in jobs) + more)
 
 
@@ -67,6 +67,16 @@ def is_alive(pid):
 def launcher_of(process):
     return next((int(pid) for pid in os.listdir("/proc") if pid.isdigit() and int(status_of(pid)[1]) == process.pid),
                 None)
+
+
+def processes_of(wattflow):
+    """Every live process that has this wattflow's state folder in its environment."""
+    def has_it(pid):
+        try:
+            return f"WATTFLOW_STATE={wattflow.state}\0".encode() in Path(f"/proc/{pid}/environ").read_bytes()
+        except OSError:
+            return False
+    return [int(pid) for pid in os.listdir("/proc") if pid.isdigit() and has_it(pid)]
 
 
 def kill(process, victims):

@@ -5,11 +5,11 @@ import resource
 import shutil
 import signal
 import tempfile
+import time
 
 import pytest
 from live import (FORMS, assert_no_success_repeated, dag, digests, generate_montage, is_alive, kill, kill_and_resume,
-                  read,
-                  renew, script, started, task, time_make, wait_for, workflow, write_appenders)
+                  processes_of, read, renew, script, started, task, time_make, wait_for, workflow, write_appenders)
 from test_run import FAMILY
 
 # The first attempt of a task hangs here.
@@ -120,6 +120,60 @@ def test_a_folder_made_again_is_not_taken_for_the_old_one(wattflow):
         wattflow.folder.rename(wattflow.folder.with_name(f"old{_}"))
         workflow(wattflow, task("t", "true"))
         assert resume(wattflow) == ["t"]
+
+
+def half_written(wattflow, declared, victims="wattflow"):
+    """Kills a run whose first task has succeeded, and whose second has written half of its output."""
+    script(wattflow, "job", f'echo one >> "$1"; [ "$1" = a ] || {PAUSE}; echo two >> "$1"')
+    if declared:
+        path = workflow(wattflow, task("a", ["./job", "a"], outputs=["a"]), task("b", ["./job", "b"], ["a"], [], ["b"]))
+    else:
+        path = dag(wattflow, {name: ("./job", name) for name in "ab"}, "PARENT a CHILD b\n")
+    interrupt(wattflow, path.name, victims)
+    return path.name
+
+
+@pytest.mark.parametrize("declared", [True, False])
+@pytest.mark.parametrize("change", ["moved", "renamed", "moved and replaced"])
+def test_a_killed_run_is_resumed_under_another_name(wattflow, tmp_path, declared, change):
+    name, old = half_written(wattflow, declared, "both" if change == "moved" else "wattflow"), wattflow.folder
+    if change == "renamed":
+        name = (old / name).rename(old / f"new-{name}").name
+    else:
+        old.rename(tmp_path / "elsewhere")
+        if change != "moved":
+            wattflow.write(name, workflow(wattflow, task("b", "true")).read_text() if declared else "JOB b x NOOP\n")
+            wattflow("run", name)
+        wattflow.folder = tmp_path / "elsewhere"
+    assert "is unfinished" in wattflow("run", name, status=2).stderr
+    assert resume(wattflow, name) == ["b"]
+    assert read(wattflow, "a") == read(wattflow, "b") == "one\ntwo\n"
+    assert not processes_of(wattflow) and not list(wattflow.state.glob("unfinished/*"))
+
+
+@pytest.mark.parametrize("declared", [True, False])
+@pytest.mark.parametrize("change", ["copied", "restored", "renamed and edited"])
+def test_a_half_written_output_is_not_trusted_in_a_copy(wattflow, tmp_path, declared, change):
+    name, old = half_written(wattflow, declared), wattflow.folder
+    wait_for(lambda: not processes_of(wattflow))
+    time.sleep(0.02)  # a tick of the files' clock
+    if change == "renamed and edited":
+        name = wattflow.write(f"new-{name}", read(wattflow, name) + "\n").name
+    else:
+        wattflow.folder = shutil.copytree(old, tmp_path / "copy")
+    if change == "restored":
+        shutil.rmtree(old)
+        wattflow.folder = wattflow.folder.rename(old)
+    wattflow("run", name, "--resume")
+    assert read(wattflow, "b") == "one\ntwo\n" and aside(wattflow) == ["one\n"]
+
+
+def test_another_workflow_in_the_folder_moves_only_what_the_killed_one_may_have_written(wattflow):
+    os.utime(wattflow.write("cached", "mine\n"), (1, 1))
+    half_written(wattflow, True)
+    wattflow.write("other.makeflow", "b:\n\t./job b\ncached:\n\ttest -e cached\n")
+    wattflow("run", "other.makeflow")
+    assert read(wattflow, "b") == "one\ntwo\n" and aside(wattflow) == ["one\n"]
 
 
 def test_what_the_task_did_not_write_stays_where_it_is(wattflow):

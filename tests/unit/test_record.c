@@ -139,7 +139,7 @@ static void a_reboot_voids_successes_that_were_never_synced(void **state)
         boot = runs[i].boot;
         log = checkpoints_open(path, folder, false, &error);
         assert_int_equal(checkpoints_find(log, 7)->state, runs[i].expected);
-        assert_int_equal(checkpoints_are_doubtful(log), runs[i].expected == CHECKPOINT_OUTDATED);
+        assert_int_equal(checkpoints_doubt(log, ANY_TIME), runs[i].expected == CHECKPOINT_OUTDATED);
         assert_int_equal(checkpoints_begin(log, "next", true, &error), 0);
     }
     checkpoints_close(log);

@@ -85,13 +85,17 @@ static bool is_special_name(const char *path)
            (strncmp(path, "/dev/", 5) == 0 && strncmp(path, "/dev/shm/", 9) != 0);
 }
 
+static int64_t changed_us(const struct stat *status)
+{
+    return status->st_mtim.tv_sec * SECOND_US + status->st_mtim.tv_nsec / 1000;
+}
+
 // A link that was there before the attempt is the user's, and the task wrote through it.
 static char *what_was_written(const Flow *flow, const char *path, const Checkpoint *last, struct stat *status)
 {
     if (is_special_name(path) || fstatat(flow->folder_fd, path, status, AT_SYMLINK_NOFOLLOW) < 0)
         return NULL;
-    int64_t made_us = status->st_mtim.tv_sec * SECOND_US + status->st_mtim.tv_nsec / 1000;
-    if (!S_ISLNK(status->st_mode) || (last && made_us >= last->start_unix_us - FILE_TIME_TICK_US))
+    if (!S_ISLNK(status->st_mode) || (last && changed_us(status) >= last->start_unix_us - FILE_TIME_TICK_US))
         return text_format("%s", path);
     Text link = {0};
     char *target = realpath(path_join(&link, flow->workflow->folder, path), NULL);
@@ -101,8 +105,11 @@ static char *what_was_written(const Flow *flow, const char *path, const Checkpoi
     return target;
 }
 
-static Fate fate_of(Flow *flow, uint32_t task, uint32_t nth, const Checkpoint *last, mode_t type)
+static Fate fate_of(Flow *flow, uint32_t task, uint32_t nth, const Checkpoints *log,
+                    const struct stat *status)
 {
+    const Checkpoint *last = checkpoints_find(log, flow_key(flow, task));
+    mode_t type = status->st_mode;
     const Workflow *workflow = flow->workflow;
     uint32_t file = workflow->outputs.items[workflow->outputs.start[task] + nth];
     // A file that the task changes in place is its input too.
@@ -115,21 +122,25 @@ static Fate fate_of(Flow *flow, uint32_t task, uint32_t nth, const Checkpoint *l
         return holds_files_of_others(flow, task, names_at(&workflow->file_names, file)) ? LEAVE : KEEP_ASIDE;
     if (!S_ISREG(type) && !S_ISLNK(type))
         return LEAVE;
-    if (!knows || is_new || last->stamps[nth] != flow_stamp(flow, file, NULL))
-        return KEEP_ASIDE;
-    return succeeded ? REPLACE : LEAVE;
+    if (knows && !is_new && last->stamps[nth] == flow_stamp(flow, file, NULL))
+        return succeeded ? REPLACE : LEAVE;
+    bool has_run_here = last && last->state != CHECKPOINT_BORROWED;
+    return has_run_here || checkpoints_doubt(log, changed_us(status)) ? KEEP_ASIDE : LEAVE;
 }
 
-int aside_outputs(Aside *aside, Flow *flow, uint32_t task, const Checkpoint *last, Paths *replaced,
+int aside_outputs(Aside *aside, Flow *flow, uint32_t task, const Checkpoints *log, Paths *replaced,
                   Error *error)
 {
     const Workflow *workflow = flow->workflow;
+    const Checkpoint *last = checkpoints_find(log, flow_key(flow, task));
+    if (!last && !checkpoints_doubt(log, ANY_TIME))
+        return 0;
     for (uint32_t nth = 0; nth < lists_length(&workflow->outputs, task); nth++) {
         const char *name =
             names_at(&workflow->file_names, workflow->outputs.items[workflow->outputs.start[task] + nth]);
         struct stat status;
         char *path = what_was_written(flow, name, last, &status);
-        Fate fate = path ? fate_of(flow, task, nth, last, status.st_mode) : LEAVE;
+        Fate fate = path ? fate_of(flow, task, nth, log, &status) : LEAVE;
         char *target = fate == LEAVE ? NULL : aside_move(aside, flow, path, error);
         free(path);
         if (fate != LEAVE && !target)

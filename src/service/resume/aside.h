@@ -19,7 +19,7 @@ char *aside_new_path(Aside *aside, const char *path);
 // Moves a file into the run's folder or, from another file system, to a hidden name where it is. Returns the
 // new path, to release with free().
 char *aside_move(Aside *aside, const Flow *flow, const char *path, Error *error);
-// Readies a task's declared outputs for another attempt. `last` may be NULL. Whole outputs of an earlier
+// Readies a task's declared outputs for another attempt. Whole outputs of an earlier
 // success are added to `replaced`, to be deleted if this attempt succeeds.
-int aside_outputs(Aside *aside, Flow *flow, uint32_t task, const Checkpoint *last, Paths *replaced,
+int aside_outputs(Aside *aside, Flow *flow, uint32_t task, const Checkpoints *log, Paths *replaced,
                   Error *error);

@@ -9,8 +9,6 @@
 
 // A stamp sums up a file's size and time of change.
 #define STAMP_ABSENT 0
-// A file's times may be this much earlier than the truth.
-#define FILE_TIME_TICK_US 10000
 
 typedef struct {
     const Workflow *workflow;

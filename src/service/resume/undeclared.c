@@ -19,13 +19,14 @@ typedef VEC(Writer) Writers;
 typedef struct {
     const char *path;
     int64_t born_us, changed_us; // the first is 0 if the file system does not say
+    int64_t touched_us;          // its ctime, which no program can set back
 } File;
 
 typedef struct {
     Aside *aside;
     const Flow *flow;
     Writers cut_short, succeeded;
-    int64_t since_us;
+    int64_t since_us, folder_born_us;
     Names changed; // the files to judge
     Names streams; // the files that the tasks' own output goes to, which each attempt writes anew
     char *state;   // wattflow's own folder, if it lies in the working folder
@@ -58,7 +59,10 @@ static void find_cut_short(Inquiry *inquiry, const Checkpoints *log, const Indic
         if (!found || found->state != CHECKPOINT_CUT_SHORT)
             continue;
         Checkpoint last = *found;
-        last.end_unix_us = last.end_unix_us ? last.end_unix_us : quiet_unix_us;
+        if (!last.end_unix_us || last.end_unix_us > quiet_unix_us)
+            last.end_unix_us = quiet_unix_us;
+        if (last.end_unix_us < last.start_unix_us) // the clock was set back
+            last.end_unix_us = INT64_MAX;
         add_writer(inquiry, goes_on[task] ? &inquiry->succeeded : &inquiry->cut_short, &last, task);
         if (!goes_on[task] && last.start_unix_us - FILE_TIME_TICK_US < inquiry->since_us)
             inquiry->since_us = last.start_unix_us - FILE_TIME_TICK_US;
@@ -129,8 +133,11 @@ static bool look_at(const Inquiry *inquiry, const char *path, File *file)
         statx(inquiry->flow->folder_fd, path, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, &status) <
             0)
         return false;
-    *file = (File){path, status.stx_mask & STATX_BTIME ? time_us(status.stx_btime) : 0,
-                   time_us(status.stx_mtime)};
+    // In a copy of the folder, every file is born anew.
+    bool tells_birth =
+        (status.stx_mask & STATX_BTIME) && inquiry->folder_born_us <= inquiry->since_us + FILE_TIME_TICK_US;
+    *file = (File){path, tells_birth ? time_us(status.stx_btime) : 0, time_us(status.stx_mtime),
+                   time_us(status.stx_ctime)};
     return S_ISREG(status.stx_mode) && status.stx_size > 0;
 }
 
@@ -210,10 +217,15 @@ typedef enum {
 static Verdict judge(Inquiry *inquiry, Writer *writer, const File *file, off_t *size)
 {
     const Checkpoint *attempt = &writer->checkpoint;
-    if (!ran_at(writer, file->changed_us, file->changed_us))
+    bool is_in_time = ran_at(writer, file->changed_us, file->changed_us);
+    // If such a file is not as it was noted, the clock was set back, or the file server's is behind.
+    bool seems_older = file->touched_us < attempt->start_unix_us - FILE_TIME_TICK_US;
+    if (!is_in_time && !seems_older)
         return VERDICT_NOT_ITS;
     uint32_t claim = clues_weigh(&writer->clues, inquiry->flow, file->path);
     bool is_noted = claim == CLUE_NAMES_IT && attempt->command == flow_command(inquiry->flow, writer->task);
+    if (!is_in_time && !is_noted)
+        return VERDICT_NOT_ITS;
     FileThen then = file->born_us >= attempt->start_unix_us - FILE_TIME_TICK_US ? WAS_ABSENT : WAS_DIFFERENT;
     if (is_noted)
         then = clues_compare(inquiry->flow, attempt, file->path, size);
@@ -267,6 +279,7 @@ int undeclared_undo(Aside *aside, const Flow *flow, Checkpoints *log, const Indi
         free_writers(&inquiry.succeeded);
         return 0;
     }
+    inquiry.folder_born_us = checkpoints_identify(flow->folder_fd).born_unix_us;
     find_successes(&inquiry, log);
     find_changed(&inquiry);
     int result = 0;

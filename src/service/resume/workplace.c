@@ -29,15 +29,24 @@ static bool is_taken(int fd, int64_t patience_us)
     return false;
 }
 
+static char *find_file(uint64_t folder_key, const char *name, Error *error)
+{
+    char *relative = text_format("folders/%016" PRIx64 "/%s", folder_key, name);
+    char *path = place_in_state(relative, error);
+    free(relative);
+    return path;
+}
+
 static int open_state(Workplace *workplace, const char *folder, Error *error)
 {
-    char *name = text_format("folders/%016" PRIx64, hash_bytes(0, folder, strlen(folder)));
-    workplace->state = place_in_state(name, error);
-    free(name);
-    if (!workplace->state || place_make_folder(workplace->state, error) < 0)
+    workplace->key = workplace_key(folder);
+    char *corner = find_file(workplace->key, "", error);
+    bool is_made = corner && place_make_folder(corner, error) == 0;
+    free(corner);
+    if (!is_made)
         return -1;
-    workplace->roster_path = text_format("%s/roster", workplace->state);
-    char *claim = text_format("%s/lock", workplace->state);
+    workplace->roster_path = workplace_file(workplace->key, ROSTER_FILE);
+    char *claim = workplace_file(workplace->key, LOCK_FILE);
     workplace->claim_fd = open(claim, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     int result =
         workplace->claim_fd < 0 ? error_from_errno(error, ERROR_FAILED, "cannot write %s", claim) : 0;
@@ -66,13 +75,24 @@ void workplace_close(Workplace *workplace)
         close(workplace->folder_fd);
     if (workplace->claim_fd >= 0)
         close(workplace->claim_fd);
-    free(workplace->state);
     free(workplace->roster_path);
     *workplace = WORKPLACE_CLOSED;
 }
 
-char *workplace_checkpoints(const Workplace *workplace, const char *workflow_path)
+uint64_t workplace_key(const char *text)
 {
-    const char *name = basename(workflow_path);
-    return text_format("%s/%016" PRIx64 ".checkpoints", workplace->state, hash_bytes(0, name, strlen(name)));
+    return hash_bytes(0, text, strlen(text));
+}
+
+char *workplace_file(uint64_t folder_key, const char *name)
+{
+    return find_file(folder_key, name, &(Error){0});
+}
+
+char *workplace_checkpoints(uint64_t folder_key, uint64_t name_key)
+{
+    char *name = text_format("%016" PRIx64 ".checkpoints", name_key),
+         *path = workplace_file(folder_key, name);
+    free(name);
+    return path;
 }

@@ -90,9 +90,7 @@ int attempt_prepare(Live *live, const Action *action, Error *error)
     Flow *flow = &live->flows.items[action->workflow].flow;
     Underway *attempt = open_underway(live, action);
     uint64_t key = flow_key(flow, action->task);
-    const Checkpoint *last = checkpoints_find(live->checkpoints, key);
-    if ((last || checkpoints_are_doubtful(live->checkpoints)) &&
-        aside_outputs(&live->aside, flow, action->task, last, &attempt->replaced, error) < 0)
+    if (aside_outputs(&live->aside, flow, action->task, live->checkpoints, &attempt->replaced, error) < 0)
         return -1;
     stamp_outputs(flow, action->task, &attempt->stamps);
     if (attempt->stamps.count == 0)

@@ -10,7 +10,7 @@
 #include "service/pool/site.h"
 #include "service/pool/wishes.h"
 #include "service/resume/aside.h"
-#include "service/resume/workplace.h"
+#include "service/resume/kin.h"
 #include "service/run.h"
 #include "service/run/adviser.h"
 #include "service/run/company.h"
@@ -71,6 +71,7 @@ typedef struct {
     Metering *metering;
     Record *record;
     Workplace workplace;
+    Kin kin;
     Checkpoints *checkpoints;
     Aside aside;
     PoolSite site; // open if the nodes are a batch system's

@@ -6,8 +6,8 @@
 static bool is_as_it_began(const Live *live, Flow *flow, uint32_t task)
 {
     const Checkpoint *last = checkpoints_find(live->checkpoints, flow_key(flow, task));
-    return last && last->state == CHECKPOINT_CUT_SHORT && last->command == flow_command(flow, task) &&
-           last->inputs == attempt_input_print(flow, task, NULL);
+    return last && last->state == CHECKPOINT_CUT_SHORT && !last->end_unix_us &&
+           last->command == flow_command(flow, task) && last->inputs == attempt_input_print(flow, task, NULL);
 }
 
 static void find_candidates(const Live *live, Flow *flow, const Indices *skipped, Indices *tasks)
