@@ -86,6 +86,10 @@ static int print_output(const Arguments *arguments, const Replay *replay, const 
         json_set(json, "stdout", json_new_text(text_string(&kept[0])));
         json_set(json, "stderr", json_new_text(text_string(&kept[1])));
         print_json(json);
+    } else if (status == 0 && !task->attempts.count && kept[0].count + kept[1].count == 0 &&
+               stored_text(replay->run, "resumes")) {
+        fprintf(stderr, "wattflow: the task has printed nothing in this run; try %s, which it resumes\n",
+                stored_text(replay->run, "resumes"));
     } else if (status == 0 && kept[0].count + kept[1].count == 0) {
         fputs(task->attempts.count ? "wattflow: the record holds no output of this task; what it sent to "
                                      "files of its own is not copied\n"

@@ -102,7 +102,7 @@ const Verb verb_fit = {
     .description = "Fits a polynomial to the runs of 'measure --sweep' (default: the last) or to a table, "
                    "and tests it on\n"
                    "points that were held out.",
-    .example = "wattflow fit last --of energy_j --predict side=450 --plot energy.svg",
+    .example = "wattflow fit last --of energy_j --predict side=275 --plot energy.svg",
     .options = {options},
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include "cli/live.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/printable.h"
 #include "cli/console.h"
@@ -16,6 +17,7 @@ typedef struct {
     Console console;
     Json *failures;
     size_t failure_count, notice_count;
+    Text last_notice;
     Detachment *detachment; // or NULL
 } Teller;
 
@@ -33,6 +35,10 @@ static void show_progress(void *context, const Progress *progress)
 static void show_notice(void *context, const char *sentence)
 {
     Teller *teller = context;
+    if (strcmp(sentence, text_string(&teller->last_notice)) == 0)
+        return;
+    teller->last_notice.count = 0;
+    text_add(&teller->last_notice, sentence);
     if (teller->notice_count++ > MOST_SHOWN)
         return;
     Text line = {0};
@@ -87,6 +93,7 @@ static int perform(RunRequest *request, bool as_json, Detachment *detachment, Er
     int status = run_workflow(request, &result, error);
     request->listener = (RunListener){0};
     console_clear(&teller.console);
+    vec_free(&teller.last_notice);
     if (status == 0 && as_json) {
         Json *document = summary_to_json(&result.summary);
         tenants_to_json(&result.tenants, &result.summary.energy, document);
@@ -141,8 +148,9 @@ int live_perform(const Arguments *arguments, RunRequest *request, Error *error)
 {
     if (choices_from_arguments(&request->choices, arguments, error) < 0)
         return -1;
-    request->path =
-        arguments->operand_count == 1 ? arguments->operands[0] : arguments_get(arguments, "workflows");
+    request->path = arguments->operand_count == 1 || request->dagman_options
+                        ? arguments->operands[0]
+                        : arguments_get(arguments, "workflows");
     request->choices.goal.deadline_s -= request->waited_s;
     request->advises = arguments_get(arguments, "advise");
     return arguments_get(arguments, "detach") ? perform_detached(request, arguments->json, error)

@@ -102,7 +102,7 @@ const Verb verb_measure = {
         "Runs the command and reports its energy and power, for the whole machine and for the command's\n"
         "share, from whatever meters there are. With none, the figures are modelled, and say so.\n"
         "The command keeps its terminal, signals and exit status.",
-    .example = "wattflow measure --repeat 5 -- gzip -kf month.txt",
+    .example = "wattflow measure --repeat 5 -- ./heat-O2 200",
     .options = {options},
     .run = run,
 };

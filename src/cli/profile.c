@@ -172,7 +172,7 @@ const Verb verb_profile = {
         "Runs the command, with all its threads and processes, and shares the machine's energy among its\n"
         "functions. A program built with -finstrument-functions also gets exact counts of calls; any\n"
         "other is sampled. Functions that the meter cannot tell apart share by time, and it says so.",
-    .example = "wattflow profile --tree -- mpirun -np 2 ./cg 300 200",
+    .example = "wattflow profile --tree -- ./heat-O0 400",
     .options = {options},
     .run = run,
 };

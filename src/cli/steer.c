@@ -7,6 +7,9 @@ static const Option options[] = {
 
 static int run(const Arguments *arguments, Error *error)
 {
+    if (arguments->operand_count > 1 && *arguments->operands[1] != '-')
+        return error_set(error, ERROR_INPUT, "steer takes one DAG; steer '%s' by another command",
+                         arguments->operands[1]);
     RunRequest request = {.mode = arguments_get(arguments, "fresh") ? START_AFRESH : START_RESUMING,
                           .dagman_options = arguments->operands + 1};
     return live_perform(arguments, &request, error);
@@ -20,9 +23,8 @@ const Verb verb_steer = {
     .most_operands = SIZE_MAX,
     .description =
         "Submits the DAG to HTCondor, or attaches to the DAGMan that is running it. It then says where\n"
-        "waiting jobs may run, and switches nodes. No file of yours is edited, and if wattflow is stopped "
-        "or\n"
-        "dies, the DAG goes on alone.",
+        "waiting jobs may run, and switches nodes. No file of yours is edited, and if wattflow is\n"
+        "stopped or dies, the DAG goes on alone.",
     .example = "wattflow steer montage.dag --slowdown 20% -- -maxidle 500",
     .options = {options, live_options, goal_options, controller_options},
     .run = run,

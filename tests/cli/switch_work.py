@@ -9,7 +9,7 @@ CYCLE = ["halt", "cut", "boot"]
 HASTY = ["--policy", "timeout", "--idle-timeout", 1]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def switched_pool():
     with SwitchedPool(4, 1, TESTBED_ADMIN="yes") as pool:
         yield pool

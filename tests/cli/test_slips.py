@@ -27,6 +27,7 @@ def newcomer(wattflow):
     ("simulate Makefile --cluster lab.yaml", "did you mean lab.yml?"), ("run lab.yml", "after --cluster"),
     ("import power.csv", "after --power"), ("report Makefile", "'wattflow run' makes one"),
     ("status", "no run is stored yet"), ("measure 'touch out'", "after -c"), ("profile last", "--show last"),
+    ("steer sky/montage.dag other.dag", "takes one DAG"),
 ])
 def test_a_slip_is_answered_and_does_nothing(newcomer, typed, answer):
     before = sorted(newcomer.folder.rglob("*"))
@@ -45,6 +46,12 @@ def test_a_run_is_found_by_its_name_and_compare_needs_none(newcomer):
     assert newcomer.json("report", "Makefile", "--quick")["run"] == runs[1]
     assert newcomer.json("compare") == newcomer.json("compare", runs[1], runs[2])
     assert newcomer.json("compare", runs[0]) == newcomer.json("compare", runs[0], "latest")
+
+
+def test_a_resumed_run_says_which_run_has_a_skipped_tasks_output(newcomer):
+    first = newcomer.json("run", "Makefile")["run"]
+    newcomer("run", "Makefile", "--resume")
+    assert first in newcomer("explain", "--task", "out", "--output").stderr
 
 
 def test_a_written_cluster_hides_no_goal_of_the_users_own(newcomer):
