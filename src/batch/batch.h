@@ -28,7 +28,8 @@ typedef struct {
     uint32_t cores, gpus, memory_mib;
     uint32_t widest_cores, widest_memory_mib; // the most that one job can have
     uint32_t busy_cores;                      // that jobs hold
-    uint32_t other_cores; // that are not to be had, because of anyone but the caller's `user`
+    uint32_t other_cores;           // that are not to be had, because of anyone but the caller's `user`
+    uint32_t user_jobs, user_cores; // that run for that user, and so may be the caller's
     double load, free_memory_bytes;
     Admission admission;
     bool is_empty;     // no job runs, is starting or is leaving, and nothing else has a claim on it soon
@@ -49,6 +50,8 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *tool; // a program that every installation has
+    // The variable that names its settings, and where they are without it. That file tells pools apart.
+    const char *config_variable, *usual_config;
     int (*survey)(const char *user, BatchSurvey *survey, Error *error);
     // The node's own word, now, as the survey's only node. It fails if the node does not answer. A node that
     // answers is alive, and one that is also ADMISSION_OPEN is ready.

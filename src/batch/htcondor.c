@@ -94,6 +94,8 @@ static void add_slot(BatchNode *node, const Ad *slot, const char *user)
     if (is_idle)
         return;
     node->busy_cores += cores;
+    node->user_jobs += is_ours;
+    node->user_cores += is_ours ? cores : 0;
     node->free_memory_bytes = fmax(0, node->free_memory_bytes - ldexp(count_of(slot, AD_Memory), 20));
 }
 
@@ -281,6 +283,8 @@ static int reopen(const char *node, Error *error)
 const BatchSystem batch_htcondor = {
     .name = "htcondor",
     .tool = "condor_status",
+    .config_variable = "CONDOR_CONFIG",
+    .usual_config = "/etc/condor/condor_config",
     .survey = survey_pool,
     .look = look,
     .may_close = may_close,

@@ -35,8 +35,12 @@ static int leave_out_own_jobs(const char *user, time_t read_at, SlurmNodes *node
         uint32_t cores = (uint32_t)strtoul(job[1], NULL, 10);
         for (size_t i = 0; i < nodes->list.count; i++) {
             BatchNode *node = &nodes->list.items[i].node;
-            if (strcmp(node->name, job[0]) == 0 && node->admission != ADMISSION_CLOSED)
-                node->other_cores -= cores < node->other_cores ? cores : node->other_cores;
+            if (strcmp(node->name, job[0]) != 0 || node->admission == ADMISSION_CLOSED)
+                continue;
+            uint32_t own = cores < node->other_cores ? cores : node->other_cores;
+            node->other_cores -= own;
+            node->user_cores += own;
+            node->user_jobs += own > 0;
         }
     }
     vec_free(&table);
@@ -225,6 +229,8 @@ static bool is_set_up(void)
 const BatchSystem batch_slurm = {
     .name = "slurm",
     .tool = "sinfo",
+    .config_variable = "SLURM_CONF",
+    .usual_config = "/etc/slurm/slurm.conf",
     .survey = survey_cluster,
     .look = look,
     .may_close = may_close,

@@ -98,13 +98,18 @@ static int perform(RunRequest *request, bool as_json, Detachment *detachment, Er
         Json *document = summary_to_json(&result.summary);
         tenants_to_json(&result.tenants, &result.summary.energy, document);
         json_set(document, "failures", teller.failures);
+        json_set(document, "nodes_restored", json_new_bool(!*result.unrestored.message));
         print_json(document);
     } else {
         json_free(teller.failures);
         if (status == 0)
             print_summary(&result, request->dagman_options);
     }
-    if (status == 0 && result.summary.state != RUN_SUCCEEDED)
+    if (*result.unrestored.message) {
+        teller.notice_count = 0;
+        show_notice(&teller, result.unrestored.message);
+    }
+    if (status == 0 && (result.summary.state != RUN_SUCCEEDED || *result.unrestored.message))
         status = result.signal ? 128 + result.signal : ERROR_FAILED;
     tenants_free(&result.tenants);
     arena_free(&result.arena);

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <signal.h>
 #include <spawn.h>
@@ -14,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/boot.h"
+#include "base/names.h"
 #include "base/places.h"
 #include "base/text.h"
 #include "base/vault.h"
@@ -33,6 +35,20 @@ struct Changes {
     pid_t guardian;
 };
 
+// The guardian that this process last left behind, and its journal.
+static Changes left_behind;
+
+static void sync_folder_of(const char *path)
+{
+    char *folder = text_format("%s", path);
+    int fd = open(dirname(folder), O_RDONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        fsync(fd);
+        close(fd);
+    }
+    free(folder);
+}
+
 // The host is in the name because homes are often shared.
 static int open_journal(Changes *changes, const char *name, bool create, Error *error)
 {
@@ -48,16 +64,13 @@ static int open_journal(Changes *changes, const char *name, bool create, Error *
     int result = changes->fd >= 0 || (!create && errno == ENOENT)
                      ? 0
                      : error_from_errno(error, ERROR_FAILED, "cannot open %s", changes->path);
-    int folder_fd = create ? open(folder, O_RDONLY | O_CLOEXEC) : -1;
-    if (folder_fd >= 0) {
-        fsync(folder_fd);
-        close(folder_fd);
-    }
+    if (create)
+        sync_folder_of(changes->path);
     free(folder);
     return result;
 }
 
-static int lock_journal(const Changes *changes, bool wait, Error *error)
+static int lock_file(const Changes *changes, bool wait, Error *error)
 {
     while (flock(changes->fd, LOCK_EX | (wait ? 0 : LOCK_NB)) < 0) {
         if (errno == EWOULDBLOCK)
@@ -69,6 +82,19 @@ static int lock_journal(const Changes *changes, bool wait, Error *error)
             return error_from_errno(error, ERROR_FAILED, "cannot lock %s", changes->path);
     }
     return 0;
+}
+
+// The last owner may have put a shorter file in its place.
+static int lock_journal(Changes *changes, bool wait, Error *error)
+{
+    for (struct stat held, named; lock_file(changes, wait, error) == 0;) {
+        if (fstat(changes->fd, &held) < 0 || stat(changes->path, &named) < 0 || held.st_ino == named.st_ino)
+            return 0;
+        close(changes->fd);
+        if ((changes->fd = open(changes->path, O_RDWR | O_APPEND | O_CLOEXEC)) < 0)
+            return error_from_errno(error, ERROR_FAILED, "cannot open %s", changes->path);
+    }
+    return -1;
 }
 
 // A last line with no end was never synced, so its change was never made.
@@ -102,6 +128,50 @@ int changes_clear(Changes *changes, Error *error)
     return 0;
 }
 
+static bool write_note(int fd, const Change *note)
+{
+    return dprintf(fd, VERSION "\t%s\t%s\t%s\t%s\n", note->this_boot ? boot_id().text : "", note->kind,
+                   note->target, note->before) >= 0;
+}
+
+static bool write_latest(int fd, const ChangeList *notes, const char *done_kind)
+{
+    Names targets = {0};
+    bool is_written = true;
+    for (size_t i = notes->count; is_written && i-- > 0;) {
+        size_t known = targets.list.count;
+        if (names_intern(&targets, notes->items[i].target) == known &&
+            strcmp(notes->items[i].kind, done_kind) != 0)
+            is_written = write_note(fd, &notes->items[i]);
+    }
+    names_free(&targets);
+    return is_written && fsync(fd) == 0;
+}
+
+int changes_keep_latest(Changes *changes, const char *done_kind, Error *error)
+{
+    Arena arena = {0};
+    ChangeList notes = {0};
+    char *draft = text_format("%s.part", changes->path);
+    int result = read_journal(changes, &arena, &notes, error);
+    int fd = result < 0 ? -1 : open(draft, O_RDWR | O_APPEND | O_CLOEXEC | O_CREAT | O_TRUNC, 0600);
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && write_latest(fd, &notes, done_kind) &&
+        rename(draft, changes->path) == 0) {
+        sync_folder_of(changes->path);
+        close(changes->fd);
+        changes->fd = fd;
+    } else if (result == 0) {
+        result = error_from_errno(error, ERROR_FAILED, "cannot write %s", draft);
+        unlink(draft);
+        if (fd >= 0)
+            close(fd);
+    }
+    free(draft);
+    vec_free(&notes);
+    arena_free(&arena);
+    return result;
+}
+
 static int undo_all(Changes *changes, Arena *arena, ChangeList *undone, Error *error)
 {
     if (read_journal(changes, arena, undone, error) < 0)
@@ -126,6 +196,16 @@ int changes_undo(Changes *changes, Error *error)
     vec_free(&undone);
     arena_free(&arena);
     return result;
+}
+
+// Others may have reaped it, and then its number is not ours.
+static void dismiss_guardian(Changes *changes)
+{
+    if (changes->guardian && waitpid(changes->guardian, NULL, WNOHANG) == 0) {
+        kill(changes->guardian, SIGKILL);
+        waitpid(changes->guardian, NULL, 0);
+    }
+    changes->guardian = 0;
 }
 
 // In a session of its own and deaf to signals, it outlives whatever ends the owner's terminal or job.
@@ -154,6 +234,8 @@ int changes_guard(Changes *changes, const char *name, bool needs_secrets, Error 
     posix_spawn_file_actions_destroy(&files);
     if (needs_secrets)
         close(vault_fd);
+    if (result == 0 && left_behind.guardian && strcmp(left_behind.path, changes->path) == 0)
+        dismiss_guardian(&left_behind);
     return result;
 }
 
@@ -197,8 +279,7 @@ int changes_note(Changes *changes, const char *kind, const char *target, const c
         return error_set(error, ERROR_FAILED,
                          "cannot journal a change whose target or value has a tab or a new line");
     off_t size = lseek(changes->fd, 0, SEEK_END);
-    if (dprintf(changes->fd, VERSION "\t%s\t%s\t%s\t%s\n", boot_id().text, kind, target, before) >= 0 &&
-        fsync(changes->fd) == 0)
+    if (write_note(changes->fd, &(Change){kind, target, before, true}) && fsync(changes->fd) == 0)
         return 0;
     error_from_errno(error, ERROR_FAILED, "cannot write %s, so %s is left as it is", changes->path, target);
     (void)!ftruncate(changes->fd, size); // half a line would spoil the next
@@ -209,11 +290,12 @@ void changes_leave(Changes *changes, bool guardian_stays)
 {
     if (!changes)
         return;
-    // With nothing to do, it would keep the next owner waiting. Others may have reaped it, and then its
-    // number is not ours.
-    if (changes->guardian && !guardian_stays && waitpid(changes->guardian, NULL, WNOHANG) == 0) {
-        kill(changes->guardian, SIGKILL);
-        waitpid(changes->guardian, NULL, 0);
+    // With nothing to do, it would keep the next owner waiting.
+    if (!guardian_stays)
+        dismiss_guardian(changes);
+    if (changes->guardian) {
+        free(left_behind.path);
+        left_behind = (Changes){.path = text_format("%s", changes->path), .guardian = changes->guardian};
     }
     release(changes);
     free(changes);

@@ -34,9 +34,13 @@ int changes_close(Changes *changes, Error *error);
 Changes *changes_take(const char *name, bool wait, Arena *arena, ChangeList *notes, Error *error);
 // Secrets from the environment reach the guardian as its standard input, which ps does not show.
 int changes_guard(Changes *changes, const char *name, bool needs_secrets, Error *error);
+// Keeps only the last note on each target, and not even that if it is of `done_kind`. A crash leaves the old
+// journal or the new.
+int changes_keep_latest(Changes *changes, const char *done_kind, Error *error);
 // Forgets every note.
 int changes_clear(Changes *changes, Error *error);
-// Lets go of the journal as it is. A guardian that stays then finds its owner gone. Takes NULL.
+// Lets go of the journal as it is. A guardian that stays then finds its owner gone, unless this process
+// guards the same journal anew. Takes NULL.
 void changes_leave(Changes *changes, bool guardian_stays);
 
 typedef VEC(const char *) JournalNames;

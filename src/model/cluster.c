@@ -53,6 +53,12 @@ double node_on_watts(const Node *node, double busy_cores, double busy_gpus, uint
     return node->idle_watts + dynamic + busy_gpus * node->gpu_watts;
 }
 
+double node_peak_watts(const Node *node)
+{
+    return fmax(node_on_watts(node, node->cores, node->gpus, 0),
+                fmax(node->boot_watts, node->shutdown_watts));
+}
+
 double node_rest_watts(const Node *node, NodeState state)
 {
     switch (state) {

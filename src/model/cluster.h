@@ -81,6 +81,8 @@ double node_speed(const Node *node, const char *kind);
 double node_slowdown(const Node *node, double busy_cores);
 // The draw of a node that is on. `step` is 0 for a node without frequency steps.
 double node_on_watts(const Node *node, double busy_cores, double busy_gpus, uint32_t step);
+// The most that it draws in any state.
+double node_peak_watts(const Node *node);
 // The draw of a node that runs nothing.
 double node_rest_watts(const Node *node, NodeState state);
 // The idle draw of the nodes that can be slowed down but not switched off. It is spent however long a run

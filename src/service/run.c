@@ -221,6 +221,7 @@ static int run_to_end(Live *live, RunResult *result, Error *error)
     stop_engine(live);
     if (live_is_pooled(live))
         summary->restore_j += site_restore(&live->site);
+    result->unrestored = live->site.unrestored;
     Error later;
     if (close_books(live, result, status == 0 ? error : &later) == 0 && status == 0)
         return 0;

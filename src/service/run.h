@@ -38,8 +38,9 @@ typedef struct {
 
 typedef struct {
     Summary summary;
-    Tenants tenants; // the caller's to release; their names last as long as the arrivals
-    int signal;      // that stopped it, or 0
+    Tenants tenants;  // the caller's to release; their names last as long as the arrivals
+    int signal;       // that stopped it, or 0
+    Error unrestored; // why some node is not as it was found; its message is empty if all are
     Arena arena;
 } RunResult;
 

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "switch/claim.h"
 #include "switch/machine.h"
 
 enum {
@@ -12,13 +13,13 @@ enum {
 // A node's machine, and what the workers need to know of it.
 typedef struct {
     Machine machine; // belongs to the worker while `is_busy`
-    int claim_fd;
     bool is_busy, is_booting;
     bool is_told; // it has had its first news, of `told`
     PowerState told;
     Order order;
     bool is_fresh; // no step has had the order yet
     bool was_refused;
+    bool is_overruled; // its order replaced one that was not over
     int64_t ordered_us;
     double spent_j; // on boots and halts
 } Unit;
@@ -27,6 +28,7 @@ struct Switchboard {
     SwitchboardSetup setup;
     Logbook *book;
     Roster roster;
+    Claims claims;
     Unit *units; // for each node; one with no `machine.power` is not switched
     int stop_fd, idle_fd;
     uint32_t most_boots;

@@ -150,6 +150,12 @@ static void prove_by_pulse(Machine *machine)
     }
 }
 
+// Whether the call that has just failed may have been ended by us.
+static bool is_cut_short(const Machine *machine)
+{
+    return poll(&(struct pollfd){machine->power->stop_fd, POLLIN, 0}, 1, 0) != 0;
+}
+
 // The last inspection comes after the batch system has let go, so that it is as late as can be.
 static void halt(Machine *machine)
 {
@@ -166,6 +172,8 @@ static void halt(Machine *machine)
     machine_enter(machine, PHASE_HALTING);
     machine->took_halt =
         (power->halt ? remote_halt(power, &machine->why) : power->kind->ask_halt(power, &machine->why)) == 0;
+    if (!machine->took_halt && !is_cut_short(machine))
+        machine_note(machine, STAGE_HALT_FAILED, &(Error){0});
 }
 
 void step_closing(Machine *machine)
@@ -210,9 +218,7 @@ static Hearing listen_to(const Machine *machine)
     if (roster_look_up(machine->roster, machine->node->name, machine->began_us, &listing, &ignored) < 0 ||
         listing.is_busy)
         return HEARD_DOUBT;
-    // A question that we cut short ourselves got no answer either.
-    return poll(&(struct pollfd){machine->power->stop_fd, POLLIN, 0}, 1, 0) == 0 ? HEARD_NOTHING
-                                                                                 : HEARD_DOUBT;
+    return is_cut_short(machine) ? HEARD_DOUBT : HEARD_NOTHING;
 }
 
 static void arrive_off(Machine *machine, int64_t halted_us)

@@ -11,7 +11,12 @@
 #include "base/names.h"
 #include "device/changes.h"
 
-static const char *const stage_names[] = {"as-found", "closing", "halting", "off", "waking", "on"};
+enum {
+    SPARE_NOTES = 16 // that the journal may hold beyond four for each changed node
+};
+
+static const char *const stage_names[] = {"as-found", "closing", "halting", "halt-failed",
+                                          "off",      "waking",  "on"};
 
 struct Logbook {
     const char *name;
@@ -20,7 +25,7 @@ struct Logbook {
     VEC(Leftover) leftovers;
     pthread_mutex_t lock; // over the journal and `changed`
     size_t changed;       // nodes that are not as they were found
-    size_t adopted;
+    size_t adopted, notes;
     Arena arena;
 };
 
@@ -122,6 +127,7 @@ static int read_leftovers(Logbook *book, const ChangeList *notes, Error *error)
     }
     names_free(&keys);
     book->changed = book->leftovers.count;
+    book->notes = notes->count;
     return result == 0 && book->changed == 0 && notes->count > 0 ? changes_clear(book->changes, error)
                                                                  : result;
 }
@@ -198,8 +204,13 @@ int logbook_note(Logbook *book, const Node *node, const Switch *power, Entry *en
                      : changes_note(book->changes, stage_names[stage], key, json_to_text(note, false), error);
     if (result == 0) {
         book->changed = changed;
+        book->notes = changed ? book->notes + 1 : 0;
         entry->stage = stage;
     }
+    // Under `serve` some node is always off, so the journal is never cleared.
+    if (book->notes > 4 * book->changed + SPARE_NOTES &&
+        changes_keep_latest(book->changes, stage_names[STAGE_AS_FOUND], &(Error){0}) == 0)
+        book->notes = book->changed;
     pthread_mutex_unlock(&book->lock);
     json_free(note);
     free(key);

@@ -6,11 +6,12 @@
 
 #define LOGBOOK_PREFIX "nodes-"
 
-// Each is noted before the step that leads to it, except STAGE_OFF, which forbids any further cut.
+// Each is noted before the step that leads to it, except the two that forbid any further cut.
 typedef enum {
     STAGE_AS_FOUND,
     STAGE_CLOSING,
-    STAGE_HALTING, // it is empty and closed, its switch is verified, and it may have been told to halt
+    STAGE_HALTING,     // it is empty and closed, its switch is verified, and it may have been told to halt
+    STAGE_HALT_FAILED, // so its silence is no reason to cut it
     STAGE_OFF,
     STAGE_WAKING,
     STAGE_ON,

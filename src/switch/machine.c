@@ -6,9 +6,10 @@
 
 void machine_start(Machine *machine, bool is_listed, bool has_new_limits)
 {
-    static const Phase phases[] = {
-        [STAGE_AS_FOUND] = PHASE_UNKNOWN, [STAGE_CLOSING] = PHASE_REOPENING, [STAGE_HALTING] = PHASE_HALTING,
-        [STAGE_OFF] = PHASE_OFF,          [STAGE_WAKING] = PHASE_WAKING,     [STAGE_ON] = PHASE_UNKNOWN};
+    static const Phase phases[] = {[STAGE_AS_FOUND] = PHASE_UNKNOWN, [STAGE_CLOSING] = PHASE_REOPENING,
+                                   [STAGE_HALTING] = PHASE_HALTING,  [STAGE_HALT_FAILED] = PHASE_REOPENING,
+                                   [STAGE_OFF] = PHASE_OFF,          [STAGE_WAKING] = PHASE_WAKING,
+                                   [STAGE_ON] = PHASE_UNKNOWN};
     machine->entry = logbook_adopt(machine->book, machine->power);
     machine->took_halt = true;
     machine_enter(machine, is_listed && machine->entry.stage == STAGE_AS_FOUND

@@ -4,18 +4,23 @@
 
 enum {
     USUAL_FIRST_USER = 1000,
-    FIRST_SERVICE_USER = 61184, // systemd's dynamic users, and nobody
-    LAST_SERVICE_USER = 65535,
+    FIRST_SERVICE_USER = 61184, // systemd's dynamic users
+    LAST_SERVICE_USER = 65519,
+    NOBODY = 65534,
     PROGRAM_LETTERS = 15, // that the kernel keeps of a name
     MOST_GENERATIONS = 64
 };
 
 static const char *const file_servers[] = {"smbd",     "ganesha.nfsd",   "glusterfsd",  "ceph-osd",
                                            "ceph-mds", "beegfs-storage", "beegfs-meta", NULL};
-// What our own login starts and leaves, and batch systems' daemons, whose account may be numbered as a
+// What our own login starts and leaves, and daemons whose account may be numbered as a
 // user's.
-static const char *const helpers[] = {"systemd",      "(sd-pam)",           "condor_master", "condor_startd",
-                                      "condor_procd", "condor_shared_port", "munged",        NULL};
+static const char *const helpers[] = {"systemd",       "(sd-pam)",     "condor_master",
+                                      "condor_startd", "condor_procd", "condor_shared_port",
+                                      "munged",        "dnsmasq",      NULL};
+// Whatever these start is a job, under any account: HTCondor, Slurm, PBS, Grid Engine, LSF and Flux.
+static const char *const job_starters[] = {"condor_starter", "slurmstepd", "pbs_mom", "sge_shepherd",
+                                           "sbatchd",        "flux-shell", NULL};
 static const char *const ssh_servers[] = {"sshd", "sshd-session", NULL};
 
 static char *next_word(char **text)
@@ -102,11 +107,16 @@ static const char *role_of(const Occupants *occupants, const Occupant *process)
     long first_user = occupants->first_user > 0 ? occupants->first_user : USUAL_FIRST_USER;
     if (is_among(process, file_servers))
         return "it serves files";
-    if (strncmp(process->terminal, "pts/", 4) == 0 || is_among(find(occupants, process->parent), ssh_servers))
+    const Occupant *parent = find(occupants, process->parent);
+    if (strncmp(process->terminal, "pts/", 4) == 0 || is_among(parent, ssh_servers))
         return "someone is logged in";
-    if (process->user >= first_user &&
-        (process->user < FIRST_SERVICE_USER || process->user > LAST_SERVICE_USER) &&
-        !is_among(process, helpers))
+    if (is_among(parent, job_starters))
+        return "a batch system runs a job on it";
+    // Both daemons and other people's jobs run as nobody, and only the first come straight from init.
+    bool is_service = process->user == NOBODY
+                          ? process->parent == 1
+                          : process->user >= FIRST_SERVICE_USER && process->user <= LAST_SERVICE_USER;
+    if (process->user >= first_user && !is_service && !is_among(process, helpers))
         return "a user's process runs outside the batch system";
     return NULL;
 }

@@ -7,7 +7,6 @@
 
 #include "base/names.h"
 #include "switch/board.h"
-#include "switch/claim.h"
 
 enum {
     NODES_ASKED_FOR_RIGHTS = 3
@@ -107,10 +106,9 @@ static void start_unit(Switchboard *board, uint32_t index, const char *user, boo
 {
     const SwitchboardSetup *setup = &board->setup;
     Node *node = &setup->cluster->nodes[index];
-    Unit *unit = &board->units[index];
-    Machine *machine = &unit->machine;
+    Machine *machine = &board->units[index].machine;
     Error cause;
-    if ((unit->claim_fd = claim_take(machine->power, &cause)) < 0) {
+    if (claims_add(&board->claims, setup->system, machine->power, &cause) < 0) {
         keep_on(board, index, cause.message);
         return;
     }
@@ -198,8 +196,6 @@ static Switchboard *create(const SwitchboardSetup *setup)
                            .idle_fd = -1,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .stirred = PTHREAD_COND_INITIALIZER};
-    for (uint32_t i = 0; i < setup->cluster->node_count; i++)
-        board->units[i].claim_fd = -1;
     return board;
 }
 
@@ -244,9 +240,8 @@ void switchboard_close(Switchboard *board)
         guardian_may_help |= unit->machine.entry.stage != STAGE_AS_FOUND && !is_past_help(&unit->machine);
         switch_close(unit->machine.power);
         vec_free(&unit->machine.notebook.halts_unix_us);
-        if (unit->claim_fd >= 0)
-            close(unit->claim_fd);
     }
+    claims_release(&board->claims);
     logbook_close(board->book, guardian_may_help);
     if (board->stop_fd >= 0)
         close(board->stop_fd);
@@ -265,15 +260,13 @@ static int check_all_back(Switchboard *board, Error *error)
     uint32_t count = 0;
     for (Unit *unit = board->units; unit < board->units + board->setup.cluster->node_count; unit++) {
         Machine *machine = &unit->machine;
-        if (machine->entry.stage == STAGE_AS_FOUND)
-            continue;
-        if (count++ == 0)
-            error_set(error, ERROR_FAILED, "%s is not back %s: %s", machine->node->name,
-                      machine->entry.found_on ? "on" : "off",
-                      machine->has_failed || unit->was_refused ? machine->why.message : "it is on its way");
         // One that was found off, and is now in use, must not be taken from its users later.
         if (unit->was_refused)
             machine_note(machine, STAGE_AS_FOUND, &(Error){0});
+        if (machine->entry.stage != STAGE_AS_FOUND && count++ == 0)
+            error_set(error, ERROR_FAILED, "%s is not back %s: %s", machine->node->name,
+                      machine->entry.found_on ? "on" : "off",
+                      machine->has_failed ? machine->why.message : "it is on its way");
     }
     if (count > 1)
         error_prefix(error, "%u nodes are not as they were found", count);
@@ -302,4 +295,13 @@ int switchboard_finish(Switchboard *board, int stop_fd, double *joules, Error *e
     for (uint32_t i = 0; i < board->setup.cluster->node_count; i++)
         *joules += board->units[i].spent_j;
     return check_all_back(board, error);
+}
+
+uint32_t switchboard_boots_at_once(const Switchboard *board)
+{
+    uint32_t fewest = UINT32_MAX;
+    for (const Unit *unit = board->units; unit < board->units + board->setup.cluster->node_count; unit++)
+        if (unit->machine.power && unit->machine.power->boots_at_once < fewest)
+            fewest = unit->machine.power->boots_at_once;
+    return fewest;
 }

@@ -45,9 +45,12 @@ Switchboard *switchboard_open(const SwitchboardSetup *setup, Error *error);
 // Whatever has not been put back is left to the guardian. Takes NULL.
 void switchboard_close(Switchboard *board);
 
-// Neither of these waits. A request replaces the node's last one, and is ignored for a node without
+// None of these waits. A request replaces the node's last one, and is ignored for a node without
 // `may_switch`.
 void switchboard_request(Switchboard *board, uint32_t node, bool on);
+// Has the real state of a node that is at rest read again, since someone else seems to have switched it.
+void switchboard_doubt(Switchboard *board, uint32_t node);
+uint32_t switchboard_boots_at_once(const Switchboard *board);
 bool switchboard_next(Switchboard *board, PowerNews *news);
 
 // Waits until each request is met, refused or has failed. False if `stop_fd` (may be -1) became readable
@@ -56,7 +59,8 @@ bool switchboard_await(Switchboard *board, int stop_fd);
 // Asks for every node as it was found, and says how many are not. Nothing more is written to `wake_fd`.
 uint32_t switchboard_put_back(Switchboard *board);
 // Waits for that, as switchboard_await() does. `joules` are those of its boots and halts, from the settings'
-// watts. It fails, naming a node and the cause, unless all are back. Only closing may follow.
+// watts. It fails, naming a node and the cause, unless all are back; one that was found off may be refused a
+// halt. Only the news and closing may follow.
 int switchboard_finish(Switchboard *board, int stop_fd, double *joules, Error *error);
 
 // Why the node is never switched, whatever runs on it; NULL if it may be.

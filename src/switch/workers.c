@@ -95,8 +95,10 @@ static void take_step(Switchboard *board, Unit *unit)
         machine->due_us = 0;
     else if (is_order_over(machine))
         unit->order = ORDER_NONE;
-    // Whoever asked for it to go off is waiting to hear what came of that.
-    unit->is_told &= !(machine->order == ORDER_OFF && unit->order == ORDER_NONE && machine->has_failed);
+    // Whoever asked is waiting to hear what came of it, even if the state is the same as before.
+    if (unit->order == ORDER_NONE &&
+        (unit->is_overruled || (machine->order == ORDER_OFF && machine->has_failed)))
+        unit->is_told = unit->is_overruled = false;
     tell(board, unit);
     eventfd_write(board->idle_fd, 1);
     pthread_cond_broadcast(&board->stirred);
@@ -157,6 +159,7 @@ void workers_stop(Switchboard *board)
 
 void workers_give_order(Switchboard *board, Unit *unit, Order order)
 {
+    unit->is_overruled |= unit->order != ORDER_NONE && unit->order != order;
     unit->order = order;
     unit->is_fresh = true;
     unit->was_refused = false;
@@ -171,6 +174,20 @@ void switchboard_request(Switchboard *board, uint32_t node, bool on)
     pthread_mutex_lock(&board->lock);
     if (board->units[node].machine.power)
         workers_give_order(board, &board->units[node], on ? ORDER_ON : ORDER_OFF);
+    pthread_mutex_unlock(&board->lock);
+}
+
+void switchboard_doubt(Switchboard *board, uint32_t node)
+{
+    pthread_mutex_lock(&board->lock);
+    Unit *unit = &board->units[node];
+    if (!unit->is_busy && unit->machine.power && unit->order == ORDER_NONE) {
+        if (unit->machine.phase == PHASE_ON)
+            machine_enter(&unit->machine, PHASE_UNKNOWN);
+        if (unit->machine.phase == PHASE_OFF)
+            unit->machine.due_us = 0;
+        pthread_cond_broadcast(&board->stirred);
+    }
     pthread_mutex_unlock(&board->lock);
 }
 

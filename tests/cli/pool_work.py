@@ -50,13 +50,13 @@ class Work:
     def is_right(self):
         return read(self.user, "last.out") == "".join(f"first\n{name}\n" for name in self.middles) + "last\n"
 
-    def finish(self):
+    def finish(self, status=0):
         self.let_go()
         try:
             output, _ = self.process.communicate(timeout=PATIENCE_S)
         finally:
             self.process.kill()
-        assert self.process.returncode == 0, self.said()
+        assert self.process.returncode == status, self.said()
         summary = json.loads(output)
         assert self.is_right() and (summary["done"], summary["failed"]) == (len(self.middles) + 2, 0)
         assert list(self.user.folder.glob(".wattflow*")) == []

@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from live import task, wait_for, workflow
+from live import read, task, wait_for, workflow
 from meterbeds import web_server
 from pool_work import PATIENCE_S, Work
 from switch_work import (CYCLE, HASTY, a_node_never_wakes, await_off, start_with_nodes_off, switch,
@@ -53,12 +53,23 @@ def test_nodes_come_back_within_the_power_cap(bed, operator):
     assert second - first >= 3 and third - second >= 3 and bed.is_as_found()
 
 
+def test_a_job_that_needs_a_sleeping_node_gets_one_within_the_power_cap(bed, operator):
+    """Its description changes after wattflow has read it. The cap has room for one more node."""
+    work, off = start_with_nodes_off(bed, operator, "steer", "--power-cap", "10W", width=1)
+    operator.write("last.sub", f'requirements = Machine == "{off[0]}.test"\n' + read(operator, "last.sub"))
+    work.let_go()
+    wait_for(lambda: work.starts("last"), 600, 1)
+    began = time.time()
+    work.finish()
+    assert "keeps 2 off" in work.said() and len([when for when in bed.times_of("boot") if when < began]) == 1
+
+
 def test_a_dead_node_holds_up_only_the_run_that_woke_it(bed, operator):
     work, off = start_with_nodes_off(bed, operator, "run", width=1, boot_limit=40)
     with bed.having(off[0], "broken"):
-        work.finish()
+        work.finish(status=1)
         began = time.monotonic()
-        work.start("run", "--fastest").finish()
+        work.start("run", "--fastest").finish(status=1)
         assert time.monotonic() - began < 40 and f"{off[0]} is out of use" in work.said()
     assert bed.events(off[0]) == CYCLE
 

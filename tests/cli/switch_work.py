@@ -62,7 +62,7 @@ def start_with_nodes_off(pool, user, verb, *options, width=4, **keys):
 def a_node_never_wakes(pool, user, verb):
     work, off = start_with_nodes_off(pool, user, verb, boot_limit=8)
     with pool.having(off[0], "broken"):
-        work.finish()
+        assert work.finish(status=1)["nodes_restored"] is False
         assert "did not join the pool within" in work.said() and "not back on" in work.said()
         assert pool.events(off[0]) == CYCLE and pool.state(off[0]) == "off"
     pool.set_power(off[0].removeprefix("node"), "on")
@@ -74,7 +74,7 @@ def a_node_never_wakes(pool, user, verb):
 def the_switch_stops_answering(pool, user, verb):
     work, off = start_with_nodes_off(pool, user, verb)
     with pool.silent_switch():
-        work.finish()
+        work.finish(status=1)
         assert "no answer from 127.0.0.1" in work.said() and [pool.state(node) for node in off] == ["off"] * 3
     wait_for(lambda: not guardians(user), PATIENCE_S, 0.5)
     assert pool.is_as_found() and journals(user) == ""

@@ -53,6 +53,16 @@ def test_a_failure_is_shown_and_a_resume_runs_only_what_is_left(user):
     assert read(user, "good") == "it's here\n"
 
 
+def test_the_jobs_of_another_run_of_the_same_user_are_foreign(user):
+    earlier = Work(user.pool.user(), width=1, waiting=["first"]).start("run")
+    earlier.await_start("first")
+    wait_for(lambda: any(node["busy_cores"] for node in user.json(
+        "nodes", "--engine", user.pool.engine, "--watch", 0.1)["nodes"]), PATIENCE_S, 0.2)
+    workflow(user, task("alone", "true"))
+    assert run(user, "w.json")["energy_parts"]["others_j"] > 0
+    earlier.finish()
+
+
 def test_a_task_that_fits_no_node_is_refused_at_once(user):
     workflow(user, task("wide", "true", coreCount=64))
     assert "fits no node" in run(user, "w.json", status=2)["error"]

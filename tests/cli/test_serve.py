@@ -3,9 +3,11 @@ import signal
 
 import pytest
 import served
-from live import read
-from pools import Slurm
+from live import read, wait_for
+from pool_work import PATIENCE_S, Work
+from pools import Slurm, tree_of
 from served import Server
+from switchbeds import guardians, journals
 
 pytestmark = pytest.mark.xdist_group("serve")
 
@@ -104,6 +106,33 @@ def test_another_node_is_woken_for_one_that_never_boots_and_an_administrators_dr
         server.until(lambda: ("cut", "node1") in pool.events()[pool.events().index(("up", "node1")):]
                      if ("up", "node1") in pool.events() else False)
         assert "node1 is out of use" in server.said() and pool.condition("node2") == "idle+drain repairs"
+
+
+def test_nobody_else_switches_its_nodes_however_they_spell_the_switch(admin):
+    with Server(admin, warm_nodes=1) as server:
+        server.await_off(2)
+        other, events = admin.pool.administrator(), admin.pool.events()
+        for switch in {}, {"kind": "slurm"}, {"off": "false {name}"}:
+            admin.pool.settings(other, switch)
+            for word in "on", "off":
+                said = other("nodes", word, "small", "--engine", "slurm", status=1).stdout
+                assert said.count("another wattflow") == 3
+        assert admin.pool.events() == events
+        work = Work(other, width=1, waiting=[]).start("run", "--policy", "timeout", "--idle-timeout", 0)
+        work.finish()
+        assert work.said().count("another wattflow is switching it") == 3
+
+
+def test_its_journal_and_its_guardians_stay_few(admin):
+    with Server(admin, grace=1) as server:
+        server.await_off(3)
+        for warm in 3 * [2, 0]:
+            server.reload(warm_nodes=warm)
+            server.await_off(3 - warm)
+        assert journals(admin).count("\n") < 29 and len(guardians(admin)) == 1  # of 39 notes
+        server.until(lambda: len(tree_of(server.process.pid)) == 2)
+        server.stop(signal.SIGKILL)
+    wait_for(lambda: admin.pool.is_as_found() and not guardians(admin), PATIENCE_S, 0.3)
 
 
 def test_bad_hints(admin, user):

@@ -41,7 +41,8 @@ def test_init_writes_a_file_that_doctor_passes_and_that_switches_nothing(bed, ad
 def test_ports_go_off_for_good_and_boot_a_few_at_a_time(bed, admin):
     bed.settings(admin, boots_at_once=2, harmless=["a-program-with-a-long-name"], figures={"metered": True})
     with (bed.having("node2", "logins", "pi sshd 2025-03-01 09:30"),
-          bed.having("node3", "processes", "70 1 1000 Ss ? systemd\n71 1 65534 S ? dnsmasq\n72 1 1001 Z ? gone"),
+          bed.having("node3", "processes", "70 1 1000 Ss ? systemd\n71 1 65534 S ? cache\n72 1 1001 Z ? gone\n"
+                                           "73 1 0 S ? slurmstepd"),
           bed.having("node4", "processes", "70 1 1000 S ? a-program-with-")):
         assert switch(admin, "off", "node[2-4]") == {"node2": "off", "node3": "off", "node4": "off"}
     assert journals(admin) == "" and admin.json("restore") == {"restored": []}
@@ -101,7 +102,11 @@ def test_commands_and_any_oid(bed, admin):
      ["ada is logged in", "outside the batch system (my solver, process 70", "it exports /home", "no route to host"]),
     ([("processes", "70 1 0 S pts/2 vim"), ("processes", "70 2 0 Ss ? sshd"), ("processes", "70 1 0 S ? smbd"),
       ("root/proc/sys/kernel/random/boot_id", open("/proc/sys/kernel/random/boot_id").read().strip())],
-     ["someone is logged in (vim", "someone is logged in (sshd", "it serves files", "wattflow itself runs on it"])])
+     ["someone is logged in (vim", "someone is logged in (sshd", "it serves files", "wattflow itself runs on it"]),
+    ([("processes", "70 1 0 S ? condor_starter\n71 70 65534 R ? solver"),
+      ("processes", "70 1 0 S ? agent\n71 70 65534 R ? x"),
+      ("processes", "70 1 0 S ? slurmstepd\n71 70 0 R ? y"), ("processes", "70 1 0 S ? pbs_mom\n71 70 999 R ? z")],
+     ["runs a job on it (solver", "outside the batch system (x", "runs a job on it (y", "runs a job on it (z"])])
 def test_any_use_and_any_doubt_keep_a_node_on(bed, admin, files, reasons):
     bed.settings(admin)
     with contextlib.ExitStack() as stack:
@@ -156,6 +161,17 @@ def test_silence_after_a_halt_that_failed_is_no_reason_to_cut(bed, admin):
     bed.settings(admin, {"halt": f"echo unreachable > {bed.file('node1', 'state')}; exit 1"})
     with bed.having("node1", "state", "up"):
         assert switch(admin, "off", "node1", status=1) == {"node1": "its 'halt' fails: status 1"}
+    assert bed.events() == [] and bed.is_as_found() and journals(admin) == ""
+
+
+def test_nor_is_it_for_whoever_takes_over_the_journal(bed, admin):
+    bed.settings(admin, {"halt": f"echo unreachable > {bed.file('node1', 'state')}; exit 1"},
+                 figures={"shutdown_seconds": 3})
+    with bed.having("node1", "state", "up"):
+        with admin.start("nodes", "off", "node1") as process:
+            wait_for(lambda: "halt-failed" in journals(admin), PATIENCE_S, 0.02)
+            process.kill()
+        wait_for(lambda: not guardians(admin), PATIENCE_S, 0.2)
     assert bed.events() == [] and bed.is_as_found() and journals(admin) == ""
 
 

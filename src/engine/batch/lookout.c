@@ -1,6 +1,7 @@
 #include "engine/batch/lookout.h"
 
 #include <errno.h>
+#include <math.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -26,7 +27,9 @@ typedef struct {
     bool has_answered; // else silence may only mean a firewall
     bool is_listed;    // by the last survey
     uint32_t misses, other_cores;
-    uint32_t era; // a new one makes an answer that was under way worthless
+    uint32_t running, ended[2];   // our tasks; those that ended since the last sample, and before it
+    uint32_t suspects, strangers; // the user's jobs that were not ours in the last sample, and in two
+    uint32_t era;                 // a new one makes an answer that was under way worthless
     int64_t due_us;
     char *address; // for a system that has knock(), once a survey has given it. Only the thread uses it
 } Watched;
@@ -40,6 +43,7 @@ struct Lookout {
     Watched *nodes;
     Observations news;
     int64_t survey_due_us;
+    uint32_t unfinished, running; // our tasks, on any node
 };
 
 static Observation *add_news(Lookout *lookout, ObservationKind kind, uint32_t node)
@@ -57,12 +61,27 @@ static void set_absent(Lookout *lookout, uint32_t node, bool is_absent)
     lookout->nodes[node].is_absent = is_absent;
 }
 
+// Jobs of the same user that this run cannot account for are another run's. A job may hold its cores long
+// before we hear of its start, and a sample may be stale, so new ones count only when they leave no doubt.
+static uint32_t cores_of_other_runs(const Lookout *lookout, Watched *watched, const BatchNode *seen)
+{
+    double unexplained = fmax((double)seen->user_jobs - watched->running - watched->ended[0], 0);
+    double suspects = fmax(unexplained - watched->ended[1] - fdim(lookout->unfinished, lookout->running), 0);
+    uint32_t jobs = (uint32_t)fmax(fmin(suspects, watched->suspects), fmin(unexplained, watched->strangers));
+    watched->strangers = jobs;
+    watched->suspects = (uint32_t)suspects;
+    watched->ended[1] = watched->ended[0];
+    watched->ended[0] = 0;
+    return jobs ? seen->user_cores * jobs / seen->user_jobs : 0;
+}
+
 static void note_load(Lookout *lookout, uint32_t node, const BatchNode *seen)
 {
-    if (lookout->nodes[node].other_cores != seen->other_cores)
+    uint32_t other_cores = seen->other_cores + cores_of_other_runs(lookout, &lookout->nodes[node], seen);
+    if (lookout->nodes[node].other_cores != other_cores)
         add_news(lookout, OBSERVED_NODE_SAMPLE, node)->sample =
-            (NodeSample){NAN, seen->other_cores, seen->free_memory_bytes, NAN};
-    lookout->nodes[node].other_cores = seen->other_cores;
+            (NodeSample){NAN, other_cores, seen->free_memory_bytes, NAN};
+    lookout->nodes[node].other_cores = other_cores;
 }
 
 // A survey is stale, so it only raises doubts, unless the node cannot be asked.
@@ -215,9 +234,12 @@ Lookout *lookout_start(const LookoutSetup *setup, const BatchSurvey *survey, Err
                          .stirred = PTHREAD_COND_INITIALIZER,
                          .nodes = NEW(Watched, setup->cluster->node_count),
                          .survey_due_us = clock_steady_us() + SURVEY_GAP_US};
+    for (uint32_t node = 0; !setup->may_adopt && node < setup->cluster->node_count; node++)
+        lookout->nodes[node].suspects = UINT32_MAX;
     take_survey(lookout, survey);
     for (uint32_t node = 0; node < setup->cluster->node_count; node++) {
         Watched *watched = &lookout->nodes[node];
+        watched->suspects *= watched->is_listed;
         watched->is_switched = !watched->is_listed && setup->cluster->nodes[node].may_switch;
         set_absent(lookout, node, !watched->is_listed && !watched->is_switched);
     }
@@ -268,17 +290,34 @@ static void set_state(Watched *watched, NodeState state)
 
 void lookout_hear_action(Lookout *lookout, const Action *action)
 {
-    if (action->node == NO_INDEX)
-        return;
     pthread_mutex_lock(&lookout->lock);
-    lookout->nodes[action->node].is_used |= action->kind == ACTION_RUN;
+    lookout->unfinished += action->kind == ACTION_RUN;
+    if (action->kind == ACTION_RUN && action->node != NO_INDEX)
+        lookout->nodes[action->node].is_used = true;
     if (action->kind == ACTION_SWITCH_OFF)
         set_state(&lookout->nodes[action->node], NODE_HALTING);
     pthread_mutex_unlock(&lookout->lock);
 }
 
+static void count_tasks(Lookout *lookout, const Observation *seen)
+{
+    Watched *watched = seen->node == NO_INDEX ? NULL : &lookout->nodes[seen->node];
+    pthread_mutex_lock(&lookout->lock);
+    lookout->unfinished -= seen->kind == OBSERVED_TASK_ENDED && lookout->unfinished;
+    if (watched && seen->kind == OBSERVED_TASK_STARTED) {
+        watched->running++;
+        lookout->running++;
+    } else if (watched && seen->kind == OBSERVED_TASK_ENDED && watched->running) {
+        watched->running--;
+        lookout->running--;
+        watched->ended[0]++;
+    }
+    pthread_mutex_unlock(&lookout->lock);
+}
+
 void lookout_hear(Lookout *lookout, const Observation *observation)
 {
+    count_tasks(lookout, observation);
     if (observation->node == NO_INDEX)
         return;
     pthread_mutex_lock(&lookout->lock);

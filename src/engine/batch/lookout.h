@@ -14,6 +14,7 @@ typedef struct {
     const Cluster *cluster; // borrowed
     const char *user;       // whose jobs are ours; borrowed
     int wake_fd;            // an eventfd, written to when there is news
+    bool may_adopt;         // some of the jobs that run already may be ours
 } LookoutSetup;
 
 // The survey gives its first news. A node that it lacks is reported absent, unless it has `may_switch`.

@@ -76,22 +76,27 @@ void power_take(PoolPower *power, Observations *seen)
     }
 }
 
-double power_restore(PoolPower *power)
+int power_restore(PoolPower *power, double *joules, Error *error)
 {
-    double joules = 0;
-    Error error;
+    double spent_j = 0;
+    int result = 0;
     if (power->board) {
         uint32_t changed = switchboard_put_back(power->board);
         eventfd_read(power->wake_fd, &(eventfd_t){0});
         if (changed)
             aside_notify(power->aside, "putting %u node%s back", changed, changed == 1 ? "" : "s");
-        if (switchboard_finish(power->board, power->wake_fd, &joules, &error) < 0)
-            aside_notify(power->aside,
-                         "%s. 'wattflow restore' tries again, if the guardian does not get there",
-                         error.message);
+        result = switchboard_finish(power->board, power->wake_fd, &spent_j, error);
+        for (PowerNews news; switchboard_next(power->board, &news);)
+            if (news.is_refusal)
+                tell_reason(power, &news);
     }
     power_close(power);
-    return joules;
+    *joules += spent_j;
+    if (result == 0)
+        return 0;
+    Error cause = *error;
+    return error_set(error, ERROR_FAILED, "%s. Once that is mended, 'wattflow restore' does whatever is left",
+                     cause.message);
 }
 
 void power_close(PoolPower *power)

@@ -24,8 +24,8 @@ int power_open(PoolPower *power, SwitchboardSetup setup, const Aside *aside, Err
 void power_act(PoolPower *power, const Action *action, bool is_in_doubt);
 // Appends the news, with no times. It never waits.
 void power_take(PoolPower *power, Observations *seen);
-// Puts the nodes back and gives the joules of that, and then closes. A write to `wake_fd` ends the wait, and
-// leaves the rest to the guardian.
-double power_restore(PoolPower *power);
+// Puts the nodes back, adds the joules of that, and closes. A write to `wake_fd` ends the wait. If it fails,
+// the rest is left to the guardian.
+int power_restore(PoolPower *power, double *joules, Error *error);
 // Leaves the nodes to the guardian, or to a successor.
 void power_close(PoolPower *power);

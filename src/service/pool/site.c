@@ -70,12 +70,14 @@ int site_open(PoolSite *site, const SiteSetup *setup, Error *error)
     for (Node *node = cluster->nodes; setup->advises && node < cluster->nodes + cluster->node_count; node++)
         node->may_switch &=
             !switchboard_exclusion(node, &site->survey) && batch_survey_find(&site->survey, node->name);
+    site->rousing = rousing_create(cluster, setup->power_cap_w, setup->max_nodes);
     site->job_view = census_job_view(cluster, &site->survey, &settings->arena);
     if (site->job_view.node_count == 0)
         return error_set(error, ERROR_FAILED,
                          "the pool has no node that is up, or that wattflow may switch on");
-    site->lookout = lookout_start(&(LookoutSetup){setup->system, cluster, site->setup.user, setup->wake_fd},
-                                  &site->survey, error);
+    site->lookout = lookout_start(
+        &(LookoutSetup){setup->system, cluster, site->setup.user, setup->wake_fd, setup->may_adopt},
+        &site->survey, error);
     return site->lookout ? 0 : -1;
 }
 
@@ -83,6 +85,7 @@ void site_close(PoolSite *site)
 {
     site_restore(site);
     batch_survey_free(&site->survey);
+    rousing_free(&site->rousing);
     *site = (PoolSite){0};
 }
 
@@ -126,13 +129,20 @@ EngineTraits site_traits(const PoolSite *site)
 
 void site_keep_all_on(PoolSite *site, const char *why)
 {
-    const Cluster *cluster = &site->setup.settings->cluster;
-    if (site->keeps_all_on || !site->power.board || !site_traits(site).can_switch)
+    if (!site->power.board || !site_traits(site).can_switch)
         return;
-    site->keeps_all_on = true;
-    aside_notify(site->setup.aside, "every node is on from now on, since %s", why);
-    for (uint32_t node = 0; node < cluster->node_count; node++)
-        power_act(&site->power, &(Action){.kind = ACTION_SWITCH_ON, .node = node}, false);
+    Indices woken = {0};
+    uint32_t left = rousing_round(&site->rousing, &woken);
+    if (left && site->told_rousing != left + 1)
+        aside_notify(site->setup.aside,
+                     "%s, but the limit on watts or nodes keeps %u off; any room goes to them in turn", why,
+                     left);
+    else if (site->told_rousing != left + 1)
+        aside_notify(site->setup.aside, "every node is kept on, since %s", why);
+    site->told_rousing = left + 1;
+    for (size_t i = 0; i < woken.count; i++)
+        power_act(&site->power, &(Action){.kind = ACTION_SWITCH_ON, .node = woken.items[i]}, false);
+    vec_free(&woken);
 }
 
 void site_act(PoolSite *site, const Engine *engine, const Action *actions, size_t count)
@@ -140,15 +150,19 @@ void site_act(PoolSite *site, const Engine *engine, const Action *actions, size_
     for (const Action *action = actions; action < actions + count; action++) {
         lookout_hear_action(site->lookout, action);
         petition_act(site->petition, action);
-        power_act(&site->power, action, site->keeps_all_on || engine->ops->is_cut_off(engine));
+        bool is_held = action->kind == ACTION_SWITCH_OFF && rousing_holds(&site->rousing, action->node);
+        power_act(&site->power, action, is_held || engine->ops->is_cut_off(engine));
     }
 }
 
 void site_observe(PoolSite *site, Engine *engine, Observations *seen, size_t first, int64_t now_us)
 {
     size_t own = seen->count;
-    if (engine->ops->starved_us && engine->ops->starved_us(engine) > STARVING_US)
+    if (engine->ops->starved_us && engine->ops->starved_us(engine) > STARVING_US &&
+        now_us - site->roused_us > STARVING_US) {
+        site->roused_us = now_us;
         site_keep_all_on(site, "jobs wait and none of the nodes that are on takes them");
+    }
     power_take(&site->power, seen);
     petition_take(site->petition, seen);
     for (size_t i = first; i < seen->count; i++)
@@ -160,6 +174,7 @@ void site_observe(PoolSite *site, Engine *engine, Observations *seen, size_t fir
         news->time_us = now_us;
         const Node *node = &site->setup.settings->cluster.nodes[news->node];
         engine->ops->hear(engine, news);
+        rousing_hear(&site->rousing, news);
         if (i >= lookouts && news->kind == OBSERVED_NODE_STATE &&
             (node->may_switch || !census_is_sleeper(&site->survey, node->name)))
             aside_notify(site->setup.aside,
@@ -173,5 +188,9 @@ double site_restore(PoolSite *site)
     site->lookout = NULL;
     petition_close(site->petition);
     site->petition = NULL;
-    return power_restore(&site->power);
+    double joules = 0;
+    Error error;
+    if (power_restore(&site->power, &joules, &error) < 0)
+        site->unrestored = error;
+    return joules;
 }

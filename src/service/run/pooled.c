@@ -38,6 +38,8 @@ int pooled_open(Live *live, const BatchSystem *system, const char *user, const W
                        signals_catch(error),
                        &live->aside,
                        .power_cap_w = goal.power_cap_w,
+                       .max_nodes = goal.max_nodes,
+                       .may_adopt = live->request->mode == START_RESUMING || live_is_steering(live),
                        .engine = live->batch,
                        .workflow = workflow};
     if (setup.wake_fd < 0 || site_open(&live->site, &setup, error) < 0)

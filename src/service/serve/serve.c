@@ -203,8 +203,9 @@ static int reload(Server *server, Error *error)
         return 0;
     }
     int result = 0;
-    if (old.serving.switches && !switches_alike(&old, &fresh))
-        power_restore(&old.power);
+    if (old.serving.switches && !switches_alike(&old, &fresh) &&
+        power_restore(&old.power, &(double){0}, error) < 0)
+        aside_notify(&server->aside, "%s", error->message);
     power_close(&old.power);
     server->term = fresh;
     batch_survey_free(&server->term.survey);
@@ -252,7 +253,7 @@ int serve_pool(const ServeRequest *request, Served *served, Error *error)
                      : keep_watch(&server, error);
     keep_time(&server);
     if (signals_first() == SIGINT)
-        power_restore(&server.term.power);
+        result |= power_restore(&server.term.power, &(double){0}, error);
     else if (server.term.power.board && result == 0)
         aside_notify(&server.aside, "nodes that are off come back in %s, unless serve is started again",
                      units_show(server.term.serving.grace_s, QUANTITY_SECONDS).text);
