@@ -46,7 +46,7 @@ static void check_finder(Diagnosis *diagnosis, const char *title, MeterFinder *f
 
 // `own` are the node's components.
 static void check_node(Diagnosis *diagnosis, Settings *settings, const Survey *survey, uint32_t index,
-                       const ComponentTotals *own)
+                       bool is_here, const ComponentTotals *own)
 {
     const Node *node = &settings->cluster.nodes[index];
     const Account *account = &survey->accounts[index];
@@ -55,8 +55,7 @@ static void check_node(Diagnosis *diagnosis, Settings *settings, const Survey *s
         if (own->items[i].fault && (own->items[i].counted || account->basis == BASIS_MODELLED ||
                                     strcmp(own->items[i].meter, MISSING_PART) == 0))
             fault = own->items[i].fault;
-    bool is_here = index == cluster_local_node(&settings->cluster),
-         is_seen = account->basis == BASIS_MEASURED || account->basis == BASIS_MIXED;
+    bool is_seen = account->basis == BASIS_MEASURED || account->basis == BASIS_MIXED;
     bool is_asked_for = meter_is_asked_for(node);
     if (fault)
         diagnosis_add(diagnosis, "Nodes", node->name, is_asked_for ? CHECK_BROKEN : CHECK_FIXABLE,
@@ -81,13 +80,14 @@ static int check_nodes(Diagnosis *diagnosis, Settings *settings, const NodeStatu
     if (settings->cluster.node_count == 0)
         settings_add_local_node(settings);
     int result = survey_take(settings, WATCH_S, NULL, &survey, error);
+    uint32_t here = cluster_local_node(&settings->cluster);
     for (uint32_t node = 0; node < settings->cluster.node_count && result == 0; node++) {
         ComponentTotals own = survey_components(&survey, node);
         if (statuses[node].state == PRESENCE_OFF)
             diagnosis_add(diagnosis, "Nodes", settings->cluster.nodes[node].name, CHECK_ABSENT,
                           text_format("it is off"));
         else
-            check_node(diagnosis, settings, &survey, node, &own);
+            check_node(diagnosis, settings, &survey, node, node == here, &own);
     }
     vec_free(&survey.components);
     return result;
