@@ -56,6 +56,7 @@ typedef struct {
     double work_left_s, path_left_s; // as the last sweep found them
     bool is_guessed;                 // some of its tasks are of a kind that has not been timed
     // Among several workflows; see plan/dues.h.
+    struct Stage *stages; // of its own work that is left
     double due_s, due_before_last_s;
     double turn_s;          // sets its place in line
     double spent_before_j;  // by the pool, when it arrived

@@ -93,6 +93,10 @@ static void add_to_shape(Paths *paths, Knowledge *knowledge, TaskRef ref, double
     shape->kind_work_s[kind_of(knowledge, ref)] += seconds * needs.cores;
     shape->work_s += seconds * needs.cores;
     Flow *flow = flow_of(knowledge, ref);
+    if (flow->stages) {
+        add_to_stage(&flow->stages[task->stage], seconds * needs.cores, seconds + task->tail_s);
+        flow->stages[task->stage].running_s += task->phase == TASK_PLACED ? seconds * needs.cores : 0;
+    }
     flow->work_left_s += seconds * needs.cores;
     flow->path_left_s = most(flow->path_left_s, seconds + task->tail_s);
     flow->is_guessed |= !kind_is_timed(&knowledge->runtimes.kinds.items[kind_of(knowledge, ref)]);
@@ -135,15 +139,23 @@ static void visit(Paths *paths, Knowledge *knowledge, TaskRef ref)
     add_to_shape(paths, knowledge, ref, seconds);
 }
 
+static void begin_flow(Flow *flow, bool has_own_stages)
+{
+    flow->work_left_s = flow->path_left_s = 0;
+    flow->is_guessed = false;
+    if (has_own_stages && !flow->stages)
+        flow->stages = ARENA_NEW(&flow->arena, Stage, STAGE_COUNT);
+    for (int stage = 0; flow->stages && stage < STAGE_COUNT; stage++)
+        flow->stages[stage] = (Stage){0};
+}
+
 bool paths_advance(Paths *paths, Knowledge *knowledge, size_t tasks)
 {
     for (; paths->workflow < paths->staged; paths->workflow++, paths->place = 0) {
         Flow *flow = &knowledge->flows.items[paths->workflow];
         const Graph *graph = flow->graph;
-        if (paths->place == 0) {
-            flow->work_left_s = flow->path_left_s = 0;
-            flow->is_guessed = false;
-        }
+        if (graph && paths->place == 0)
+            begin_flow(flow, knowledge->setup.several);
         for (; graph && paths->place < graph->task_count; paths->place++) {
             if (tasks-- == 0)
                 return false;

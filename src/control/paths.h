@@ -8,10 +8,11 @@ enum {
 };
 
 // A band of the graph's depth. The work is in core-seconds on the fastest group.
-typedef struct {
+typedef struct Stage {
     double work_s;
     double path_s; // the longest path that starts in this stage
     double tasks;
+    double running_s; // the part of the work that has its cores already
 } Stage;
 
 typedef struct {

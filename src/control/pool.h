@@ -77,6 +77,12 @@ static inline double host_added_watts(const Host *host, Resources needs)
            host->dynamic_watts;
 }
 
+// A task's part of the draw, whatever else runs there.
+static inline double host_task_watts(const Host *host, Resources needs)
+{
+    return host->core_watts * needs.cores + host->draw * host->node->gpu_watts * needs.gpus;
+}
+
 // Whether there is room for a task now, on the host and within the pool's limits.
 static inline bool pool_admits(const Pool *pool, const Host *host, Resources needs)
 {

@@ -83,6 +83,13 @@ def test_a_backlog_of_late_workflows_gets_every_node(wattflow, width):
     assert ours - 20000 < 1.05 * (stock - 20000) + 150
 
 
+def test_the_narrow_start_of_one_large_workflow_does_not_keep_nodes_from_the_others(wattflow):
+    """Together they are too large to forecast task by task."""
+    narrow, wide = stages(("index", 1, 3000), ("align", 3500, 10)), stages(("each", 3500, 30))
+    day = listed(wattflow, (narrow, 1000, {"deadline": 5000}), (wide, 1100, {"deadline": 1500}))
+    assert wattflow.json("simulate", "--workflows", day, "--cluster", LAB)["goal_met"]
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_any_mix_of_goals_ends_and_replays(wattflow, seed):
     rng = random.Random(seed)

@@ -44,7 +44,7 @@ void appraiser_init(Appraiser *appraiser, const Outlook *outlook)
             end_s = least(end_s, outcome.end_s);
             double *soonest_s = &appraiser->soonest_s[i * outlook->stake_count];
             for (uint32_t stake = 0; stake < outlook->stake_count; stake++)
-                soonest_s[stake] = least(choosy ? soonest_s[stake] : INFINITY, stake_end_s(outcome, stake));
+                soonest_s[stake] = least(choosy ? soonest_s[stake] : INFINITY, outcome.parts[stake].end_s);
         }
         appraiser->fastest_s[i] = isfinite(end_s) ? end_s : 0;
         appraiser->order[i] = i;

@@ -128,6 +128,18 @@ static void settle_flow(const Outlook *outlook, Knowledge *knowledge, uint32_t w
     promise(promises, flow, flow->due_s - PROMISE_EARLY * (flow->due_s - now));
 }
 
+static Stake stake_of(Outlook *outlook, const Flow *flow)
+{
+    Stage *stages = outlook->staged ? ARENA_NEW(&outlook->arena, Stage, STAGE_COUNT) : NULL;
+    for (int stage = 0; stages && stage < STAGE_COUNT; stage++)
+        stages[stage] = flow->stages[stage];
+    return (Stake){.arrived_s = us_to_seconds(flow->arrived_us),
+                   .due_s = flow->due_s,
+                   .is_late = flow->is_late,
+                   .turn_s = flow->turn_s,
+                   .stages = stages};
+}
+
 void dues_settle(Outlook *outlook, Knowledge *knowledge)
 {
     Heap order = {0};
@@ -148,7 +160,7 @@ void dues_settle(Outlook *outlook, Knowledge *knowledge)
         settle_flow(outlook, knowledge, workflow, asked_end_s(knowledge, workflow, stock_ends_s), &promises);
         last_s = most(last_s, flow->due_s);
         flow->stake = outlook->stake_count++;
-        outlook->stakes[flow->stake] = (Stake){us_to_seconds(flow->arrived_us), flow->due_s, flow->is_late};
+        outlook->stakes[flow->stake] = stake_of(outlook, flow);
     }
     for (uint32_t workflow = knowledge->oldest; workflow < knowledge->admitted; workflow++) {
         Flow *flow = &knowledge->flows.items[workflow];

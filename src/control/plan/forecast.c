@@ -17,7 +17,7 @@ struct Forecaster {
     Pool pool;
     Placer placer;
     Uptime *uptimes;
-    double *ends_s;                          // by stake, and one more for jobs that have none
+    Part *parts;                             // by stake, and one more for jobs that have none
     uint32_t *unmet, *nodes, *throttle_room; // the first two by job
     uint32_t *places, *in_line;              // each job's place in line, and the reverse
     Stagger stagger;                         // that they are for
@@ -38,7 +38,7 @@ Forecaster *forecaster_create(const Outlook *outlook)
     Forecaster *f = NEW(Forecaster, 1);
     *f = (Forecaster){.outlook = outlook,
                       .uptimes = NEW(Uptime, outlook->pool.count),
-                      .ends_s = NEW(double, outlook->stake_count + 1),
+                      .parts = NEW(Part, outlook->stake_count + 1),
                       .unmet = NEW(uint32_t, outlook->job_count),
                       .nodes = NEW(uint32_t, outlook->job_count),
                       .places = NEW(uint32_t, outlook->job_count),
@@ -60,7 +60,7 @@ void forecaster_destroy(Forecaster *f)
     pool_free(&f->pool);
     free(f->placer.groups);
     free(f->uptimes);
-    free(f->ends_s);
+    free(f->parts);
     free(f->unmet);
     free(f->places);
     free(f->in_line);
@@ -175,6 +175,7 @@ static void begin_jobs(Forecaster *f, const Plan *plan)
             schedule(f,
                      f->now_s + f->future->work[i] * (retuned ? host_pace(host, 1) / host_pace(real, 1) : 1),
                      i);
+            f->parts[job->stake].joules += f->future->work[i] * host_task_watts(host, job->demand.needs);
         } else if (job->unmet == 0) {
             make_ready(f, i);
         }
@@ -193,6 +194,7 @@ static inline void start_job(Forecaster *f, uint32_t number, Choice choice)
     pool_take(&f->pool, host, job->demand.needs);
     host->busy_until_s = most(host->busy_until_s, f->now_s + choice.seconds);
     f->nodes[number] = node;
+    f->parts[job->stake].joules += choice.seconds * host_task_watts(host, job->demand.needs);
     bits_put(f->ready, f->places[number], false);
     f->ready_count--;
     if (job->throttle != NO_INDEX)
@@ -234,7 +236,7 @@ static inline void end_job(Forecaster *f, uint32_t number)
 {
     const Job *job = &f->outlook->jobs[number];
     f->jobs_left--;
-    f->ends_s[job->stake] = f->now_s;
+    f->parts[job->stake].end_s = f->now_s;
     for (uint32_t i = job->first_child; i < job->end_child; i++)
         if (--f->unmet[f->outlook->children[i]] == 0)
             make_ready(f, f->outlook->children[i]);
@@ -330,8 +332,10 @@ static void play(Forecaster *f)
 Forecast forecast(Forecaster *f, const Plan *plan, const Future *future, bool rescue)
 {
     const Outlook *outlook = f->outlook;
+    for (uint32_t stake = 0; stake <= outlook->stake_count; stake++)
+        f->parts[stake] = (Part){outlook->now_s, outlook->now_s, 0};
     if (outlook->staged)
-        return stages_forecast(outlook, plan, future, f->uptimes);
+        return stages_forecast(outlook, plan, future, f->uptimes, f->parts);
     f->future = future;
     f->now_s = outlook->now_s;
     f->joules = f->gate_s = 0;
@@ -352,5 +356,5 @@ Forecast forecast(Forecaster *f, const Plan *plan, const Future *future, bool re
     play(f);
     for (uint32_t node = 0; node < f->pool.count; node++)
         f->joules += uptime_end(&f->uptimes[node], outlook, node, plan->windows[node], f->now_s);
-    return (Forecast){f->jobs_left ? INFINITY : f->now_s, f->joules, f->uptimes, f->effort, f->ends_s};
+    return (Forecast){f->jobs_left ? INFINITY : f->now_s, f->joules, f->uptimes, f->effort, f->parts};
 }

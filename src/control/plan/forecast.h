@@ -3,19 +3,19 @@
 
 #include "control/plan/uptime.h"
 
+// One workflow's part of a schedule.
+typedef struct {
+    double from_s, end_s;
+    double joules; // that its tasks add
+} Part;
+
 typedef struct {
     double end_s; // infinite if the plan cannot finish the work
     double joules;
     const Uptime *nodes; // valid until the next forecast
     size_t effort;
-    const double *ends_s; // by stake, and valid as long; NULL for a forecast by stages
+    const Part *parts; // by stake, and valid as long
 } Forecast;
-
-// A forecast by stages cannot tell the workflows apart, so there each ends with the last.
-static inline double stake_end_s(Forecast forecast, uint32_t stake)
-{
-    return forecast.ends_s ? forecast.ends_s[stake] : forecast.end_s;
-}
 
 typedef struct Forecaster Forecaster;
 
@@ -31,7 +31,8 @@ double forecast_target_s(const Outlook *outlook, const Plan *plan, const Future 
 void host_follow_plan(Host *host, const Plan *plan);
 
 // stages.c: the same for a graph that is too large to play out task by task.
-Forecast stages_forecast(const Outlook *outlook, const Plan *plan, const Future *future, Uptime *nodes);
+Forecast stages_forecast(const Outlook *outlook, const Plan *plan, const Future *future, Uptime *nodes,
+                         Part *parts);
 // Sets the future's `stock_s` and `stock_j`.
 void stages_stock(const Outlook *outlook, Future *future);
 size_t stages_effort(const Outlook *outlook);

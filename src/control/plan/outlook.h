@@ -52,7 +52,9 @@ typedef struct {
 // One of several workflows.
 typedef struct {
     double arrived_s, due_s;
-    bool is_late; // `due_s` is later than the workflow asked for
+    bool is_late;        // `due_s` is later than the workflow asked for
+    double turn_s;       // as in Flow
+    const Stage *stages; // the same, if the outlook is staged
 } Stake;
 
 typedef struct {

@@ -78,7 +78,7 @@ Verdict verdict_on_stakes(const Outlook *outlook, Forecast outcome, const double
         return verdict;
     verdict.penalty = 0;
     for (uint32_t i = 0; i < outlook->stake_count; i++)
-        verdict.penalty += stake_penalty(outlook, &outlook->stakes[i], stake_end_s(outcome, i), fastest_s[i]);
+        verdict.penalty += stake_penalty(outlook, &outlook->stakes[i], outcome.parts[i].end_s, fastest_s[i]);
     // A pool that stays draws its least however soon the work ends, and work that is put off may meet more.
     double joules = outcome.joules, span_s = outcome.end_s - outlook->now_s;
     for (uint32_t i = 0; outlook->open_ended && i < outlook->pool.count; i++) {
