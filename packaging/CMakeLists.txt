@@ -3,7 +3,7 @@ install(TARGETS wattflow DESTINATION bin)
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME wattflow)
 install(FILES completion.zsh DESTINATION share/zsh/site-functions RENAME _wattflow)
 install(DIRECTORY ../docs ../examples DESTINATION share/doc/wattflow USE_SOURCE_PERMISSIONS)
-install(FILES ../README.md ../LICENSE DESTINATION share/doc/wattflow)
+install(FILES ../README.md ../CONTRIBUTING.md ../LICENSE DESTINATION share/doc/wattflow)
 
 if(NOT CMAKE_CROSSCOMPILING)
   install(CODE "execute_process(COMMAND \"${CMAKE_CURRENT_SOURCE_DIR}/man-pages\" \"$<TARGET_FILE:wattflow>\"

@@ -143,6 +143,14 @@ def test_the_settings_load(wattflow):
         wattflow("check", "Makefile", "--cluster", wattflow.write("block.yml", text))
 
 
+def test_the_parts_that_contributing_adds_compile():
+    sources = blocks("CONTRIBUTING.md", "c")
+    assert len(sources) == 4
+    for source in sources:
+        subprocess.run(["cc", "-fsyntax-only", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-I", ROOT / "src",
+                        "-x", "c", "-"], input=source, text=True, check=True)
+
+
 @pytest.mark.xdist_group("manual")
 def test_the_queries_find_rows(wattflow, guides_files):
     after_the_guides(wattflow, guides_files)

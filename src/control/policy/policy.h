@@ -1,4 +1,4 @@
-// Plan: a policy turns the knowledge into actions. docs/reference/controller.md shows how to add one.
+// Plan: a policy turns the knowledge into actions. CONTRIBUTING.md shows how to add one.
 #pragma once
 
 #include "control/decide.h"
