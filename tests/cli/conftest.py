@@ -38,14 +38,19 @@ class Wattflow:
                     "stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen([str(self.program), *map(str, arguments)], **{**defaults, **options})
 
-    def __call__(self, *arguments, status=0, timeout=180, **options):
+    def answer(self, *arguments, timeout=180, **options):
+        """Its exit status, output and errors."""
         with self.start(*arguments, **options) as process:
             try:
                 out, err = process.communicate(timeout=timeout)
             finally:
                 process.kill()
-        assert process.returncode == status, f"exit {process.returncode}\n{out}\n{err}"
-        return subprocess.CompletedProcess(arguments, process.returncode, out, err)
+        return process.returncode, out, err
+
+    def __call__(self, *arguments, status=0, **options):
+        code, out, err = self.answer(*arguments, **options)
+        assert code == status, f"exit {code}\n{out}\n{err}"
+        return subprocess.CompletedProcess(arguments, code, out, err)
 
     def json(self, verb, *arguments, **options):
         return json.loads(self(verb, "--json", *arguments, **options).stdout)

@@ -101,11 +101,7 @@ def test_a_busy_database_holds_nothing_up(wattflow):
 
 
 def answers(wattflow, readers):
-    """Each reader's exit status and all that it said."""
-    for reader in readers:
-        with wattflow.start(*reader) as process:
-            out, err = process.communicate(timeout=60)
-        yield process.returncode, out, err
+    return [wattflow.answer(*reader) for reader in readers]
 
 
 def damage(path, draw):

@@ -1,11 +1,11 @@
 """Random graphs, clusters, goals, policies and faults. World.simulate() holds each schedule to the rules."""
-import os
 import random
 
 import pytest
 from worlds import MIB, Task, World, pool
 
-CASES = int(os.environ.get("WATTFLOW_PROPERTY_CASES", 120))
+CASES = 120
+SMALL_WORLDS = 1_000_000  # the seeds from here on, which are quick enough for a long campaign
 ONCE_FAILED = [189, 229, 838, 1488, 1679, 3868, 4278]
 POLICIES = ["adaptive", "stock", "timeout", "heft", "probe-wait", "probe-run", "flip", "fmip", "by-name"]
 
@@ -30,9 +30,9 @@ def random_cluster(rng):
     return pool(*groups, retries=rng.choice([0, 2, 5]), **batch)
 
 
-def random_tasks(rng, cluster):
+def random_tasks(rng, cluster, sizes):
     tasks, seconds = [], [rng.choice([0, 1, 30, 400]) for _ in range(4)]
-    for i in range(rng.choice([1, 5, 25, 60])):
+    for i in range(rng.choice(sizes)):
         kind, home = rng.randrange(4), rng.choice(list(cluster["types"].values()))
         parents = rng.sample(tasks, min(len(tasks), rng.choice([0, 1, 1, 3])))
         tasks.append(Task(f"t{i}", f"k{kind}", round(seconds[kind] * rng.lognormvariate(0, 0.4), 3),
@@ -78,7 +78,8 @@ def random_goal(rng, cluster):
 def random_case(wattflow, seed):
     rng = random.Random(seed)
     cluster = random_cluster(rng)
-    tasks, faults, goal = random_tasks(rng, cluster), random_faults(rng, cluster), random_goal(rng, cluster)
+    tasks = random_tasks(rng, cluster, [1, 5, 25, 60] if seed < SMALL_WORLDS else [*range(1, 8)] * 7 + [12, 25, 60])
+    faults, goal = random_faults(rng, cluster), random_goal(rng, cluster)
     unknown_speeds = {name: {key: value for key, value in node.items() if key not in ("speed", "task_speed")}
                       for name, node in cluster["types"].items()}
     told = {**cluster, "types": rng.choice([cluster["types"], unknown_speeds])}
@@ -86,12 +87,12 @@ def random_case(wattflow, seed):
     options = [word for pair in goal.items() for word in pair if word is not None]
     options += ["--policy", rng.choice(POLICIES + ["adaptive"] * 7), "--seed", seed]
     options += ["--restore"] * (rng.random() < 0.2)
+    options += ["--sliced"] * (seed >= SMALL_WORLDS and rng.random() < 0.2)
     print("wattflow simulate", *world.arguments, *options)  # shown if the test fails
     return world, faults, goal, options
 
 
-@pytest.mark.parametrize("seed", sorted({*range(CASES), *ONCE_FAILED}))
-def test_any_world_gives_a_schedule_that_keeps_the_rules(wattflow, seed):
+def check_world(wattflow, seed):
     world, faults, goal, options = random_case(wattflow, seed)
     outcome = world.simulate(*options)
     if not {"task_fails", "out_of_memory"} & set(faults):
@@ -101,6 +102,12 @@ def test_any_world_gives_a_schedule_that_keeps_the_rules(wattflow, seed):
                                       "wakes_late"} & set(faults):
         assert outcome["peak_w"] <= goal["--power-cap"] + 1e-6
     assert outcome["peak_nodes"] <= goal.get("--max-nodes", float("inf"))
+    return outcome
+
+
+@pytest.mark.parametrize("seed", sorted({*range(CASES), *ONCE_FAILED}))
+def test_any_world_gives_a_schedule_that_keeps_the_rules(wattflow, seed):
+    check_world(wattflow, seed)
 
 
 @pytest.mark.parametrize("seed", range(CASES // 10))

@@ -93,15 +93,11 @@ class World:
 
     def summary(self, *options):
         """The work may fail, but the simulation must end."""
-        with self.wattflow.start("simulate", *self.arguments, *options, "--json") as process:
-            try:
-                out, err = process.communicate(timeout=60)
-            finally:
-                process.kill()
-        assert process.returncode in (0, 1), err
+        status, out, err = self.wattflow.answer("simulate", *self.arguments, *options, "--json")
+        assert status in (0, 1), err
         outcome = Outcome(json.loads(out))
         assert "error" not in outcome, err
-        assert process.returncode == (outcome["state"] != "succeeded")
+        assert status == (outcome["state"] != "succeeded")
         return outcome
 
     def simulate(self, *options):
