@@ -56,6 +56,12 @@ class Wattflow:
         return json.loads(self(verb, "--json", *arguments, **options).stdout)
 
 
+def assert_private(state):
+    """What was moved aside keeps its own mode, in a private folder."""
+    assert [path for path in [state, *state.rglob("*")]
+            if path.exists() and path.stat().st_mode & 0o077 and path.parent.name != "aside"] == []
+
+
 def pytest_collection_modifyitems(items):
     """A group shares a daemon and runs in one worker, so it takes longest and should start first."""
     items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))

@@ -2,6 +2,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -69,13 +70,15 @@ def launcher_of(process):
                 None)
 
 
-def processes_of(wattflow):
-    """Every live process that has this wattflow's state folder in its environment."""
+def processes_of(wattflow, run=None):
+    """Every live process that has this wattflow's state folder in its environment, or only the tasks of a run."""
     def has_it(pid):
         try:
-            return f"WATTFLOW_STATE={wattflow.state}\0".encode() in Path(f"/proc/{pid}/environ").read_bytes()
+            variables = os.fsdecode(Path(f"/proc/{pid}/environ").read_bytes())
         except OSError:
             return False
+        return f"WATTFLOW_STATE={wattflow.state}\0" in variables and (
+            not run or re.search(f"WATTFLOW_RUN=[^.]*[.]{run.pid}\0", variables))
     return [int(pid) for pid in os.listdir("/proc") if pid.isdigit() and has_it(pid)]
 
 
@@ -118,8 +121,10 @@ def time_make(folder):
 
 
 def write_appenders(wattflow, count, lines, pause_s):
-    """Two chains of tasks that each append to their output for a while, as a Makefile and as a DAG."""
-    script(wattflow, "append", 'mktemp "starts/$1.XXXXXX" > /dev/null\n[ -z "$2" ] || cat "$2" >> "$1.out"\n'
+    """Two chains of tasks that each append to their output for a while, as a Makefile and as a DAG. Under wattflow,
+    each also leaves a daemon."""
+    script(wattflow, "append", ': > "starts/$1.$$"\n[ -z "$WATTFLOW_RUN" ] || setsid sleep 900 > /dev/null 2>&1 &\n'
+                               '[ -z "$2" ] || cat "$2" >> "$1.out"\n'
                                f'for i in $(seq {lines}); do echo "$1 $i" >> "$1.out"; sleep {pause_s}; done')
     (wattflow.folder / "starts").mkdir()
     sources = {f"t{i}": f"t{i - 2}.out" if i >= 2 else "" for i in range(count)}
@@ -142,6 +147,9 @@ def assert_no_success_repeated(wattflow):
                 succeeded.add(event["task"])
     # Where the tasks count their own starts, the record has missed none.
     assert len(list(wattflow.folder.glob("starts/*"))) <= sum(starts.values())
+    # Whatever the record says, an appender never starts again once its child has.
+    times = [(int(path.stem[1:]), path.stat().st_mtime) for path in wattflow.folder.glob("starts/*")]
+    assert not [task for task, late in times for child, early in times if child == task + 2 and early < late]
 
 
 def kill_and_resume(wattflow, form, pristine, expected, kills, most_delay_s, random):
@@ -156,7 +164,9 @@ def kill_and_resume(wattflow, form, pristine, expected, kills, most_delay_s, ran
                 assert process.wait(timeout=random.uniform(0, most_delay_s) if hits < kills else 600) == 0
                 break
             except subprocess.TimeoutExpired:
-                kill(process, ["wattflow", "both", "launcher"][hits % 3])
+                victims = ["wattflow", "both", "launcher"][hits % 3]
+                kill(process, victims)
+                wait_for(lambda: victims == "both" or not processes_of(wattflow, process))
                 hits += 1
-        assert digests(wattflow.folder) == expected
+        assert digests(wattflow.folder) == expected and not processes_of(wattflow)
         assert_no_success_repeated(wattflow)

@@ -125,6 +125,10 @@ class Htcondor(Pool):
         return self.tool("condor_q", "-allusers", "-constraint", "JobUniverse == 5 && JobStatus != 4",
                          "-af:j", "JobStatus").splitlines()
 
+    def pinned_jobs(self):
+        return self.tool("condor_q", "-allusers", "-af", "ClusterId", "-constraint",
+                         'JobUniverse == 5 && regexp("time[(]", unparse(Requirements))').split()
+
     def remove_jobs(self):
         for force in [], ["-forcex"]:
             subprocess.run(["condor_rm", *force, "-all"], env={**os.environ, **self.env}, capture_output=True)
@@ -175,6 +179,9 @@ class Slurm(Pool):
 
     def jobs(self, *which):
         return self.tool("squeue", "-h", "-o", "%i", *which).split()
+
+    def pinned_jobs(self, *which):
+        return self.tool("squeue", "-h", "-o", "%n", *which).split()
 
     def remove_jobs(self):
         if jobs := self.jobs():

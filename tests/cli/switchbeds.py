@@ -9,7 +9,7 @@ import threading
 from pathlib import Path
 
 import yaml
-from conftest import Wattflow
+from conftest import Wattflow, assert_private
 from live import is_alive, wait_for
 from meterbeds import daemon, put, web_server
 from pool_work import PATIENCE_S
@@ -143,6 +143,7 @@ def without_guardians_after(user):
     yield user
     for pid in guardians(user):
         os.kill(pid, signal.SIGKILL)
+    assert_private(user.state)
 
 
 def journals(user):

@@ -7,7 +7,7 @@ import struct
 from contextlib import closing
 
 import pytest
-from conftest import ROOT
+from conftest import ROOT, assert_private
 from live import kill, read, task, wait_for, workflow
 from worlds import World, servers, stages
 
@@ -58,7 +58,7 @@ def test_any_tool_can_read_the_record_and_no_other_user(wattflow, stored):
     assert query(stored, "SELECT name, exit_status FROM attempts JOIN tasks USING (workflow, task)") == [("a", 0),
                                                                                                          ("b", 4)]
     assert query(stored, "PRAGMA journal_mode") == [("delete",)]
-    assert [path for path in wattflow.state.rglob("*") if path.stat().st_mode & 0o077] == []
+    assert_private(wattflow.state)
 
 
 def test_runs_are_listed_and_picked(wattflow, stored):
