@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,13 +13,6 @@
 
 #include "base/places.h"
 #include "base/text.h"
-
-static double leading_number(const char *text)
-{
-    char *end;
-    double number = strtod(text, &end);
-    return end > text ? number : NAN;
-}
 
 const char *sysfile_read(SysFile *file, char *buffer, size_t size)
 {
@@ -45,7 +37,7 @@ const char *sysfile_read(SysFile *file, char *buffer, size_t size)
 double sysfile_read_number(SysFile *file)
 {
     char text[64];
-    return leading_number(sysfile_read(file, text, sizeof text));
+    return text_leading_number(sysfile_read(file, text, sizeof text));
 }
 
 void sysfile_close(SysFile *file)
@@ -83,7 +75,7 @@ double sysfile_number(const char *format, ...)
     va_start(arguments, format);
     SysLine line = read_line(format, arguments);
     va_end(arguments);
-    return leading_number(line.text);
+    return text_leading_number(line.text);
 }
 
 static int in_natural_order(const void *left, const void *right)

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -75,6 +76,13 @@ char *text_trim(char *string)
     while (*string == ' ' || *string == '\t')
         string++;
     return string;
+}
+
+double text_leading_number(const char *string)
+{
+    char *end;
+    double number = strtod(string, &end);
+    return end > string ? number : NAN;
 }
 
 char *text_format(const char *format, ...)

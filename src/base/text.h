@@ -24,6 +24,8 @@ bool text_drain(Text *text, FILE *file);
 
 // Cuts spaces and tabs off the end, in place, and returns the start of what follows those at the front.
 char *text_trim(char *string);
+// The number that a string starts with, or NAN.
+double text_leading_number(const char *string);
 // A new string, to release with free().
 char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
 // The choice that `word` is most likely a slip for, or NULL if none is close.

@@ -135,5 +135,7 @@ int child_run(const char *const *argv, const char *input, int stop_fd, double ti
         read = read_before(child.output_fd, stop_fd, deadline_us, output);
     while (read == READ_SOME && output->count < MOST_OUTPUT_BYTES);
     int result = child_finish(&child, read == READ_ENDED, error);
+    if (read == READ_SOME)
+        return error_set(error, ERROR_FAILED, "it prints more than %d MiB", MOST_OUTPUT_BYTES >> 20);
     return read == READ_ENDED ? result : error_set(error, ERROR_FAILED, "no answer in %g s", timeout_s);
 }

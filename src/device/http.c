@@ -32,7 +32,7 @@ static int read_url(Arena *arena, const Yaml *member, const char *scheme, Http *
 
 int http_read_settings(Arena *arena, const Yaml *map, const char *usual_scheme, Http *http, Error *error)
 {
-    *http = (Http){.login.verify = true};
+    *http = (Http){.login.verify = true, .if_silent = ""};
     HttpLogin *login = &http->login;
     if (!yaml_get(map, "url"))
         return fields_refuse(map, error, "this device needs 'url'");
@@ -64,7 +64,8 @@ static int explain(const Http *http, const char *path, HttpReply reply, Error *e
                          "'verify_tls: false' for this host",
                          http->origin, reply.text);
     if (reply.status == 0)
-        return error_set(error, ERROR_FAILED, "no answer from %s: %s", http->origin, reply.text);
+        return error_set(error, ERROR_FAILED, "no answer from %s: %s%s", http->origin, reply.text,
+                         http->if_silent);
     return error_set(error, ERROR_FAILED, "%s%.*s answers with status %ld%s", http->origin,
                      (int)strcspn(path, "?"), path, reply.status,
                      reply.status == 401 || reply.status == 403 ? "; check the user and password" : "");

@@ -11,6 +11,7 @@ typedef struct {
     const char *origin; // SCHEME://HOST:PORT
     const char *path;   // the rest of the settings' URL; may be empty
     HttpLogin login;
+    const char *if_silent; // ends the message when there is no answer
     const HttpModule *module;
     HttpSession *session;
     long status; // of the last reply; 0 if there was none

@@ -9,6 +9,7 @@
 #include "base/text.h"
 
 enum {
+    MOST_OIDS = 48,       // in a request; an agent may drop, without a word, one that is longer than a frame
     SHORTEST_PASSWORD = 8 // RFC 3414, section 11.2
 };
 
@@ -47,7 +48,7 @@ int snmp_read_settings(Arena *arena, const Yaml *map, Snmp *snmp, Error *error)
     static const char *const auths[] = {"SHA", "MD5", "SHA-224", "SHA-256", "SHA-384", "SHA-512", NULL},
                              *const privacies[] = {"AES", "DES", "AES-192", "AES-256", NULL};
     uint32_t auth = 0, privacy = 0;
-    *snmp = (Snmp){.login.community = "public", .most_oids = SIZE_MAX};
+    *snmp = (Snmp){.login.community = "public", .most_oids = MOST_OIDS};
     SnmpLogin *login = &snmp->login;
     if (!yaml_get(map, "host"))
         return fields_refuse(map, error, "an SNMP device needs 'host'");

@@ -20,7 +20,7 @@ typedef struct {
 } Snmp;
 
 int snmp_read_settings(Arena *arena, const Yaml *map, Snmp *snmp, Error *error);
-// One request, unless the device says that the reply would be too big. A missing value is NAN.
+// In as few requests as the device takes. A missing value is NAN.
 int snmp_get_numbers(Snmp *snmp, const Oid *oids, size_t count, int stop_fd, double *values, Error *error);
 int snmp_set_number(Snmp *snmp, const Oid *oid, long value, int stop_fd, Error *error);
 void snmp_disconnect(Snmp *snmp);

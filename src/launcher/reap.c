@@ -2,8 +2,8 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "base/process.h"
 #include "launcher/launcher.h"
-#include "launcher/process.h"
 
 typedef struct {
     int64_t read, written;

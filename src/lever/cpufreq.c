@@ -92,7 +92,7 @@ static int list_frequencies(Arena *arena, Positions *positions, Error *error)
     SysLine table = sysfile_line("%s/scaling_available_frequencies", policy);
     VEC(double) steps = {0};
     for (char *at = table.text; (khz = strtod(at, &at)) > 0;)
-        if (khz <= most)
+        if (khz >= least && khz <= most)
             vec_push(&steps, khz);
     if (steps.count > 1)
         qsort(steps.items, steps.count, sizeof *steps.items, descending);

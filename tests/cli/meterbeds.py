@@ -238,7 +238,7 @@ def redfish(path, watts, form="EnvironmentMetrics"):
         "/EnvironmentMetrics": {"PowerWatts": {"Reading": watts}},
         "/Power": {"PowerControl": [{"PowerConsumedWatts": watts}]},
         "/PowerSubsystem": {"CapacityWatts": 9000, "PowerSupplies": link("/supplies")},
-        "/supplies": {"Members": [link("/supply"), link("/supply")]},
-        "/supply": {"Metrics": link("/metrics")},
-        "/metrics": {"InputPowerWatts": {"Reading": watts and watts / 2}},
-    }.get(path.removeprefix("/redfish/v1"))
+        "/supplies": {"Members": [link("/supply"), link("/supply2")]},
+        **{"/supply" + end: {"Metrics": link("/metrics" + end)} for end in ("", "2")},
+        **{"/metrics" + end: {"InputPowerWatts": {"Reading": watts and watts / 2}} for end in ("", "2")},
+    }.get(path.removeprefix("/redfish/v1").rstrip("/"))

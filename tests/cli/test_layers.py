@@ -22,7 +22,7 @@ MAY_INCLUDE = {
     "report": BELOW | {"record"},
     "service": BELOW | PARTS | {"batch", "numeric", "profiler"},
     "cli": BELOW | PARTS | {"service"},
-    "launcher": set(),
+    "launcher": {"base"},  # only what is inline, since it links no library
     "node": BELOW | {"format", "launcher"},
     "numeric": BELOW | {"modules"},
     "profiler": BELOW | {"modules", "numeric", "runtime"},

@@ -144,7 +144,13 @@ def test_a_gpu_adds_to_the_package_unless_it_is_inside_it(wattflow, files, names
     assert set(counted(spending(wattflow, [(zone(wattflow, 0, "package-0"), 5)]))) == names
 
 
+def test_a_card_with_only_its_second_sensor_is_a_gpu(wattflow):
+    fill(wattflow.sysfs / "class/hwmon/hwmon0", name="xe", power2_input=30e6, power3_input=5e6)
+    assert set(counted(spending(wattflow, [(zone(wattflow, 0, "package-0"), 5)]))) == {"package-0", "xe-0/power2"}
+
+
 @pytest.mark.parametrize("files, watts", [
+    ({"power_now": 0}, None),
     ({"power_now": 12_500_000}, 12.5), ({"current_now": -1_000_000, "voltage_now": 11_000_000}, 11),
     ({"power_now": 30_000_000, "status": "Charging"}, None)])
 def test_a_battery_counts_only_while_it_discharges(wattflow, files, watts):

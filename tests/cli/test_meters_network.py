@@ -113,6 +113,38 @@ def test_ipmi_by_dcmi_or_sensor_and_a_bmc_that_is_not_measuring(wattflow, tmp_pa
     assert (dead["mean_w"], dead["energy_basis"], dead["work_rank"]) == (None, "unknown", None)
 
 
+@pytest.mark.parametrize("dcmi, sensors, expected", [
+    ("c1", {"CPU Power": 40}, "which of these add up to the node: 'CPU Power'"),
+    ("c1", {"PS1 Input Power": 90, "PS1 Output Power": 80, "PSU2_PIN": 70, "PS Total In": 160}, 160),
+    ("c1", {"PS1 Power In": 90, "SYS_POWER": 175, "PS2 Power In": 90}, 175),
+    ("c1", {"PS1 Power In": "", "PS2 Power In": 90}, "no reading of 'PS1 Power In'"),
+    ("c0", {"Pwr Consumption": 98}, "(c0)"),
+    ("", {}, "not measuring")])
+def test_ipmi_takes_only_sensors_that_are_known_to_be_the_node(wattflow, dcmi, sensors, expected):
+    listed = "".join(f"{name},{value},Watts,ok\n" for name, value in sensors.items())
+    answer = (f"echo 'DCMI request failed because: no ({dcmi})' >&2; exit 1" if dcmi else
+              "echo 'Instantaneous power reading: 0 Watts'; echo 'Power reading state is: activated'")
+    wattflow.write("tools/sensors", "Inlet Temp,21,degrees C,ok\n" + listed)
+    wattflow.write("tools/ipmitool", f"""#!/bin/sh
+        case $2 in
+        power) {answer};;
+        sdr) cat "${{0%/*}}/sensors";;
+        sensor) shift 3; for name; do grep "^$name,[0-9]" "${{0%/*}}/sensors" | cut -d, -f1,2; done;;
+        esac""").chmod(0o755)
+    wattflow.env["PATH"] = f"{wattflow.folder / 'tools'}:{wattflow.env['PATH']}"
+    meter(wattflow, kind="ipmi")
+    if isinstance(expected, str):
+        assert expected in "".join(faults(wattflow).values())
+    else:
+        assert watts(wattflow) == {"localhost": expected}
+
+
+def test_a_tasmota_that_hangs_up_is_told_how_to_let_requests_in(wattflow):
+    with socket.create_server(("127.0.0.1", 0)) as plug:
+        meter(wattflow, kind="tasmota", url=f"127.0.0.1:{plug.getsockname()[1]}")
+    assert "SetOption128 1" in "".join(faults(wattflow).values())
+
+
 def test_no_secret_shows_in_ps_the_record_or_a_report(wattflow, tmp_path):
     wattflow.write("password", "test-pass\n")
     wattflow.write("Makefile", "all:\n\tsleep 0.2\n")
@@ -152,7 +184,7 @@ def test_redfish_finds_the_systems_own_chassis(wattflow, form):
     with web_server(lambda path: redfish(path, 300, form)) as (url, requests):
         pool(wattflow, node={"kind": "redfish", "url": url}, rack={"kind": "redfish", "url": url, "chassis": "rack"})
         assert watts(wattflow) == {"node": 300, "rack": 4000}
-    assert requests.count("/redfish/v1") == 2
+    assert requests.count("/redfish/v1/") == 2
 
 
 @pytest.mark.parametrize("form, spoilt, reply", [
@@ -167,6 +199,26 @@ def test_one_bad_reply_does_not_settle_redfish_on_the_enclosure_or_one_supply(wa
             wattflow.write("done", "")
             report = json.loads(process.communicate()[1])
     assert [part["peak_w"] for part in report["components"] if part["meter"] == "redfish"] == [approx(300)]
+
+
+def links(*paths):
+    return [{"@odata.id": "/redfish/v1" + path} for path in paths]
+
+
+@pytest.mark.parametrize("changed, missing_key, choice", [
+    ({"/Systems": {"Members": links("/Systems/other", "/Systems/s/")},
+      "/Systems/other": {"Links": {"Chassis": links("/Chassis/rack")}}}, "system", "s"),
+    ({"/Systems": {"Members": links("/Systems/s"), "Members@odata.count": 2}}, "system", "s"),
+    ({"/Systems/s": {}}, "chassis", "blade"),
+    ({"/Systems/s": {"Links": {"Chassis": links("/Chassis/rack")}},
+      "/Chassis/rack": {"Power": links("/rack")[0], "Links": {"ComputerSystems": links("/a", "/b")}}},
+     "chassis", "blade")])
+def test_redfish_never_picks_among_several(wattflow, changed, missing_key, choice):
+    with web_server(lambda path: changed.get(path.removeprefix("/redfish/v1"), redfish(path, 300))) as (url, _):
+        pool(wattflow, unsure={"kind": "redfish", "url": url}, told={"kind": "redfish", "url": url, missing_key: choice})
+        found = faults(wattflow)
+        assert "several" in found["unsure"] and f"'{missing_key}'" in found["unsure"]
+        assert watts(wattflow) == {"unsure": None, "told": 300}
 
 
 def test_redfish_on_the_standards_own_samples(wattflow, shared):
@@ -197,13 +249,14 @@ def test_tls_is_verified_unless_the_settings_say_otherwise(wattflow, tmp_path):
 def test_plugs(wattflow):
     pages = {"/rpc/Switch.GetStatus?id=0": {"apower": 41.5}, "/meter/1": {"power": 42, "is_valid": True},
              "/meter/2": {"power": 9, "is_valid": False}, "/rpc/PM1.GetStatus?id=3": {"apower": 43},
+             "/rpc/EM1.GetStatus?id=4": {"act_power": 46},
              "/cm?cmnd=Status%2010": {"StatusSNS": {"ENERGY": {"Power": [44, 45]}}}}
     wattflow.env.update(PASSWORD="hush")
     with web_server(pages.get, "admin:hush") as (url, _):
         plug = {"url": url, "user": "admin", "password_env": "PASSWORD"}
         pool(wattflow, **{f"{kind}{channel}": {"kind": kind, "channel": channel, **plug}
-                          for kind, channels in [("shelly", 4), ("tasmota", 3)] for channel in range(channels)})
-        assert watts(wattflow) == {"shelly0": 41.5, "shelly1": 42, "shelly2": None, "shelly3": 43,
+                          for kind, channels in [("shelly", 5), ("tasmota", 3)] for channel in range(channels)})
+        assert watts(wattflow) == {"shelly0": 41.5, "shelly1": 42, "shelly2": None, "shelly3": 43, "shelly4": 46,
                                    "tasmota0": 44, "tasmota1": 45, "tasmota2": None}
         pages["/cm?cmnd=Status%2010"] = {"StatusSNS": {"ENERGY": {"Power": 46}}}
         assert watts(wattflow)["tasmota0"] == 46

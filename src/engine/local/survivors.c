@@ -4,8 +4,8 @@
 
 #include "base/boot.h"
 #include "base/clock.h"
+#include "base/process.h"
 #include "base/text.h"
-#include "launcher/process.h"
 #include "launcher/protocol.h"
 
 #define PATIENCE_US (20 * SECOND_US)

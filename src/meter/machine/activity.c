@@ -83,8 +83,9 @@ static double network_bytes(Activity *activity)
     double bytes = *text ? 0 : NAN;
     for (char *line; (line = strsep(&rest, "\n"));) {
         char *at = strchr(line, ':');
-        if (!at++ || strstr(line, " lo:"))
+        if (!at || strstr(line, " lo:"))
             continue;
+        at++;
         for (int field = 0; field <= 8; field++)
             bytes += (double)strtoull(at, &at, 10) * (field % 8 == 0);
     }

@@ -12,7 +12,7 @@ typedef struct {
 } Batteries;
 
 // A second battery may rest while the first is drained, so they make one channel. Some drivers count down as
-// negative.
+// negative, and some firmware says 0 whatever the draw.
 static double draw_watts(const Batteries *batteries)
 {
     double total = NAN;
@@ -26,7 +26,7 @@ static double draw_watts(const Batteries *batteries)
                 sysfile_number("%s/current_now", folder) * sysfile_number("%s/voltage_now", folder) / 1e12;
         total = (isnan(total) ? 0 : total) + fabs(watts);
     }
-    return total;
+    return total > 0 ? total : NAN;
 }
 
 static int read_batteries(Meter *meter, int stop_fd, Error *error)
@@ -34,7 +34,7 @@ static int read_batteries(Meter *meter, int stop_fd, Error *error)
     (void)stop_fd;
     double watts = draw_watts((Batteries *)meter);
     meter_report(meter, 0, watts);
-    return isnan(watts) ? error_set(error, ERROR_FAILED, "the battery is not discharging") : 0;
+    return isnan(watts) ? error_set(error, ERROR_FAILED, "the battery shows no discharge") : 0;
 }
 
 static void close_batteries(Meter *meter)
@@ -63,7 +63,7 @@ Meter *battery_find(Error *error)
     }
     if (batteries->folders.count > 0)
         error_set(error, ERROR_INPUT,
-                  "the battery is not discharging; unplug the charger to measure with it");
+                  "the battery shows no discharge; unplug the charger to measure with it");
     else
         error_set(error, ERROR_FAILED, "no battery");
     meter_destroy(meter);

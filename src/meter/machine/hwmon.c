@@ -17,6 +17,7 @@ typedef struct {
     const char *folder;
     SysLine name;
     const char *number; // of its hwmon folder, which tells chips of one name apart
+    bool has_sensor;
 } Chip;
 
 static Component component_of(const Chip *chip, const char *label)
@@ -32,8 +33,7 @@ static Component component_of(const Chip *chip, const char *label)
 }
 
 // Adds QUANTITY<sensor>_<ending>, times the current of that number if `times_current`.
-static bool add_sensor(const Chip *chip, const char *quantity, int sensor, const char *ending,
-                       bool times_current)
+static bool add_sensor(Chip *chip, const char *quantity, int sensor, const char *ending, bool times_current)
 {
     char *path = text_format("%s/%s%d_%s", chip->folder, quantity, sensor, ending);
     if (access(path, F_OK) < 0) {
@@ -46,28 +46,27 @@ static bool add_sensor(const Chip *chip, const char *quantity, int sensor, const
     char *name = *label.text ? text_format("%s-%s/%s", chip_name, chip->number, label.text)
                              : text_format("%s-%s/%s%d", chip_name, chip->number, quantity, sensor);
     Channel channel = {name, component_of(chip, label.text), .is_counter = strcmp(quantity, "energy") == 0};
-    // A card's later sensors are parts of its first.
-    if (channel.component == COMPONENT_GPU && sensor > 1)
+    // A card's later sensors are parts of its first, which on some Intel cards is number 2.
+    if (channel.component == COMPONENT_GPU && chip->has_sensor)
         channel.component = COMPONENT_SENSOR;
     bool added = file_meter_add(chip->meter, channel, 1e-6, path, times_current ? current : NULL);
+    chip->has_sensor |= added;
     free(name);
     free(current);
     free(path);
     return added;
 }
 
-static bool add_chip(const Chip *chip)
+static void add_chip(Chip *chip)
 {
-    bool added = false, is_ina3221 = strcmp(chip->name.text, "ina3221") == 0;
+    bool is_ina3221 = strcmp(chip->name.text, "ina3221") == 0;
     for (int sensor = 1; sensor <= (is_ina3221 ? INA3221_RAILS : MOST_SENSORS); sensor++) {
         if (is_ina3221 && sysfile_number("%s/in%d_enable", chip->folder, sensor) != 0)
-            added |= add_sensor(chip, "in", sensor, "input", true);
-        else if (!is_ina3221)
-            added |= add_sensor(chip, "energy", sensor, "input", false) ||
-                     add_sensor(chip, "power", sensor, "average", false) ||
-                     add_sensor(chip, "power", sensor, "input", false);
+            add_sensor(chip, "in", sensor, "input", true);
+        else if (!is_ina3221 && !add_sensor(chip, "energy", sensor, "input", false) &&
+                 !add_sensor(chip, "power", sensor, "average", false))
+            add_sensor(chip, "power", sensor, "input", false);
     }
-    return added;
 }
 
 Meter *hwmon_find(Error *error)
@@ -76,12 +75,14 @@ Meter *hwmon_find(Error *error)
     glob_t folders = sysfile_find("class/hwmon/hwmon*");
     for (size_t i = 0; i < folders.gl_pathc; i++) {
         const char *folder = folders.gl_pathv[i];
-        Chip chip = {meter, folder, sysfile_line("%s/name", folder), strrchr(folder, '/') + strlen("/hwmon")};
+        Chip chip = {meter, folder, sysfile_line("%s/name", folder), strrchr(folder, '/') + strlen("/hwmon"),
+                     false};
         char *device = text_format("%s/device", folder);
         if (!*chip.name.text)
             chip.name = sysfile_line("%s/name", device);
+        add_chip(&chip);
         // The ACPI meter's files hang on its device.
-        if (!add_chip(&chip) && strcmp(chip.name.text, "power_meter") == 0) {
+        if (!chip.has_sensor && strcmp(chip.name.text, "power_meter") == 0) {
             chip.folder = device;
             add_chip(&chip);
         }

@@ -94,8 +94,8 @@ static void add_package(Msr *msr, const char *cpu, int package)
     vec_push(&msr->fds, fd);
     uint64_t intel = read_register(fd, INTEL_UNITS), units = intel ? intel : read_register(fd, AMD_UNITS);
     int exponent = (int)(units >> 8 & 0x1f);
-    // Bay Trail and Merrifield count in microjoules, and these Xeons count DRAM in a unit of its own.
-    double unit_j = is_intel_model("0037 004A") ? ldexp(1e-6, exponent) : ldexp(1, -exponent);
+    // These Atoms count in microjoules, and these Xeons count DRAM in a unit of its own.
+    double unit_j = is_intel_model("0037 004A 004C 005A") ? ldexp(1e-6, exponent) : ldexp(1, -exponent);
     double dram_unit_j = is_intel_model("003F 004F 0055 0056 0057 006A 006C 0085") ? 0x1p-16 : unit_j;
     if (units)
         add_register(msr, "package", package, (Register){fd, intel ? INTEL_PACKAGE : AMD_PACKAGE, unit_j});

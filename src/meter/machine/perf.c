@@ -13,6 +13,11 @@
 
 #define SOURCE "%s/bus/event_source/devices/power/"
 
+enum {
+    MOST_CPUS = 1 << 16,
+    MOST_DIES = 256
+};
+
 typedef struct {
     int fd;
     double joules_a_count;
@@ -78,7 +83,7 @@ Meter *perf_find(Error *error)
     int die = 0;
     for (char *rest = cpus.text, *range; type >= 0 && (range = strsep(&rest, ",")) && *range;) {
         long cpu = strtol(range, &range, 10), last = *range == '-' ? strtol(range + 1, NULL, 10) : cpu;
-        for (; cpu <= last; cpu++)
+        for (; cpu <= last && cpu < MOST_CPUS && die < MOST_DIES; cpu++)
             add_die(perf, (uint32_t)type, cpu, die++);
     }
     if (perf->events.count > 0)

@@ -5,40 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "base/sysfile.h"
 #include "base/vec.h"
 
-// Fields of /proc/PID/stat, numbered as in proc(5).
-enum {
-    STAT_PARENT = 4,
-    STAT_USER = 14,
-    STAT_SYSTEM = 15,
-    STAT_CHILDREN_SYSTEM = 17,
-    STAT_THREADS = 20,
-    STAT_RESIDENT = 24,
-    STAT_FIELDS
-};
-
 typedef VEC(pid_t) Pids;
-
-static const char *read_proc(char *buffer, size_t size, pid_t pid, const char *name)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    return sysfile_read(&(SysFile){path, -1, true}, buffer, size);
-}
-
-// False if the process has gone, which is normal. Its name may hold anything, brackets too.
-static bool read_stat(pid_t pid, long long *fields)
-{
-    char buffer[1024], *at = strrchr(read_proc(buffer, sizeof buffer, pid, "stat"), ')');
-    if (!at || strlen(at) < 4)
-        return false;
-    at += 3;
-    for (int i = STAT_PARENT; i < STAT_FIELDS; i++)
-        fields[i] = strtoll(at, &at, 10);
-    return true;
-}
 
 static void add_children(Pids *pids, pid_t pid, long thread)
 {
@@ -67,8 +38,9 @@ static void add_children_of_threads(Pids *pids, pid_t pid)
 
 static void add_io(TreeUse *use, pid_t pid)
 {
-    char buffer[256];
-    const char *text = read_proc(buffer, sizeof buffer, pid, "io");
+    char path[64], buffer[256];
+    snprintf(path, sizeof path, "/proc/%d/io", pid);
+    const char *text = sysfile_read(&(SysFile){path, -1, true}, buffer, sizeof buffer);
     const char *read = strstr(text, "\nread_bytes:"), *written = strstr(text, "\nwrite_bytes:");
     use->read_bytes += read ? strtod(strchr(read, ':') + 1, NULL) : 0;
     use->written_bytes += written ? strtod(strchr(written, ':') + 1, NULL) : 0;
@@ -83,16 +55,15 @@ TreeUse processes_below(void)
     add_children(&pids, getpid(), getpid());
     for (size_t i = 0, tops = pids.count; i < pids.count; i++) {
         pid_t pid = pids.items[i];
-        long long fields[STAT_FIELDS];
-        if (!read_stat(pid, fields))
+        Process process;
+        if (!process_read(pid, &process))
             continue;
-        for (int field = STAT_USER; field <= STAT_CHILDREN_SYSTEM; field++)
-            use.cpu_s += (double)fields[field] / (double)sysconf(_SC_CLK_TCK);
+        use.cpu_s += (process.own_ticks + process.reaped_ticks) / (double)sysconf(_SC_CLK_TCK);
         if (i < tops)
-            use.top_cpu_s += (double)(fields[STAT_USER] + fields[STAT_SYSTEM]) / (double)sysconf(_SC_CLK_TCK);
-        use.memory_bytes += (double)fields[STAT_RESIDENT] * (double)sysconf(_SC_PAGESIZE);
+            use.top_cpu_s += process.own_ticks / (double)sysconf(_SC_CLK_TCK);
+        use.memory_bytes += (double)process.resident_pages * (double)sysconf(_SC_PAGESIZE);
         add_io(&use, pid);
-        if (fields[STAT_THREADS] > 1)
+        if (process.threads > 1)
             add_children_of_threads(&pids, pid);
         else
             add_children(&pids, pid, pid);
@@ -103,11 +74,11 @@ TreeUse processes_below(void)
 
 Kinship process_kinship(pid_t pid)
 {
-    long long fields[STAT_FIELDS];
-    for (pid_t self = getpid(); pid != self; pid = (pid_t)fields[STAT_PARENT]) {
+    Process process;
+    for (pid_t self = getpid(); pid != self; pid = process.parent) {
         if (pid == 0)
             return PROCESS_STRANGER;
-        if (!read_stat(pid, fields))
+        if (!process_read(pid, &process))
             return PROCESS_UNKNOWN;
     }
     return PROCESS_DESCENDANT;

@@ -1,14 +1,23 @@
 // A BMC's power reading: by DCMI, or else from a sensor in watts.
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
+#include "base/names.h"
 #include "device/ipmi.h"
 #include "meter/kinds.h"
+
+// Sensors have no standard names. These are the makers' for the whole node, and for a supply's input.
+#define WHOLE_SENSOR                                                                                        \
+    "@(@(total|system|sys|node)?([ _])power|@(pw|pwr)?([ _])consumption|power?([ _])@(meter|usage)|system " \
+    "level)"
+#define INPUT_SENSOR \
+    "ps?(u)?([ _])+([0-9])*([ _])@(pin|@(input|in)?([ _])@(power|pwr)|@(power|pwr)?([ _])in?(put))"
 
 typedef struct {
     Meter meter;
     Ipmi ipmi;
-    const char *const *sensors; // their sum is the node's draw; NULL for DCMI
+    Names sensors; // their sum is the node's draw; none for DCMI
     Text output;
 } IpmiMeter;
 
@@ -21,18 +30,17 @@ static int run(IpmiMeter *bmc, const char *const *words, int stop_fd, Error *err
 static double number_after(const char *text, const char *label)
 {
     const char *found = strstr(text, label);
-    char *end = NULL;
-    double number = found ? strtod(found + strlen(label), &end) : NAN;
-    return found && end > found + strlen(label) ? number : NAN;
+    return found ? text_leading_number(found + strlen(label)) : NAN;
 }
 
+// A BMC whose supplies cannot tell it their draw says 0 W, and yet that it is measuring.
 static int read_dcmi(IpmiMeter *bmc, int stop_fd, double *watts, Error *error)
 {
     if (run(bmc, KEYS("dcmi", "power", "reading"), stop_fd, error) < 0)
         return -1;
     const char *text = text_string(&bmc->output);
     *watts = number_after(text, "Instantaneous power reading:");
-    if (strstr(text, "deactivated") || isnan(*watts))
+    if (strstr(text, "deactivated") || !(*watts > 0))
         return error_set(
             error, ERROR_FAILED,
             "%s says that it is not measuring; turn power measurement on there, or name a 'sensor'",
@@ -40,63 +48,79 @@ static int read_dcmi(IpmiMeter *bmc, int stop_fd, double *watts, Error *error)
     return 0;
 }
 
-// Lines are NAME,VALUE,UNIT,STATE. Supplies' inputs add up; any other sensor must stand for the whole.
+// These completion codes pass: busy, timed out, no response just now, being updated, and starting.
+static bool lacks_dcmi(const Error *error)
+{
+    return strstr(error->message, "DCMI request failed") &&
+           fnmatch("*\\(@(c0|c3|ce|d1|d2)\\)*", error->message, FNM_EXTMATCH) != 0;
+}
+
+static bool is_named(const char *sensor, const char *pattern)
+{
+    return fnmatch(pattern, sensor, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+// Lines are NAME,VALUE,UNIT,STATE. A sensor of another name, even the only one, may be a CPU's or a fan's.
 static int find_sensors(IpmiMeter *bmc, int stop_fd, Error *error)
 {
-    static const char *const wholes[] = {"Pwr Consumption", "Total Power", "Total_Power", "System Power",
-                                         "Sys Power",       "Power Meter", "Node Power",  "PW Consumption"};
     if (run(bmc, KEYS("-c", "sdr", "list", "full"), stop_fd, error) < 0)
         return -1;
     text_string(&bmc->output);
-    Arena *arena = &bmc->meter.arena;
-    const char **inputs = ARENA_NEW(arena, const char *, bmc->output.count / 8 + 2), *whole = NULL,
-               *last = NULL;
-    size_t input_count = 0, count = 0;
-    for (char *rest = bmc->output.items, *line; (line = strsep(&rest, "\n"));) {
+    Text others = {0};
+    bool has_whole = false;
+    for (char *rest = bmc->output.items, *line; !has_whole && (line = strsep(&rest, "\n"));) {
         if (!strstr(line, ",Watts,"))
             continue;
-        last = arena_copy_text(arena, strsep(&line, ","));
-        count++;
-        for (size_t i = 0; i < COUNT_OF(wholes) && !whole; i++)
-            whole = strcasecmp(last, wholes[i]) == 0 ? last : NULL;
-        if (strncasecmp(last, "PS", 2) == 0 && strcasestr(last, "in"))
-            inputs[input_count++] = last;
+        const char *name = strsep(&line, ",");
+        if ((has_whole = is_named(name, WHOLE_SENSOR)))
+            names_free(&bmc->sensors);
+        if (has_whole || is_named(name, INPUT_SENSOR))
+            names_intern(&bmc->sensors, name);
+        else
+            text_add_format(&others, "%s'%s'", others.count ? ", " : "", name);
     }
-    if (whole || count == 1) {
-        inputs[0] = whole ? whole : last;
-        inputs[1] = NULL;
-    }
-    if (!*inputs)
-        return error_set(error, ERROR_FAILED,
-                         "%s has no DCMI, and %zu sensors in watts; name the node's with 'sensor' ('ipmitool "
-                         "sdr' lists them)",
-                         bmc->ipmi.address.shown, count);
-    bmc->sensors = inputs;
-    return 0;
+    if (bmc->sensors.list.count == 0)
+        error_set(error, ERROR_FAILED,
+                  others.count ? "%s has no DCMI; say with 'sensor' which of these add up to the node: %s"
+                               : "%s has no DCMI, and no sensor in watts%s",
+                  bmc->ipmi.address.shown, text_string(&others));
+    vec_free(&others);
+    return bmc->sensors.list.count ? 0 : -1;
 }
 
+// One call asks for all, since each call searches the BMC's whole list. A sensor with no reading has no line.
 static int read_sensors(IpmiMeter *bmc, int stop_fd, double *watts, Error *error)
 {
+    const Names *sensors = &bmc->sensors;
+    const char **words = NEW(const char *, sensors->list.count + 4);
+    memcpy(words, KEYS("-c", "sensor", "reading"), 3 * sizeof *words);
+    memcpy(words + 3, sensors->list.items, sensors->list.count * sizeof *words);
+    int result = run(bmc, words, stop_fd, error);
+    free(words);
+    text_string(&bmc->output);
+    char *rest = bmc->output.items;
     *watts = 0;
-    for (const char *const *sensor = bmc->sensors; *sensor; sensor++) {
-        if (run(bmc, KEYS("-c", "sensor", "reading", *sensor), stop_fd, error) < 0)
-            return -1;
-        *watts += number_after(text_string(&bmc->output), ",");
+    for (uint32_t i = 0; result == 0 && i < sensors->list.count; i++) {
+        const char *name = names_at(sensors, i), *line = strsep(&rest, "\n");
+        size_t length = strlen(name);
+        *watts += line && strncmp(line, name, length) == 0 && line[length] == ','
+                      ? text_leading_number(line + length + 1)
+                      : NAN;
         if (isnan(*watts))
-            return error_set(error, ERROR_FAILED, "%s has no reading of '%s'", bmc->ipmi.address.shown,
-                             *sensor);
+            result =
+                error_set(error, ERROR_FAILED, "%s has no reading of '%s'", bmc->ipmi.address.shown, name);
     }
-    return 0;
+    return result;
 }
 
 static int read_bmc(Meter *meter, int stop_fd, Error *error)
 {
     IpmiMeter *bmc = (IpmiMeter *)meter;
     double watts = NAN;
-    if (!bmc->sensors && read_dcmi(bmc, stop_fd, &watts, error) < 0 &&
-        (!strstr(error->message, "DCMI request failed") || find_sensors(bmc, stop_fd, error) < 0))
+    if (!bmc->sensors.list.count && read_dcmi(bmc, stop_fd, &watts, error) < 0 &&
+        (!lacks_dcmi(error) || find_sensors(bmc, stop_fd, error) < 0))
         return -1;
-    if (bmc->sensors && read_sensors(bmc, stop_fd, &watts, error) < 0)
+    if (bmc->sensors.list.count && read_sensors(bmc, stop_fd, &watts, error) < 0)
         return -1;
     meter_report(meter, 0, watts);
     return 0;
@@ -104,15 +128,20 @@ static int read_bmc(Meter *meter, int stop_fd, Error *error)
 
 static void close_bmc(Meter *meter)
 {
+    names_free(&((IpmiMeter *)meter)->sensors);
     vec_free(&((IpmiMeter *)meter)->output);
 }
 
 static int set_up(Meter *meter, const Yaml *map, Error *error)
 {
     IpmiMeter *bmc = (IpmiMeter *)meter;
-    if (ipmi_read_settings(&meter->arena, map, &bmc->ipmi, error) < 0)
+    const char *const *named = NO_KEYS;
+    if (ipmi_read_settings(&meter->arena, map, &bmc->ipmi, error) < 0 ||
+        field_texts(&meter->arena, yaml_get(map, "sensor"), &named, error) < 0)
         return -1;
-    return field_texts(&meter->arena, yaml_get(map, "sensor"), &bmc->sensors, error);
+    for (; *named; named++)
+        names_intern(&bmc->sensors, *named);
+    return 0;
 }
 
 static const MeterOps ops = {"ipmi", read_bmc, close_bmc, false, false};

@@ -1,16 +1,16 @@
 // A BMC's power reading through Redfish. The resource is found by following links, once.
 #include <math.h>
-#include <string.h>
 
 #include "base/json_find.h"
-#include "device/http.h"
+#include "base/names.h"
+#include "device/redfish.h"
 #include "meter/kinds.h"
 
 typedef struct {
     Meter meter;
     Http http;
-    const char *chassis;     // its id, or NULL for the system's own
-    VEC(const char *) paths; // the sum of `pointer` in these is the node's draw
+    const char *system, *chassis; // their ids; each may be NULL
+    Names paths;                  // the sum of `pointer` in these is the node's draw
     const char *pointer;
     bool has_failed; // a request of this search did, so what it found may not be all, nor the best
     int stop_fd;
@@ -46,10 +46,11 @@ static void try_source(Redfish *bmc, const char *path, const char *pointer)
 {
     if (isnan(read_watts(bmc, path, pointer)))
         return;
-    vec_push(&bmc->paths, arena_copy_text(&bmc->meter.arena, path));
+    names_intern(&bmc->paths, path);
     bmc->pointer = pointer;
 }
 
+// It releases the chassis.
 static void try_chassis(Redfish *bmc, Json *chassis)
 {
     try_source(bmc, json_find_text(chassis, "/EnvironmentMetrics/@odata.id"), "/PowerWatts/Reading");
@@ -68,46 +69,86 @@ static void try_chassis(Redfish *bmc, Json *chassis)
     json_free(supplies);
 }
 
-static bool is_wanted(const Redfish *bmc, const char *path)
+static void forget_sources(Redfish *bmc)
 {
-    const char *id = path ? strstr(path, "/Chassis/") : NULL;
-    if (!id || !bmc->chassis)
-        return path != NULL;
-    id += strlen("/Chassis/");
-    return strcspn(id, "/") == strlen(bmc->chassis) && strncmp(id, bmc->chassis, strlen(bmc->chassis)) == 0;
+    names_free(&bmc->paths);
+    bmc->pointer = NULL;
+}
+
+static void refuse(Redfish *bmc, const char *why)
+{
+    if (!bmc->has_failed)
+        error_set(bmc->error, ERROR_FAILED, "%s %s", bmc->http.origin, why);
+    bmc->has_failed = true;
+}
+
+// NULL also if the service lists none at all, as a PDU's may.
+static Json *get_system(Redfish *bmc, Json *root)
+{
+    Json *all = get(bmc, json_find_text(root, "/Systems/@odata.id")), *system = NULL;
+    if (!bmc->has_failed && (bmc->system || json_find(all, "/Members/0"))) {
+        const char *link = redfish_choose_system(&bmc->http, all, bmc->system, bmc->error);
+        bmc->has_failed = !link;
+        system = get(bmc, link);
+    }
+    json_free(all);
+    return system;
+}
+
+// An enclosure is a chassis too, so no other may stand in for the one that holds the system alone.
+static void try_own_chassis(Redfish *bmc, Json *system)
+{
+    Json *chassis = get(bmc, json_find_text(system, "/Links/Chassis/0/@odata.id"));
+    if (json_find(chassis, "/Links/ComputerSystems/1"))
+        refuse(bmc, "has several systems in the node's chassis; if one chassis is the node's alone, name it "
+                    "with 'chassis'");
+    try_chassis(bmc, chassis);
+    if (!bmc->pointer)
+        refuse(
+            bmc,
+            "gives no power reading for its system's chassis; if another has it, name that with 'chassis'");
+}
+
+static void try_every_chassis(Redfish *bmc, Json *all)
+{
+    const char *found = NULL;
+    Json *member;
+    for (size_t i = 0; (member = json_item(json_find(all, "/Members"), i)); i++) {
+        const char *link = json_find_text(member, "/@odata.id");
+        try_chassis(bmc, get(bmc, link));
+        if (bmc->pointer && found)
+            refuse(bmc, "has several chassis with a power reading; name the node's with 'chassis'");
+        found = bmc->pointer ? link : found;
+        forget_sources(bmc);
+    }
+    try_chassis(bmc, get(bmc, found));
 }
 
 static int discover(Redfish *bmc)
 {
-    Json *root = get(bmc, "/redfish/v1"), *member;
-    if (!root)
-        root = bmc->http.status / 100 == 3 ? get(bmc, "/redfish/v1/") : NULL;
+    Json *root = redfish_get_root(&bmc->http, bmc->stop_fd, bmc->error);
     if (!root)
         return -1;
-    // An enclosure is a chassis too, so no other may stand in for the one that holds the system.
-    Json *system =
-        bmc->chassis ? NULL : follow(bmc, get(bmc, json_find_text(root, "/Systems/@odata.id")), "/Members/0");
+    Json *system = bmc->chassis ? NULL : get_system(bmc, root);
     bool is_linked = json_find(system, "/Links/Chassis/0");
-    try_chassis(bmc, follow(bmc, system, "/Links/Chassis/0"));
     Json *all = get(bmc, is_linked ? NULL : json_find_text(root, "/Chassis/@odata.id"));
-    for (size_t i = 0; !bmc->pointer && (member = json_item(json_find(all, "/Members"), i)); i++)
-        if (is_wanted(bmc, json_find_text(member, "/@odata.id")))
-            try_chassis(bmc, get(bmc, json_find_text(member, "/@odata.id")));
+    if (is_linked)
+        try_own_chassis(bmc, system);
+    else if (bmc->chassis)
+        try_chassis(bmc, get(bmc, redfish_member(all, bmc->chassis)));
+    else if (bmc->system)
+        refuse(bmc, "does not say which chassis holds that system; name it with 'chassis'");
+    else
+        try_every_chassis(bmc, all);
+    if (!bmc->pointer)
+        refuse(bmc, bmc->chassis ? "has no chassis of that id with a power reading"
+                                 : "has no chassis with a power reading");
     json_free(all);
+    json_free(system);
     json_free(root);
-    if (bmc->has_failed) {
-        bmc->pointer = NULL;
-        bmc->paths.count = 0;
-        return -1;
-    }
-    if (!bmc->pointer && is_linked)
-        return error_set(
-            bmc->error, ERROR_FAILED,
-            "%s gives no power reading for its system's chassis; if another has it, name that with 'chassis'",
-            bmc->http.origin);
-    return bmc->pointer ? 0
-                        : error_set(bmc->error, ERROR_FAILED, "%s has no chassis%s with a power reading",
-                                    bmc->http.origin, bmc->chassis ? " of that id" : "");
+    if (bmc->has_failed)
+        forget_sources(bmc);
+    return bmc->has_failed ? -1 : 0;
 }
 
 static int read_bmc(Meter *meter, int stop_fd, Error *error)
@@ -119,8 +160,8 @@ static int read_bmc(Meter *meter, int stop_fd, Error *error)
     if (!bmc->pointer && discover(bmc) < 0)
         return -1;
     double watts = 0;
-    for (size_t i = 0; i < bmc->paths.count && !isnan(watts); i++)
-        watts += read_watts(bmc, bmc->paths.items[i], bmc->pointer);
+    for (uint32_t i = 0; i < bmc->paths.list.count && !isnan(watts); i++)
+        watts += read_watts(bmc, names_at(&bmc->paths, i), bmc->pointer);
     if (isnan(watts))
         return bmc->http.status == 200
                    ? error_set(error, ERROR_FAILED, "%s gives no power reading just now", bmc->http.origin)
@@ -133,17 +174,18 @@ static void close_bmc(Meter *meter)
 {
     Redfish *bmc = (Redfish *)meter;
     http_disconnect(&bmc->http);
-    vec_free(&bmc->paths);
+    forget_sources(bmc);
 }
 
 static int set_up(Meter *meter, const Yaml *map, Error *error)
 {
     Redfish *bmc = (Redfish *)meter;
-    if (http_read_settings(&meter->arena, map, "https", &bmc->http, error) < 0)
+    if (http_read_settings(&meter->arena, map, "https", &bmc->http, error) < 0 ||
+        field_text(yaml_get(map, "system"), &bmc->system, error) < 0)
         return -1;
     return field_text(yaml_get(map, "chassis"), &bmc->chassis, error);
 }
 
 static const MeterOps ops = {"redfish", read_bmc, close_bmc, false, false};
 const MeterKind redfish_meter = {
-    "redfish", KEYS(HTTP_KEYS, "chassis"), NO_KEYS, sizeof(Redfish), &ops, set_up, add_whole_node};
+    "redfish", KEYS(REDFISH_KEYS, "chassis"), NO_KEYS, sizeof(Redfish), &ops, set_up, add_whole_node};

@@ -3,22 +3,19 @@
 #include <string.h>
 
 #include "base/json_find.h"
-#include "device/http.h"
+#include "device/plug.h"
 #include "switch/switch.h"
 
 typedef struct {
     Switch power;
-    Http http;
-    uint32_t channel; // from 0
+    Plug plug;
     bool is_first_generation;
-} Plug;
+} Relay;
 
 // It takes `path`.
-static Json *get(Plug *plug, char *path, Error *error)
+static Json *get(Relay *relay, char *path, Error *error)
 {
-    Json *reply = http_get_json(&plug->http, path, plug->power.stop_fd, error);
-    free(path);
-    return reply;
+    return plug_get(&relay->plug, path, relay->power.stop_fd, error);
 }
 
 // It takes `reply`. `is_on` is 1, 0 or NAN.
@@ -35,29 +32,30 @@ static int conclude(const Switch *power, Json *reply, double is_on, Supply *supp
 
 static int read_shelly(Switch *power, Supply *supply, Error *error)
 {
-    Plug *plug = (Plug *)power;
+    Relay *relay = (Relay *)power;
     Json *reply = NULL;
-    if (!plug->is_first_generation)
-        reply = get(plug, text_format("/rpc/Switch.GetStatus?id=%u", plug->channel), error);
-    if (!reply && (plug->is_first_generation || plug->http.status == 404)) {
-        reply = get(plug, text_format("/relay/%u", plug->channel), error);
-        plug->is_first_generation |= reply != NULL;
+    if (!relay->is_first_generation)
+        reply = get(relay, text_format("/rpc/Switch.GetStatus?id=%u", relay->plug.channel), error);
+    if (!reply && (relay->is_first_generation || relay->plug.http.status == 404)) {
+        reply = get(relay, text_format("/relay/%u", relay->plug.channel), error);
+        relay->is_first_generation |= reply != NULL;
     }
-    return conclude(power, reply, json_find_number(reply, plug->is_first_generation ? "/ison" : "/output"),
+    return conclude(power, reply, json_find_number(reply, relay->is_first_generation ? "/ison" : "/output"),
                     supply, error);
 }
 
 static int set_shelly(Switch *power, bool on, Error *error)
 {
-    Plug *plug = (Plug *)power;
+    Relay *relay = (Relay *)power;
     Supply before;
     if (read_shelly(power, &before, error) < 0) // which finds out the generation
         return -1;
-    Json *reply = get(plug,
-                      plug->is_first_generation
-                          ? text_format("/relay/%u?turn=%s", plug->channel, on ? "on" : "off")
-                          : text_format("/rpc/Switch.Set?id=%u&on=%s", plug->channel, on ? "true" : "false"),
-                      error);
+    Json *reply =
+        get(relay,
+            relay->is_first_generation
+                ? text_format("/relay/%u?turn=%s", relay->plug.channel, on ? "on" : "off")
+                : text_format("/rpc/Switch.Set?id=%u&on=%s", relay->plug.channel, on ? "true" : "false"),
+            error);
     int result = reply ? 0 : -1;
     json_free(reply);
     return result;
@@ -66,10 +64,10 @@ static int set_shelly(Switch *power, bool on, Error *error)
 // `argument` is empty to ask. A plug with one relay leaves its number out of the reply.
 static int tell_tasmota(Switch *power, const char *argument, Supply *supply, Error *error)
 {
-    Plug *plug = (Plug *)power;
-    Json *reply = get(plug, text_format("/cm?cmnd=Power%u%s", plug->channel + 1, argument), error);
-    char *key = text_format("/POWER%u", plug->channel + 1);
-    const char *state = json_find_text(reply, json_find(reply, key) || plug->channel ? key : "/POWER");
+    Relay *relay = (Relay *)power;
+    Json *reply = get(relay, text_format("/cm?cmnd=Power%u%s", relay->plug.channel + 1, argument), error);
+    char *key = text_format("/POWER%u", relay->plug.channel + 1);
+    const char *state = json_find_text(reply, json_find(reply, key) || relay->plug.channel ? key : "/POWER");
     free(key);
     bool is_on = state && strcasecmp(state, "ON") == 0, is_off = state && strcasecmp(state, "OFF") == 0;
     return conclude(power, reply, is_on || is_off ? (double)is_on : NAN, supply, error);
@@ -99,26 +97,22 @@ static int cut(Switch *power, Error *error)
 
 static int set_up(Switch *power, const Yaml *map, Error *error)
 {
-    Plug *plug = (Plug *)power;
-    if (http_read_settings(&power->arena, map, "http", &plug->http, error) < 0 ||
-        field_count(yaml_get(map, "channel"), &plug->channel, error) < 0)
+    Plug *plug = &((Relay *)power)->plug;
+    if (plug_read_settings(&power->arena, map, power->kind == &shelly_switch ? PLUG_SHELLY : PLUG_TASMOTA,
+                           plug, error) < 0)
         return -1;
-    // Tasmota's Power0 is every relay at once.
-    if (plug->channel > UINT8_MAX)
-        return fields_refuse(yaml_get(map, "channel"), error, "channel must be from 0 to %d", UINT8_MAX);
-    plug->http.login.may_digest = power->kind == &shelly_switch;
     switch_set_address(power, text_format("channel %u of %s", plug->channel, plug->http.origin));
     return 0;
 }
 
 static void disconnect(Switch *power)
 {
-    http_disconnect(&((Plug *)power)->http);
+    http_disconnect(&((Relay *)power)->plug.http);
 }
 
-#define PLUG                                                                                        \
-    .keys = KEYS(HTTP_KEYS, "channel"), .size = sizeof(Plug), .set_up = set_up, .turn_on = turn_on, \
-    .cut = cut, .close = disconnect
+#define PLUG                                                                                          \
+    .keys = KEYS(PLUG_KEYS), .size = sizeof(Relay), .set_up = set_up, .turn_on = turn_on, .cut = cut, \
+    .close = disconnect
 
 const SwitchKind shelly_switch = {.name = "shelly", .read = read_shelly, .meter = &shelly_meter, PLUG};
 const SwitchKind tasmota_switch = {.name = "tasmota", .read = read_tasmota, .meter = &tasmota_meter, PLUG};

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/json_find.h"
-#include "device/http.h"
+#include "device/redfish.h"
 #include "switch/uuid.h"
 
 #define RESET "/Actions/#ComputerSystem.Reset"
@@ -19,40 +19,17 @@ static Json *get(System *system, const char *path, Error *error)
     return http_get_json(&system->http, path, system->power.stop_fd, error);
 }
 
-static bool has_id(const char *path, const char *id)
-{
-    const char *last = strstr(path, "/Systems/");
-    last = last ? last + strlen("/Systems/") : "";
-    return strcspn(last, "/") == strlen(id) && strncmp(last, id, strlen(id)) == 0;
-}
-
-static int choose(System *system, Json *members, Error *error)
-{
-    if (!system->id && json_item(members, 1))
-        return error_set(error, ERROR_FAILED, "%s has several systems; name the node's with 'system'",
-                         system->http.origin);
-    Json *member;
-    for (size_t i = 0; (member = json_item(members, i)); i++) {
-        const char *path = json_find_text(member, "/@odata.id");
-        if (path && (!system->id || has_id(path, system->id))) {
-            system->path = arena_copy_text(&system->power.arena, path);
-            return 0;
-        }
-    }
-    return error_set(error, ERROR_FAILED, "%s has no such system", system->http.origin);
-}
-
 static int discover(System *system, Error *error)
 {
-    Json *root = get(system, "/redfish/v1/", error);
-    if (!root && system->http.status >= 300 && system->http.status != 401)
-        root = get(system, "/redfish/v1", error);
+    Json *root = redfish_get_root(&system->http, system->power.stop_fd, error);
     const char *link = json_find_text(root, "/Systems/@odata.id");
     Json *all = link ? get(system, link, error) : NULL;
-    int result = all || (root && !link) ? choose(system, json_find(all, "/Members"), error) : -1;
+    const char *path =
+        all || (root && !link) ? redfish_choose_system(&system->http, all, system->id, error) : NULL;
+    system->path = path ? arena_copy_text(&system->power.arena, path) : NULL;
     json_free(all);
     json_free(root);
-    return result;
+    return system->path ? 0 : -1;
 }
 
 static Json *fetch(Switch *power, Error *error)
@@ -142,7 +119,7 @@ static void disconnect(Switch *power)
 
 const SwitchKind redfish_switch = {
     .name = "redfish",
-    .keys = KEYS(HTTP_KEYS, "system"),
+    .keys = KEYS(REDFISH_KEYS),
     .size = sizeof(System),
     .set_up = set_up,
     .turn_on = turn_on,

@@ -1,4 +1,4 @@
-// What /proc says of a process. It is all inline, since the launcher and the engine share no library.
+// What /proc says of a process. It is all inline, since the launcher links no library of ours.
 #pragma once
 
 #include <dirent.h>
@@ -11,10 +11,12 @@
 
 typedef struct {
     pid_t pid, parent, group, session;
-    bool is_dead;    // a zombie with no thread left
-    long long began; // in clock ticks since boot
+    bool is_dead;                             // a zombie with no thread left
+    long long began, threads, resident_pages; // `began` is in clock ticks since boot
+    double own_ticks, reaped_ticks; // of CPU time: its own, and that of the children that it has reaped
 } Process;
 
+// False if it has gone, which is normal.
 static inline bool process_read(pid_t pid, Process *process)
 {
     char text[1024];
@@ -30,12 +32,20 @@ static inline bool process_read(pid_t pid, Process *process)
     if (!at || strlen(at) < 4)
         return false;
     bool is_zombie = at[2] == 'Z' || at[2] == 'X';
-    long long fields[23] = {0}; // numbered as in proc(5)
+    long long fields[25] = {0}; // numbered as in proc(5)
     at += 3;
-    for (size_t i = 4; i <= 22; i++)
+    for (size_t i = 4; i <= 24; i++)
         fields[i] = strtoll(at, &at, 10);
-    *process = (Process){
-        pid, (pid_t)fields[4], (pid_t)fields[5], (pid_t)fields[6], is_zombie && fields[20] <= 1, fields[22]};
+    *process = (Process){.pid = pid,
+                         .parent = (pid_t)fields[4],
+                         .group = (pid_t)fields[5],
+                         .session = (pid_t)fields[6],
+                         .is_dead = is_zombie && fields[20] <= 1,
+                         .began = fields[22],
+                         .threads = fields[20],
+                         .resident_pages = fields[24],
+                         .own_ticks = (double)fields[14] + (double)fields[15],
+                         .reaped_ticks = (double)fields[16] + (double)fields[17]};
     return true;
 }
 
