@@ -215,7 +215,8 @@ def links(*paths):
      "chassis", "blade")])
 def test_redfish_never_picks_among_several(wattflow, changed, missing_key, choice):
     with web_server(lambda path: changed.get(path.removeprefix("/redfish/v1"), redfish(path, 300))) as (url, _):
-        pool(wattflow, unsure={"kind": "redfish", "url": url}, told={"kind": "redfish", "url": url, missing_key: choice})
+        bmc = {"kind": "redfish", "url": url}
+        pool(wattflow, unsure=bmc, told={**bmc, missing_key: choice})
         found = faults(wattflow)
         assert "several" in found["unsure"] and f"'{missing_key}'" in found["unsure"]
         assert watts(wattflow) == {"unsure": None, "told": 300}

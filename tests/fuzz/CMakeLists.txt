@@ -21,3 +21,10 @@ foreach(function child_run errand_start errand_finish slurm_knock slurm_read_new
 endforeach()
 
 target_link_libraries(fuzz_stored PRIVATE wattflow_service)
+
+# See stand_ins.h. The runtime's reader of /proc is built in, since the runtime is a module.
+target_sources(fuzz_devices PRIVATE stand_ins.c kernel.c ${PROJECT_SOURCE_DIR}/src/runtime/mappings.c)
+target_link_libraries(fuzz_devices PRIVATE wattflow_service)
+foreach(function access child_run fopen64 module_load open64 port_open secret_read syscall sysfile_find)
+  target_link_options(fuzz_devices PRIVATE -Wl,--wrap=${function})
+endforeach()

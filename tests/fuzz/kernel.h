@@ -1,0 +1,8 @@
+// The parts of fuzz_devices.c that hear from the kernel.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef void Reader(const uint8_t *data, size_t size);
+Reader read_sysfs, read_proc, read_perf_records;
