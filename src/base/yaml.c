@@ -64,10 +64,13 @@ static int next_event(Reader *reader)
         return error_set(reader->error, ERROR_INPUT, "%s: not UTF-8 text: %s at byte %zu", reader->name,
                          parser->problem, parser->problem_offset);
     bool at_tab = parser->buffer.pointer < parser->buffer.last && *parser->buffer.pointer == '\t';
-    return error_set(reader->error, ERROR_INPUT, "%s:%zu: broken YAML: %s%s%s", reader->name,
+    bool at_bracket = parser->error == YAML_PARSER_ERROR && parser->tokens.head < parser->tokens.tail &&
+                      parser->tokens.head->type == YAML_FLOW_SEQUENCE_START_TOKEN;
+    return error_set(reader->error, ERROR_INPUT, "%s:%zu: broken YAML: %s%s%s%s", reader->name,
                      parser->problem_mark.line + 1,
                      at_tab ? "found a tab where YAML allows only spaces" : parser->problem,
-                     parser->context ? " " : "", parser->context ? parser->context : "");
+                     parser->context ? " " : "", parser->context ? parser->context : "",
+                     at_bracket ? "; put a name with [ ] in quotes" : "");
 }
 
 static void read_scalar(Reader *reader, Yaml *value)

@@ -50,7 +50,8 @@ static int run_verb(int argc, char **argv)
     else if (status == 0)
         status = verb->run(&arguments, &error);
     if (status < 0) {
-        slips_suggest_file(&arguments, &error);
+        if (!verb->wraps_command)
+            slips_amend(&arguments, &error);
         status = report_error(&error, arguments.json && !verb->wraps_command);
     }
     vec_free(&arguments.options);

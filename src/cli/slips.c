@@ -5,9 +5,11 @@
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "base/units.h"
 
 enum {
     MOST_FILES = 10000 // of a folder, among which to look for the one that was meant
@@ -189,8 +191,23 @@ static void suggest_for(const char *path, bool is_operand, Error *error)
     free(folder);
 }
 
-void slips_suggest_file(const Arguments *arguments, Error *error)
+static bool is_unit(const char *word)
 {
+    static const Quantity quantities[] = {QUANTITY_SECONDS, QUANTITY_JOULES, QUANTITY_WATTS,
+                                          QUANTITY_FRACTION};
+    char *amount = text_format("1%s", word);
+    bool is = false;
+    for (size_t i = 0; i < COUNT_OF(quantities); i++)
+        is |= units_parse(amount, quantities[i], &(double){0}, &(Error){0}) == 0;
+    free(amount);
+    return is && !strpbrk(word, "0123456789") && *word && access(word, F_OK) != 0;
+}
+
+void slips_amend(const Arguments *arguments, Error *error)
+{
+    const char *last = arguments->operand_count > 1 ? arguments->operands[arguments->operand_count - 1] : "";
+    if (error->kind == ERROR_INPUT && arguments->options.count && is_unit(last))
+        error_set(error, ERROR_INPUT, "a unit goes with its number, as in 2%s", last);
     for (size_t i = 0; i < arguments->operand_count; i++)
         suggest_for(arguments->operands[i], true, error);
     for (size_t i = 0; i < arguments->options.count; i++)

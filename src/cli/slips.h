@@ -8,5 +8,5 @@ int slips_refuse_verb(const char *word, Error *error);
 // `name` has no dashes.
 int slips_refuse_option(const Verb *verb, const char *name, Error *error);
 
-// If the error is about a file that the arguments name, adds the file that was probably meant.
-void slips_suggest_file(const Arguments *arguments, Error *error);
+// Improves a verb's error, if its cause is a file that is named wrongly or a unit apart from its number.
+void slips_amend(const Arguments *arguments, Error *error);

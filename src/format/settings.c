@@ -77,9 +77,16 @@ static int add_file(Reader *reader, const Yaml *root, Error *error)
 
 static int add_file_if_there(Reader *reader, const char *path, Error *error)
 {
-    if (access(path, F_OK) < 0 && (errno == ENOENT || errno == ENOTDIR || errno == EACCES))
-        return 0;
-    return add_file(reader, yaml_read(&reader->settings->arena, path, error), error);
+    if (access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR && errno != EACCES))
+        return add_file(reader, yaml_read(&reader->settings->arena, path, error), error);
+    // It may hold a cap, so it must not be passed over in silence.
+    char *misnamed = text_format("%.*syaml", (int)(strlen(path) - strlen("yml")), path);
+    int result = access(misnamed, F_OK) == 0
+                     ? error_set(error, ERROR_INPUT, "rename %s to %s, which is the name that wattflow reads",
+                                 misnamed, path)
+                     : 0;
+    free(misnamed);
+    return result;
 }
 
 static int add_users_file(Reader *reader, Error *error)

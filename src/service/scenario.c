@@ -54,7 +54,13 @@ static int read_clusters(Scenario *scenario, const ScenarioSources *sources, Sto
     if (apart && scenario->told->faults)
         return error_set(error, ERROR_INPUT, "%s states faults, but they belong in the --world file",
                          told_path);
-    scenario->energy_note = text_format("from %s", scenario->truth->nodes_file);
+    const Cluster *cluster = &scenario->truth->cluster;
+    uint32_t assumed = 0;
+    for (uint32_t i = 0; i < cluster->node_count; i++)
+        assumed += cluster->nodes[i].watts_assumed;
+    scenario->energy_note = assumed ? text_format("from %s, with assumed watts for %u of %u nodes",
+                                                  scenario->truth->nodes_file, assumed, cluster->node_count)
+                                    : text_format("from %s", scenario->truth->nodes_file);
     return 0;
 }
 

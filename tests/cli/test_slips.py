@@ -11,6 +11,7 @@ def newcomer(wattflow):
     wattflow.write("sky/montage.dag", "JOB a a.sub\n")
     wattflow.write("Makefile", "out:\n\ttouch out\n")
     wattflow.write("lab.yml", "nodes: [{name: n, cores: 2, idle_watts: 1, busy_watts: 2}]\n")
+    wattflow.write("range.yml", "nodes:\n  - {name: n[1-3], cores: 2}\n")
     wattflow.write("power.csv", "time,n1\n0,10\n200,10\n")
     return wattflow
 
@@ -27,6 +28,8 @@ def newcomer(wattflow):
     ("simulate Makefile --cluster lab.yaml", "did you mean lab.yml?"), ("run lab.yml", "after --cluster"),
     ("import power.csv", "after --power"), ("report Makefile", "'wattflow run' makes one"),
     ("status", "no run is stored yet"), ("measure 'touch out'", "after -c"), ("profile last", "--show last"),
+    ("run Makefile --deadline 2 hours", "as in 2hours"), ("simulate Makefile --budget 2 kWh", "as in 2kWh"),
+    ("check Makefile --cluster range.yml", "[ ] in quotes"),
     ("steer sky/montage.dag other.dag", "takes one DAG"),
 ])
 def test_a_slip_is_answered_and_does_nothing(newcomer, typed, answer):
@@ -52,6 +55,13 @@ def test_a_resumed_run_says_which_run_has_a_skipped_tasks_output(newcomer):
     first = newcomer.json("run", "Makefile")["run"]
     newcomer("run", "Makefile", "--resume")
     assert first in newcomer("explain", "--task", "out", "--output").stderr
+
+
+def test_settings_are_neither_passed_over_nor_filled_in_without_a_word(newcomer):
+    path = newcomer.write("wattflow.yaml", "nodes: [{name: n, cores: 2}]\n")
+    assert "rename wattflow.yaml to wattflow.yml" in newcomer("run", "Makefile", status=2).stderr
+    path.rename(path.with_suffix(".yml"))
+    assert "assumed watts for 1 of 1 nodes" in newcomer.json("simulate", "Makefile")["energy_note"]
 
 
 def test_a_written_cluster_hides_no_goal_of_the_users_own(newcomer):
