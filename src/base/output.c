@@ -31,6 +31,15 @@ int output_open(Output *output, const char *path, Error *error)
     return 0;
 }
 
+int output_open_private(Output *output, const char *path, Error *error)
+{
+    if (output_open(output, path, error) < 0)
+        return -1;
+    if (output->draft)
+        fchmod(fileno(output->file), 0600);
+    return 0;
+}
+
 int output_close(Output *output, int written, Error *error)
 {
     bool failed = ferror(output->file);

@@ -13,5 +13,7 @@ typedef struct {
 
 // There is nothing to close after a failure.
 int output_open(Output *output, const char *path, Error *error);
+// The same, for a file that only its user may read.
+int output_open_private(Output *output, const char *path, Error *error);
 // `written` is the result of the writing. Returns -1 if that is, or if not all of it reached the file.
 int output_close(Output *output, int written, Error *error);

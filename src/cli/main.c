@@ -1,3 +1,5 @@
+#include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -64,9 +66,23 @@ static bool asks_for(const char *word, const char *name, const char *letters)
     return strcmp(word + dashes, name) == 0 || (dashes == 1 && strlen(word) == 2 && strchr(letters, word[1]));
 }
 
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+// A write past `ulimit -f` then fails like any other. Unlike ignoring the signal, this does not reach
+// children.
+static void survive_large_files(void)
+{
+    if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
+}
+
 int main(int argc, char **argv)
 {
     memory_on_exhaustion(exit_out_of_memory);
+    survive_large_files();
     int status = 0;
     if (argc > 2 && asks_for(argv[1], "help", "h?") && !asks_for(argv[2], "help", "h?")) {
         status = run_verb(2, (char *[]){argv[2], (char[]){"--help"}, NULL});
@@ -78,8 +94,10 @@ int main(int argc, char **argv)
     } else {
         status = run_verb(argc - 1, argv + 1);
     }
+    errno = 0; // it stays so if an earlier write failed, whose cause is gone
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        perror("wattflow: cannot write the output");
+        fprintf(stderr, "wattflow: cannot write the output%s%s\n", errno ? ": " : "",
+                errno ? strerror(errno) : "");
         return status ? status : ERROR_FAILED;
     }
     return status;

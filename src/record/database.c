@@ -66,6 +66,15 @@ static int64_t ask_integer(sqlite3 *database, const char *sql)
     return answer;
 }
 
+// SQLite's own words for these do not name the cause.
+static const char *describe(sqlite3 *database, int status)
+{
+    int cause = status == SQLITE_CANTOPEN || status == SQLITE_IOERR ? sqlite3_system_errno(database) : 0;
+    if (!cause && status == SQLITE_IOERR)
+        sqlite3_file_control(database, "main", SQLITE_FCNTL_LAST_ERRNO, &cause);
+    return cause ? strerror(cause) : sqlite3_errstr(status);
+}
+
 sqlite3 *database_open(const char *path, int flags, Error *error)
 {
     // SQLite would make the file readable by all.
@@ -73,7 +82,8 @@ sqlite3 *database_open(const char *path, int flags, Error *error)
         mknod(path, S_IFREG | 0600, 0);
     sqlite3 *database;
     if (sqlite3_open_v2(path, &database, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
-        error_set(error, ERROR_FAILED, "cannot open the record %s: %s", path, sqlite3_errmsg(database));
+        error_set(error, ERROR_FAILED, "cannot open the record %s: %s", path,
+                  describe(database, sqlite3_errcode(database)));
     } else {
         // A record may come from anyone, and reading it runs nothing.
         sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
@@ -180,7 +190,7 @@ int database_fill(sqlite3 *database, Journal *journal, Error *error)
         *error = cause;
     else if (status != SQLITE_OK)
         error_set(error, ERROR_FAILED, "cannot write the record %s: %s",
-                  sqlite3_db_filename(database, "main"), sqlite3_errstr(status));
+                  sqlite3_db_filename(database, "main"), describe(database, status));
     for (size_t i = 0; i < COUNT_OF(inserts); i++)
         inserts_free(&inserts[i]);
     if (status == SQLITE_OK)

@@ -107,7 +107,7 @@ static void get_profile(Decoder *from, Profile *profile)
 int profile_save(const Profile *profile, const char *path, Error *error)
 {
     Output output;
-    if (output_open(&output, path, error) < 0)
+    if (output_open_private(&output, path, error) < 0)
         return -1;
     Bytes body = {0}, head = {0};
     put_profile(&body, profile);

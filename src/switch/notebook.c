@@ -50,7 +50,7 @@ void notebook_write(const Switch *power, const Notebook *notebook)
     Output output;
     char *path = path_of(power), *folder = path ? text_format("%s", path) : NULL;
     if (path && place_make_folder(dirname(folder), &ignored) == 0 &&
-        output_open(&output, path, &ignored) == 0) {
+        output_open_private(&output, path, &ignored) == 0) {
         if (!isnan(notebook->boot_s))
             fprintf(output.file, "boot_s %.3f\n", notebook->boot_s);
         if (*notebook->proven_boot)

@@ -45,7 +45,8 @@ def kill_while_tuning(wattflow, lever, kills, random, seen):
 
     before = machine()
     for _ in range(kills):
-        process = wattflow.start("measure", "--tune", lever, "-r", 1000, "./work", stdout=None, stderr=subprocess.DEVNULL)
+        process = wattflow.start("measure", "--tune", lever, "-r", 1000, "./work", stdout=None,
+                                 stderr=subprocess.DEVNULL)
         wait_for(lambda: machine() != before)
         time.sleep(random.uniform(0, 0.3))
         seen["with a lever moved"] += strike(wattflow, process, random.random() < 0.7, machine) != before

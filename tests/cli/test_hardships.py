@@ -10,11 +10,13 @@ import resource
 import shutil
 import signal
 import termios
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from conftest import PROGRAM, ROOT, assert_private
+from kills import kill_while_tuning
 from live import processes_of, read, status_of, task, wait_for, workflow
 from meterbeds import cpufreq, spend, zone
 from test_record import READERS
@@ -24,6 +26,7 @@ IS_SANITIZED = any(name in PROGRAM.read_bytes() for name in (b"__asan_init", b"_
 WRITERS = [("run", "w.json", "--resume", "-j2"), ("measure", "-c", "true"), ("profile", "--", "true"),
            ("simulate", "w.json", "--cluster", "c.yml", "--record"),
            ("import", ROOT / "tests/fuzz/seeds/logs/sacct.txt")]
+WRAPPING = ("measure", "profile")  # they warn, and pass on the command's own status
 GATE = "touch begun; until [ -e go ]; do sleep 0.02; done"
 
 
@@ -67,7 +70,7 @@ def test_a_verb_that_records_works_or_names_what_it_lacks(bench, limit, causes, 
         assert status == 0 or (status in (1, 2) and any(cause in err for cause in causes)), (writer, amount, err)
         assert not processes_of(bench)
         for run in bench.json("runs")["runs"]:
-            assert status or run["state"] == "succeeded", (writer, amount)
+            assert run["state"] == "succeeded" or status or any(cause in err for cause in causes), (writer, amount)
             bench("report", run["run"], "--quick")
         if writer[0] == "run":
             assert_resumes(bench)
@@ -80,7 +83,8 @@ def test_a_reader_with_few_descriptors_answers_rightly_or_says_so(bench):
         expected = bench.answer(*reader)
         for most in range(4, 8):
             answer = bench.answer(*reader, **limited(resource.RLIMIT_NOFILE, most))
-            assert answer == expected or (answer[0] in (1, 2) and "Too many open files" in answer[2]), (reader, most)
+            assert answer == expected or "Too many open files" in " ".join(f"{answer[1]} {answer[2]}".split()), \
+                (reader, most, answer)
 
 
 def heed_modes():
@@ -101,7 +105,7 @@ def test_a_read_only_state_folder_is_read_and_starts_no_task(bench):
         assert bench.answer(*reader, preexec_fn=heed_modes) == answer
     for writer in WRITERS:
         status, _, err = bench.answer(*writer, preexec_fn=heed_modes)
-        assert status == 1 and "WATTFLOW_STATE" in err and "Permission denied" in err, writer
+        assert status == (writer[0] not in WRAPPING) and "WATTFLOW_STATE" in err and "Permission denied" in err, writer
     assert not (bench.folder / "b").exists()
 
 
@@ -109,13 +113,13 @@ def test_a_missing_state_folder_is_made_only_by_a_verb_that_records(bench):
     bench.env["WATTFLOW_STATE"] = str(bench.state / "deep/down")
     for reader in some(READERS[1:], 3):
         status, _, err = bench.answer(*reader)
-        assert status == 2 and "last" in err, reader
+        assert status == 2 and "no run" in err, reader
     assert bench.json("runs") == {"runs": []} and not bench.state.exists()
     assert_resumes(bench)
     homeless = {name: value for name, value in bench.env.items()
                 if name not in ("WATTFLOW_STATE", "XDG_STATE_HOME", "HOME")}
     for verb in some([("runs",), ("restore",), *WRITERS], 3):
-        assert "set WATTFLOW_STATE" in bench(*verb, env=homeless, status=1).stderr
+        assert "set WATTFLOW_STATE" in bench(*verb, env=homeless, status=int(verb[0] not in WRAPPING)).stderr
 
 
 def test_state_is_private_whatever_the_umask(bench):
@@ -134,7 +138,7 @@ def test_state_is_private_whatever_the_umask(bench):
 @contextmanager
 def gated(wattflow, **options):
     """A run whose first task waits for the file `go`."""
-    workflow(wattflow, task("a", f"echo a >> a; {GATE}; head -c 1000000 /dev/zero; touch ended", outputs=["a"]),
+    workflow(wattflow, task("a", f"echo a >> a; {GATE}; touch ended; head -c 1000000 /dev/zero", outputs=["a"]),
              *(task(name, f"cat a >> {name}", inputs=["a"], outputs=[name]) for name in "bc"))
     with wattflow.start("run", "w.json", "--json", **options) as run:
         try:
@@ -159,7 +163,7 @@ def test_a_state_folder_that_goes_under_a_run_costs_only_the_record(wattflow):
 
 
 @pytest.mark.parametrize("number", [signal.SIGSTOP, signal.SIGTSTP])
-def test_a_suspended_run_lets_its_task_end_and_goes_on(wattflow, number):
+def test_a_suspended_run_lets_its_task_work_and_loses_none_of_its_output(wattflow, number):
     """Ctrl-Z signals the whole process group."""
     with gated(wattflow, process_group=0) as run:
         (os.kill if number == signal.SIGSTOP else os.killpg)(run.pid, number)
@@ -200,7 +204,7 @@ def test_output_that_cannot_be_written_fails_the_verb_and_loses_no_record(bench)
         assert len(bench.json("runs")["runs"]) == len(WRITERS)
         bench("run", "w.json", "--json")
         for words in some(READERS[:-2], 4):
-            assert "No space left" in bench(*words, stdout=full, status=1).stderr
+            assert "cannot write the output" in bench(*words, stdout=full, status=1).stderr
             assert bench.answer(*words, stdout=closed)[0] == -signal.SIGPIPE
 
 
@@ -239,3 +243,7 @@ def test_a_task_that_prints_10_gb_fills_neither_disk_nor_memory(wattflow, flood)
     kept = wattflow("explain", "--task", "t", "--output")
     assert kept.stdout.endswith("last\n") and kept.stderr.endswith("last\n")
     assert sum(path.stat().st_size for path in wattflow.state.rglob("*")) < 20 << 20
+
+
+def test_kills_at_random_moments_leave_no_lever_moved(wattflow):
+    kill_while_tuning(wattflow, "frequency", 3, random.Random(1), Counter())

@@ -154,9 +154,14 @@ static void *work(void *context)
 void trials_run(Trial *trials, size_t count, const Report *report)
 {
     Replay replay;
-    Error no_controller;
-    bool controlled =
-        replay_open(&replay, report->view.summary->run, &no_controller) == 0 && replay.setup.policy;
+    Error error;
+    if (replay_open(&replay, report->view.summary->run, &error) < 0) {
+        for (Trial *trial = trials; trial < trials + count; trial++)
+            *trial = (Trial){.seconds = NAN, .joules = NAN, .tasks_j = NAN, .error = error};
+        replay_close(&replay);
+        return;
+    }
+    bool controlled = replay.setup.policy;
     Batch batch = {
         trials, count, 0, report, stored_text(report->view.run, "settings"), controlled ? &replay : NULL};
     cpu_set_t cores;

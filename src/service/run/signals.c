@@ -23,7 +23,6 @@ static void note_signal(int number)
 void signals_harden(void)
 {
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL); // if it came ignored, no child could be waited for
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
