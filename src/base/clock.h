@@ -12,6 +12,11 @@ static inline int64_t clock_read_us(clockid_t clock)
     return now.tv_sec * SECOND_US + now.tv_nsec / 1000;
 }
 
+static inline struct timespec clock_timespec(int64_t us)
+{
+    return (struct timespec){us / SECOND_US, us % SECOND_US * 1000};
+}
+
 // For durations: it never jumps, and stands still while the machine is suspended.
 static inline int64_t clock_steady_us(void)
 {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/condition.h"
 #include "base/punctual.h"
 
 #define WAIT_US (5 * SECOND_US) // for a reading that was asked for
@@ -36,17 +37,6 @@ struct Sampler {
     TrackAdded *added;
     void *context;
 };
-
-static struct timespec timespec_of(int64_t us)
-{
-    return (struct timespec){us / SECOND_US, us % SECOND_US * 1000};
-}
-
-static int wait_until(Sampler *sampler, pthread_cond_t *condition, int64_t deadline_us)
-{
-    struct timespec deadline = timespec_of(deadline_us);
-    return pthread_cond_timedwait(condition, &sampler->lock, &deadline);
-}
 
 static void adopt_channels(Worker *worker)
 {
@@ -144,7 +134,7 @@ static void *work(void *argument)
     for (int64_t due_us = 0; !sampler->stopping;) {
         bool asked = worker->asked_us > worker->answered_us && !worker->is_reading,
              flowing = meter->ops->streams && !worker->fault.kind;
-        if (!asked && !flowing && wait_until(sampler, &sampler->asked, due_us) != ETIMEDOUT)
+        if (!asked && !flowing && condition_wait_until(&sampler->asked, &sampler->lock, due_us))
             continue;
         int64_t began_us = clock_steady_us();
         if (!worker->is_reading)
@@ -186,12 +176,8 @@ Sampler *sampler_start(Meters *meters, TrackAdded *added, void *context, Error *
                          .stop_fd = eventfd(0, EFD_CLOEXEC),
                          .added = added,
                          .context = context};
-    pthread_condattr_t steady;
-    pthread_condattr_init(&steady);
-    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
-    pthread_cond_init(&sampler->asked, &steady);
-    pthread_cond_init(&sampler->answered, &steady);
-    pthread_condattr_destroy(&steady);
+    condition_init(&sampler->asked);
+    condition_init(&sampler->answered);
     for (size_t i = 0; i < sampler->count; i++) {
         sampler->workers[i] = (Worker){sampler, meters->items[i], .asked_us = clock_steady_us()};
         adopt_channels(&sampler->workers[i]);
@@ -212,7 +198,7 @@ void sampler_stop(Sampler *sampler)
     pthread_cond_broadcast(&sampler->asked);
     pthread_mutex_unlock(&sampler->lock);
     eventfd_write(sampler->stop_fd, 1);
-    struct timespec deadline = timespec_of(clock_unix_us() + STOP_US);
+    struct timespec deadline = clock_timespec(clock_unix_us() + STOP_US);
     bool stuck = false;
     for (Worker *worker = sampler->workers; worker < sampler->workers + sampler->count; worker++) {
         if (worker->started && pthread_timedjoin_np(worker->thread, NULL, &deadline) != 0) {
@@ -251,7 +237,7 @@ static void await_answers(Sampler *sampler, bool on_machine, bool elsewhere)
     for (const Worker *worker = sampler->workers; worker < sampler->workers + sampler->count; worker++)
         while ((worker->meter->ops->on_machine ? on_machine : elsewhere) &&
                worker->answered_us < worker->asked_us && !worker->fault.kind &&
-               wait_until(sampler, &sampler->answered, deadline_us) == 0)
+               condition_wait_until(&sampler->answered, &sampler->lock, deadline_us))
             continue;
 }
 

@@ -1,10 +1,10 @@
 #include "profiler/watcher.h"
 
 #include <pthread.h>
-#include <semaphore.h>
 #include <signal.h>
 
 #include "base/clock.h"
+#include "base/condition.h"
 #include "base/punctual.h"
 #include "profiler/guests.h"
 #include "profiler/lodging.h"
@@ -36,14 +36,25 @@ struct Watcher {
     Error refusal; // of sampling, if its kind is set
     bool is_sampling, has_thread;
     pthread_t thread;
-    sem_t wake; // at the beginning and at the end
+    pthread_mutex_t lock;
+    pthread_cond_t wake; // at the beginning and at the end
 };
 
 static void pause_for(Watcher *watcher, int64_t us)
 {
     int64_t until_us = clock_steady_us() + us;
-    sem_clockwait(&watcher->wake, CLOCK_MONOTONIC,
-                  &(struct timespec){until_us / SECOND_US, until_us % SECOND_US * 1000});
+    pthread_mutex_lock(&watcher->lock);
+    if (!watcher->end_us)
+        condition_wait_until(&watcher->wake, &watcher->lock, until_us);
+    pthread_mutex_unlock(&watcher->lock);
+}
+
+static void await_beginning(Watcher *watcher)
+{
+    pthread_mutex_lock(&watcher->lock);
+    while (!watcher->start_us && !watcher->end_us)
+        pthread_cond_wait(&watcher->wake, &watcher->lock);
+    pthread_mutex_unlock(&watcher->lock);
 }
 
 static int64_t usual_pause_us(const Watcher *watcher, int64_t now_us)
@@ -84,15 +95,13 @@ static void *watch(void *argument)
 {
     Watcher *watcher = argument;
     thread_be_punctual();
-    while (sem_wait(&watcher->wake) < 0)
-        continue;
+    await_beginning(watcher);
     Random random = {0};
     int64_t origin_us = watcher->samples.origin_us = watcher->start_us, look_us = origin_us,
             cut_us = origin_us;
     for (uint64_t looks = 0;; looks++) {
-        if (!watcher->end_us)
-            pause_for(watcher,
-                      llround((double)usual_pause_us(watcher, look_us) * (0.75 + random_unit(&random) / 2)));
+        pause_for(watcher,
+                  llround((double)usual_pause_us(watcher, look_us) * (0.75 + random_unit(&random) / 2)));
         int64_t now_us = clock_steady_us(), end_us = watcher->end_us,
                 until_us = end_us ? end_us : (look_us + now_us) / 2;
         if (until_us > cut_us) {
@@ -150,8 +159,9 @@ Watcher *watcher_create(const WatchOptions *options, Objects *objects, JoulesSoF
                         Error *error)
 {
     Watcher *watcher = NEW(Watcher, 1);
-    *watcher = (Watcher){.joules = joules, .context = context, .has_free_cpu = true};
-    sem_init(&watcher->wake, 0, 0);
+    *watcher = (Watcher){
+        .joules = joules, .context = context, .has_free_cpu = true, .lock = PTHREAD_MUTEX_INITIALIZER};
+    condition_init(&watcher->wake);
     if (set_up(watcher, options, objects, error) == 0)
         return watcher;
     watcher_destroy(watcher);
@@ -165,14 +175,18 @@ char *const *watcher_environment(const Watcher *watcher)
 
 void watcher_begin(Watcher *watcher, int64_t start_us)
 {
+    pthread_mutex_lock(&watcher->lock);
     watcher->start_us = start_us;
-    sem_post(&watcher->wake);
+    pthread_mutex_unlock(&watcher->lock);
+    pthread_cond_signal(&watcher->wake);
 }
 
 void watcher_end(Watcher *watcher, int64_t end_us)
 {
+    pthread_mutex_lock(&watcher->lock);
     watcher->end_us = end_us;
-    sem_post(&watcher->wake);
+    pthread_mutex_unlock(&watcher->lock);
+    pthread_cond_signal(&watcher->wake);
 }
 
 static void join(Watcher *watcher)
@@ -222,6 +236,6 @@ void watcher_destroy(Watcher *watcher)
     sightings_free(&watcher->guests.functions);
     sightings_free(&watcher->guests.regions);
     lodging_close(&watcher->lodging);
-    sem_destroy(&watcher->wake);
+    pthread_cond_destroy(&watcher->wake);
     free(watcher);
 }

@@ -1,16 +1,15 @@
 #include "record/chore.h"
 
 #include <signal.h>
-#include <time.h>
+
+#include "base/condition.h"
 
 // Returns false once the chore is stopped.
 static bool rest(Chore *chore)
 {
-    struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    until.tv_sec += chore->period_s;
+    int64_t until_us = clock_steady_us() + chore->period_s * SECOND_US;
     pthread_mutex_lock(&chore->mutex);
-    while (!chore->stopping && pthread_cond_timedwait(&chore->wake, &chore->mutex, &until) == 0)
+    while (!chore->stopping && condition_wait_until(&chore->wake, &chore->mutex, until_us))
         continue;
     bool stopping = chore->stopping;
     pthread_mutex_unlock(&chore->mutex);
@@ -28,11 +27,7 @@ static void *repeat(void *argument)
 void chore_start(Chore *chore, int period_s, void (*work)(void *context), void *context)
 {
     *chore = (Chore){.work = work, .context = context, .period_s = period_s};
-    pthread_condattr_t steady;
-    pthread_condattr_init(&steady);
-    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
-    pthread_cond_init(&chore->wake, &steady);
-    pthread_condattr_destroy(&steady);
+    condition_init(&chore->wake);
     pthread_mutex_init(&chore->mutex, NULL);
 
     // Signals belong to the main thread.

@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/condition.h"
 #include "base/names.h"
 #include "switch/board.h"
 
@@ -194,8 +195,8 @@ static Switchboard *create(const SwitchboardSetup *setup)
                            .roster = {setup->system, .lock = PTHREAD_MUTEX_INITIALIZER},
                            .stop_fd = -1,
                            .idle_fd = -1,
-                           .lock = PTHREAD_MUTEX_INITIALIZER,
-                           .stirred = PTHREAD_COND_INITIALIZER};
+                           .lock = PTHREAD_MUTEX_INITIALIZER};
+    condition_init(&board->stirred);
     return board;
 }
 

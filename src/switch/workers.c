@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "base/condition.h"
 #include "switch/board.h"
 
 static Unit *end_of(const Switchboard *board)
@@ -114,8 +115,7 @@ static void *work(void *context)
         if (!unit)
             pthread_cond_wait(&board->stirred, &board->lock);
         else if (due_us > clock_steady_us())
-            pthread_cond_clockwait(&board->stirred, &board->lock, CLOCK_MONOTONIC,
-                                   &(struct timespec){due_us / SECOND_US, due_us % SECOND_US * 1000});
+            condition_wait_until(&board->stirred, &board->lock, due_us);
         else
             take_step(board, unit);
     }

@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "base/condition.h"
 #include "base/text.h"
 
 #define SURVEY_GAP_US (10 * SECOND_US)
@@ -204,8 +205,7 @@ static void *keep_watch(void *context)
     pthread_mutex_lock(&lookout->lock);
     while (!lookout->is_stopping) {
         int64_t until_us = clock_steady_us() + PACE_US;
-        struct timespec until = {until_us / SECOND_US, until_us % SECOND_US * 1000};
-        if (pthread_cond_clockwait(&lookout->stirred, &lookout->lock, CLOCK_MONOTONIC, &until) != ETIMEDOUT)
+        if (condition_wait_until(&lookout->stirred, &lookout->lock, until_us))
             continue;
         uint32_t node = next_to_look_at(lookout);
         if (until_us >= lookout->survey_due_us)
@@ -231,9 +231,9 @@ Lookout *lookout_start(const LookoutSetup *setup, const BatchSurvey *survey, Err
     Lookout *lookout = NEW(Lookout, 1);
     *lookout = (Lookout){.setup = *setup,
                          .lock = PTHREAD_MUTEX_INITIALIZER,
-                         .stirred = PTHREAD_COND_INITIALIZER,
                          .nodes = NEW(Watched, setup->cluster->node_count),
                          .survey_due_us = clock_steady_us() + SURVEY_GAP_US};
+    condition_init(&lookout->stirred);
     for (uint32_t node = 0; !setup->may_adopt && node < setup->cluster->node_count; node++)
         lookout->nodes[node].suspects = UINT32_MAX;
     take_survey(lookout, survey);

@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "base/condition.h"
 #include "batch/queue.h"
 #include "format/serving.h"
 #include "switch/switchboard.h"
@@ -136,8 +137,7 @@ static void *plead(void *context)
         batch_survey_free(&survey);
         int64_t until_us = clock_steady_us() + (is_busy && answers ? BUSY_GAP_US : CALM_GAP_US);
         if (!petition->has_changed && !petition->is_stopping)
-            pthread_cond_clockwait(&petition->stirred, &petition->lock, CLOCK_MONOTONIC,
-                                   &(struct timespec){until_us / SECOND_US, until_us % SECOND_US * 1000});
+            condition_wait_until(&petition->stirred, &petition->lock, until_us);
     }
     pthread_mutex_unlock(&petition->lock);
     vec_free(&hint);
@@ -193,8 +193,8 @@ int petition_open(Petition **result, const PetitionSetup *setup, Error *error)
     *petition = (Petition){.setup = *setup,
                            .serving = serving,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
-                           .stirred = PTHREAD_COND_INITIALIZER,
                            .pleas = NEW(Plea, cluster->node_count)};
+    condition_init(&petition->stirred);
     host_index_init(&petition->hosts, cluster);
     Error cause;
     if (start(petition, &cause) == 0) {
