@@ -23,7 +23,8 @@ static int listen_on(const char *host, const char *port, Error *error)
 
 int endpoint_open(Endpoint *endpoint, const char *host, const char *port, Error *error)
 {
-    *endpoint = (Endpoint){.module = module_load("metrics", METRICS_MODULE_ABI, "libmicrohttpd12", error)};
+    *endpoint = (Endpoint){
+        .module = module_load("metrics", METRICS_MODULE_ABI, "libmicrohttpd12", "libmicrohttpd-dev", error)};
     int fd = endpoint->module ? listen_on(host, port, error) : -1;
     if (fd < 0)
         return -1;

@@ -75,7 +75,7 @@ static const char *request(Http *http, const char *path, const char *json, int s
 {
     http->status = 0;
     if (!http->module &&
-        !(http->module = module_load("http", HTTP_MODULE_ABI, "libcurl4-openssl-dev", error)))
+        !(http->module = module_load("http", HTTP_MODULE_ABI, "libcurl4", "libcurl4-openssl-dev", error)))
         return NULL;
     if (!http->session && !(http->session = http->module->open(&http->login))) {
         error_set(error, ERROR_FAILED, "libcurl cannot set up a connection to %s", http->origin);

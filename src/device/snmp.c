@@ -76,7 +76,8 @@ int snmp_read_settings(Arena *arena, const Yaml *map, Snmp *snmp, Error *error)
 // The name is looked up here, since the module would hold its lock meanwhile.
 static int connect_session(Snmp *snmp, Error *error)
 {
-    if (!snmp->module && !(snmp->module = module_load("snmp", SNMP_MODULE_ABI, "libsnmp-dev", error)))
+    if (!snmp->module &&
+        !(snmp->module = module_load("snmp", SNMP_MODULE_ABI, "libsnmp40", "libsnmp-dev", error)))
         return -1;
     struct addrinfo *found, wanted = {.ai_socktype = SOCK_DGRAM};
     int cause = getaddrinfo(snmp->address.host, NULL, &wanted, &found);

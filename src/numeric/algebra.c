@@ -9,7 +9,7 @@
 
 const Algebra *algebra_load(Error *error)
 {
-    return module_load("algebra", ALGEBRA_ABI, "liblapacke-dev", error);
+    return module_load("algebra", ALGEBRA_ABI, "liblapacke", "liblapacke-dev", error);
 }
 
 double algebra_dot(size_t size, const double *left, const double *right)

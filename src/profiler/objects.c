@@ -12,7 +12,7 @@ typedef struct Object {
 
 int objects_open(Objects *objects, Error *error)
 {
-    *objects = (Objects){.symbols = module_load("symbols", SYMBOLS_ABI, "libdw-dev", error)};
+    *objects = (Objects){.symbols = module_load("symbols", SYMBOLS_ABI, "libdw1", "libdw-dev", error)};
     return objects->symbols ? 0 : -1;
 }
 
