@@ -6,22 +6,29 @@ CMAKE_FLAGS ?=
 SANITIZED = BUILD=build-sanitize CMAKE_FLAGS=-DWATTFLOW_SANITIZE=ON
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all install deb demo demo-cluster test all-sanitized sanitize lint format accept bench clean
+.PHONY: all install deb dist demo demo-cluster test all-sanitized sanitize lint format accept bench clean
 
 all:
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
 	@cmake --build $(BUILD) -j $(JOBS) --target $(or $(TARGET),all)
 
 install: all
-	@DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"
+	@umask 022 && DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"
 
-deb: all
+deb:
+	@scripts/install-packages build
+	@$(MAKE) all
 	@cd $(BUILD) && cpack
+
+dist:
+	@scripts/install-packages build dist
+	@packaging/dist $(BUILD)-dist
 
 demo:
 	@scripts/install-packages build demo
 	@$(MAKE) all
-	@examples/montage/demo $(BUILD)/wattflow
+	@rm -rf $(BUILD)/montage-demo
+	@examples/montage/demo $(BUILD)/wattflow $(BUILD)/montage-demo
 
 demo-cluster:
 	@scripts/install-packages build demo cluster

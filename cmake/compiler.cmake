@@ -11,10 +11,15 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 WATTFLOW_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR}/src)
-# No fused multiply-add, so that x86-64 and Arm round a forecast alike.
-add_compile_options(-ffp-contract=off -fno-math-errno -fno-semantic-interposition -fstack-protector-strong)
+# No fused multiply-add and a signed char, so that x86-64 and Arm round a forecast and read a byte alike.
+add_compile_options(-ffp-contract=off -fsigned-char)
+add_compile_options(-fno-math-errno -fno-semantic-interposition -fstack-protector-strong)
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wvla -Wundef -Wwrite-strings
-                    -Wstrict-prototypes -Wmissing-prototypes -Werror)
+                    -Wstrict-prototypes -Wmissing-prototypes)
+# Warnings are errors with the compilers that CI uses. What a newer one has learnt must not stop a user's build.
+if("${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}" MATCHES "^(GNU 12|Clang 14)\\.")
+  add_compile_options(-Werror)
+endif()
 add_link_options(-Wl,--as-needed)
 
 if(WATTFLOW_SANITIZE)

@@ -1,2 +1,3 @@
 pkg_check_modules(BASE_LIBRARIES REQUIRED IMPORTED_TARGET GLOBAL json-c yaml-0.1 zlib)
-wattflow_layer(base PkgConfig::BASE_LIBRARIES csv m)
+find_package(Threads REQUIRED)
+wattflow_layer(base PkgConfig::BASE_LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} csv m)

@@ -1,1 +1,1 @@
-wattflow_layer(device wattflow_base ${CMAKE_DL_LIBS})
+wattflow_layer(device wattflow_base)

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     TIMEOUT_MS = 10000,
@@ -49,13 +50,24 @@ static void close_session(HttpSession *session)
     free(session);
 }
 
+// A libcurl that is shipped with wattflow does not know where this system keeps the authorities that it
+// trusts.
+static const char *system_authorities(void)
+{
+    static const char *const files[] = {"/etc/ssl/certs/ca-certificates.crt",
+                                        "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"};
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++)
+        if (access(files[i], R_OK) == 0)
+            return files[i];
+    return NULL;
+}
+
 static bool set_login(CURL *easy, const HttpLogin *login)
 {
     bool verify = login->verify && !login->pinned_key;
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, verify ? 1L : 0L);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, verify ? 2L : 0L);
-    if (login->ca_file)
-        curl_easy_setopt(easy, CURLOPT_CAINFO, login->ca_file);
+    curl_easy_setopt(easy, CURLOPT_CAINFO, login->ca_file ? login->ca_file : system_authorities());
     if (login->user) {
         curl_easy_setopt(easy, CURLOPT_USERNAME, login->user);
         curl_easy_setopt(easy, CURLOPT_PASSWORD, login->password);

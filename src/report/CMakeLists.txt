@@ -5,6 +5,8 @@ find_path(D3_FOLDER d3-scale/dist/d3-scale.min.js PATHS /usr/share/nodejs /usr/l
           REQUIRED DOC "The folder that holds D3's modules (in Debian: node-d3-axis, -scale, -selection and -shape)")
 foreach(module array collection color format interpolate time time-format scale path shape selection axis)
   list(APPEND library ${D3_FOLDER}/d3-${module}/dist/d3-${module}.min.js)
+  install(FILES ${D3_FOLDER}/d3-${module}/LICENSE /usr/share/doc/node-d3-${module}/copyright
+          DESTINATION share/doc/wattflow/licences/d3-${module} OPTIONAL)
 endforeach()
 
 # The scripts share one scope. The sections follow the rest, in the order of their names, and main.js is last.

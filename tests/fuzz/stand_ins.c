@@ -161,10 +161,11 @@ static void close_session(HttpSession *session)
     (void)session;
 }
 
-const void *stand_in_module_load(const char *name, uint32_t abi, const char *package, Error *error)
+const void *stand_in_module_load(const char *name, uint32_t abi, const char *package, const char *headers,
+                                 Error *error)
 {
     static const HttpModule http = {HTTP_MODULE_ABI, open_session, request, close_session};
-    (void)abi, (void)package, (void)error;
+    (void)abi, (void)package, (void)headers, (void)error;
     harness_require(strcmp(name, "http") == 0, "only HTTP is spoken");
     return &http;
 }

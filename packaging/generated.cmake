@@ -1,0 +1,20 @@
+# Run while installing, for the files that depend on the prefix or come from the program itself.
+get_filename_component(prefix "${CMAKE_INSTALL_PREFIX}/" ABSOLUTE)
+execute_process(COMMAND mktemp -d OUTPUT_VARIABLE scratch OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+
+file(READ "${CMAKE_CURRENT_LIST_DIR}/wattflow-serve.service" unit)
+set(command "${prefix}/bin/wattflow")
+string(REPLACE "%" "%%" command "${command}")
+if(command MATCHES " ")
+  set(command "\"${command}\"")
+endif()
+string(REPLACE /usr/local/bin/wattflow "${command}" unit "${unit}")
+file(WRITE "${scratch}/wattflow-serve.service" "${unit}")
+file(INSTALL "${scratch}/wattflow-serve.service" DESTINATION "${prefix}/lib/systemd/system")
+
+if(NOT is_foreign)
+  execute_process(COMMAND "${CMAKE_CURRENT_LIST_DIR}/man-pages" "${program}" "${scratch}" COMMAND_ERROR_IS_FATAL ANY)
+  file(GLOB pages "${scratch}/*.1")
+  file(INSTALL ${pages} DESTINATION "${prefix}/share/man/man1")
+endif()
+file(REMOVE_RECURSE "${scratch}")
