@@ -22,23 +22,42 @@ static inline void push(Frame *top, Frame frame)
     atomic_store_explicit(&local.cell->thread.call, frame.cell, memory_order_relaxed);
 }
 
-// A frame below the stack pointer was left without its exit hook.
-static void drop_dead_frames(uintptr_t stack, uintptr_t site)
+// Where a function keeps its return address, or some place in its frame below that. Arm may sign the top
+// bits.
+static uintptr_t find_return_slot(uintptr_t stack, uintptr_t site)
 {
-    stack_t signal_stack;
-    if (local.top->stack >= stack ||
-        (sigaltstack(NULL, &signal_stack) == 0 && signal_stack.ss_flags & SS_ONSTACK))
-        return;
-    while (local.top->stack < stack && local.top->site != site)
-        local.top--;
+    const uintptr_t *slot = (const uintptr_t *)stack; // NOLINT(performance-no-int-to-ptr)
+    uintptr_t outermost = local.top > local.thread->frames ? local.thread->frames[1].stack : 0;
+    while ((uintptr_t)slot < outermost && (*slot ^ site) << 16 != 0)
+        slot++;
+    return (uintptr_t)slot;
 }
 
-static void enter_attached(uintptr_t function, uintptr_t stack, uintptr_t site)
+// A jump that nothing here saw, such as a throw inside a static libstdc++, leaves frames without their exit
+// hooks. A caller's stack pointer is above the new function's return address, so only the new function's
+// hosts may lie lower. An inlined function may have been entered with arguments on the stack, so its host
+// decides.
+static void drop_dead_frames(const Frame *entered, uintptr_t site)
 {
-    drop_dead_frames(stack, site);
+    uintptr_t slot = find_return_slot(entered->stack, site);
+    Frame *top = local.top;
+    for (Frame *frame = top; frame->stack <= slot; frame--)
+        if (frame->site == entered->site ? frame->place == entered->place
+                                         : frame->stack < entered->stack || frame->site != frame[-1].site)
+            top = frame - 1;
+    stack_t signal_stack;
+    if (top != local.top && !(sigaltstack(NULL, &signal_stack) == 0 && signal_stack.ss_flags & SS_ONSTACK))
+        local.top = top;
+}
+
+static void enter_attached(Frame frame, uintptr_t site)
+{
+    uintptr_t function = frame.function;
+    drop_dead_frames(&frame, site);
     Frame *top = local.top;
     if (top < local.limit) {
-        push(top, (Frame){function, path_extend(top->cell, function, NULL), stack, site});
+        frame.cell = path_extend(top->cell, function, NULL);
+        push(top, frame);
     } else {
         path_extend(top->cell, function, NULL)->path.calls++;
         // The last frame now matches no function, so that exits come to exit_slowly().
@@ -47,13 +66,14 @@ static void enter_attached(uintptr_t function, uintptr_t stack, uintptr_t site)
     }
 }
 
-__attribute__((noinline)) static void enter_slowly(uintptr_t function, uintptr_t stack, uintptr_t site)
+__attribute__((noinline)) static void enter_slowly(uintptr_t function, uintptr_t stack, uintptr_t site,
+                                                   uint32_t place)
 {
     Visit visit;
     if (hooks_are_off || !guest_enter(&visit))
         return;
     if (!hooks_are_off && thread_attach())
-        enter_attached(function, stack, site);
+        enter_attached((Frame){function, NULL, stack, (uint32_t)site, place}, site);
     guest_leave(&visit);
 }
 
@@ -61,13 +81,14 @@ void __cyg_profile_func_enter(void *function, void *site)
 {
     Frame *top = local.top;
     uintptr_t stack = CALLERS_STACK();
+    uint32_t place = (uint32_t)(uintptr_t)__builtin_return_address(0);
     Cell *cell = top < local.limit && stack <= top->stack
                      ? edges_find(local.edges, top->cell, (uintptr_t)function)
                      : NULL;
     if (__builtin_expect(cell != NULL, 1))
-        push(top, (Frame){(uintptr_t)function, cell, stack, (uintptr_t)site});
+        push(top, (Frame){(uintptr_t)function, cell, stack, (uint32_t)(uintptr_t)site, place});
     else
-        enter_slowly((uintptr_t)function, stack, (uintptr_t)site);
+        enter_slowly((uintptr_t)function, stack, (uintptr_t)site, place);
 }
 
 // Closes the frames above the function's own as well. An exit with no entry changes nothing.

@@ -21,7 +21,9 @@ typedef struct {
     uintptr_t function;
     Cell *cell;
     uintptr_t stack;
-    uintptr_t site; // its return address, which an inlined function shares with its host
+    // The low halves of its return address, which an inlined function shares with its host, and of the place
+    // that called the hook, which is its own.
+    uint32_t site, place;
 } Frame;
 
 typedef struct {

@@ -54,10 +54,11 @@ def test_a_longjmp_closes_the_frames_that_it_leaves(wattflow, lives):
     assert calls(as_without(wattflow, lives, "jump")["paths"]) == {**UP_TO_C, "main;c": 1}
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
-def test_so_does_a_throw_and_names_are_demangled(wattflow, build, compiler):
-    report = as_without(wattflow, build("throws.cpp", HOOKS, compiler=compiler))
-    assert calls(report["paths"]) == {"main": 1, "main;deep::a()": 3, "main;deep::a();void deep::b<int>(int)": 3,
+@pytest.mark.parametrize("compiler, flags", [
+    ("g++", []), ("clang++", []), ("clang++", ["-static-libstdc++", "-static-libgcc"])])
+def test_so_does_a_throw_and_names_are_demangled(wattflow, build, compiler, flags):
+    report = as_without(wattflow, build("throws.cpp", HOOKS, *flags, compiler=compiler))
+    assert calls(report["paths"]) == {"main": 1, "main;deep::a()": 6, "main;deep::a();void deep::b<int>(int)": 6,
                                       "main;deep::c()": 3}
 
 

@@ -1,4 +1,4 @@
-// main calls a, a calls b, b throws back to main, and main calls c.
+// main calls a, a calls b, b throws back to main, and every second time main calls c, whose frame is larger.
 #include <cstdio>
 #include <stdexcept>
 
@@ -15,17 +15,19 @@ __attribute__((noinline)) void a()
 
 __attribute__((noinline)) void c()
 {
-    std::puts("caught");
+    char text[200] = "caught";
+    std::puts(text);
 }
 }
 
 int main()
 {
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < 6; i++) {
         try {
             deep::a();
         } catch (int) {
         }
-        deep::c();
+        if (i % 2)
+            deep::c();
     }
 }
