@@ -13,7 +13,8 @@
 #define FILE_CHANGE "file"
 
 enum {
-    SPREAD = 6
+    SPREAD = 6,
+    SETTLE_MS = 20
 };
 
 const Lever *const levers[] = {&governor_lever, &frequency_lever, &cpu_power_lever, &gpu_power_lever, NULL};
@@ -55,6 +56,20 @@ const Lever *lever_choose(const char *name, const Yaml *allowed, Error *error)
     return result > 0 ? *lever : NULL;
 }
 
+// cpufreq takes a new limit in the background, and shows the old one meanwhile. That must not be journalled
+// as the next change's old value.
+static int write_and_settle(const char *path, const char *value, Error *error)
+{
+    SysLine old = sysfile_line("%s", path);
+    if (sysfile_write(path, value, error) < 0)
+        return -1;
+    for (int ms = 0; ms < SETTLE_MS && strcmp(old.text, value) != 0 &&
+                     strcmp(sysfile_line("%s", path).text, old.text) == 0;
+         ms++)
+        usleep(1000);
+    return 0;
+}
+
 // A restart has put everything back already.
 int lever_undo(const Change *change, Error *error)
 {
@@ -65,9 +80,11 @@ int lever_undo(const Change *change, Error *error)
     if (strcmp(change->kind, FILE_CHANGE) != 0)
         return error_set(error, ERROR_FAILED, "a change of the kind '%s' is from a newer wattflow",
                          change->kind);
-    if (strcmp(sysfile_line("%s", change->target).text, change->before) == 0)
-        return 0;
-    return sysfile_write(change->target, change->before, error);
+    // A file that still shows its old value may have a change under way, or may have refused it too.
+    return write_and_settle(change->target, change->before, error) == 0 ||
+                   strcmp(sysfile_line("%s", change->target).text, change->before) == 0
+               ? 0
+               : -1;
 }
 
 // The path is made absolute, since it is put back from another working folder.
@@ -89,7 +106,7 @@ int file_move(Changes *changes, const char *folder, const char *name, const char
         return error_from_errno(error, ERROR_FAILED, "cannot read %s/%s, so it could not be put back", folder,
                                 name);
     char *path = text_format("%s/%s", folder, name);
-    int result = file_note(changes, folder, name, error) < 0 ? -1 : sysfile_write(path, value, error);
+    int result = file_note(changes, folder, name, error) < 0 ? -1 : write_and_settle(path, value, error);
     free(path);
     return result;
 }

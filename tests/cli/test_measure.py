@@ -120,6 +120,13 @@ def test_tuning_names_the_best_setting_and_puts_everything_back(wattflow, lever,
     assert (snapshot(wattflow.sysfs), moved.read_text().strip()) == before
 
 
+def test_a_limit_is_written_back_though_the_kernel_still_shows_the_old_one(wattflow):
+    moved, counter = machine_with_levers(wattflow, "frequency")
+    text = f"{spend(counter, 5)} echo {moved.read_text().strip()} > {moved}; touch -d @0 {moved}"
+    measure(wattflow, "--tune", "frequency", "-r", 1, "-c", text)
+    assert moved.stat().st_mtime > 0
+
+
 def test_tuning_passes_over_a_setting_that_is_too_slow(wattflow):
     moved, counter = machine_with_levers(wattflow, "governor")
     text = f'if grep -q powersave {moved}; then sleep 3; {spend(counter, 5)} else {spend(counter, 50)} fi'
