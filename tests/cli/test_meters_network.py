@@ -118,16 +118,13 @@ def test_ipmi_by_dcmi_or_sensor_and_a_bmc_that_is_not_measuring(wattflow, tmp_pa
     ("c1", {"PS1 Input Power": 90, "PS1 Output Power": 80, "PSU2_PIN": 70, "PS Total In": 160}, 160),
     ("c1", {"PS1 Power In": 90, "SYS_POWER": 175, "PS2 Power In": 90}, 175),
     ("c1", {"PS1 Power In": "", "PS2 Power In": 90}, "no reading of 'PS1 Power In'"),
-    ("c0", {"Pwr Consumption": 98}, "(c0)"),
-    ("", {}, "not measuring")])
+    ("c0", {"Pwr Consumption": 98}, "(c0)")])
 def test_ipmi_takes_only_sensors_that_are_known_to_be_the_node(wattflow, dcmi, sensors, expected):
     listed = "".join(f"{name},{value},Watts,ok\n" for name, value in sensors.items())
-    answer = (f"echo 'DCMI request failed because: no ({dcmi})' >&2; exit 1" if dcmi else
-              "echo 'Instantaneous power reading: 0 Watts'; echo 'Power reading state is: activated'")
     wattflow.write("tools/sensors", "Inlet Temp,21,degrees C,ok\n" + listed)
     wattflow.write("tools/ipmitool", f"""#!/bin/sh
         case $2 in
-        power) {answer};;
+        power) echo 'DCMI request failed because: no ({dcmi})' >&2; exit 1;;
         sdr) cat "${{0%/*}}/sensors";;
         sensor) shift 3; for name; do grep "^$name,[0-9]" "${{0%/*}}/sensors" | cut -d, -f1,2; done;;
         esac""").chmod(0o755)

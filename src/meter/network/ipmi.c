@@ -33,14 +33,13 @@ static double number_after(const char *text, const char *label)
     return found ? text_leading_number(found + strlen(label)) : NAN;
 }
 
-// A BMC whose supplies cannot tell it their draw says 0 W, and yet that it is measuring.
 static int read_dcmi(IpmiMeter *bmc, int stop_fd, double *watts, Error *error)
 {
     if (run(bmc, KEYS("dcmi", "power", "reading"), stop_fd, error) < 0)
         return -1;
     const char *text = text_string(&bmc->output);
     *watts = number_after(text, "Instantaneous power reading:");
-    if (strstr(text, "deactivated") || !(*watts > 0))
+    if (strstr(text, "deactivated") || isnan(*watts))
         return error_set(
             error, ERROR_FAILED,
             "%s says that it is not measuring; turn power measurement on there, or name a 'sensor'",
