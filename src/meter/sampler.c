@@ -22,6 +22,7 @@ typedef struct {
     Meter *meter;
     pthread_t thread;
     bool started, is_reading;
+    bool is_silent; // it was waited for in vain, and has given nothing since
     VEC(Track *) tracks;
     int64_t asked_us, answered_us; // a reading at or after the first is wanted
     Error fault;                   // of the last read, if it failed
@@ -87,13 +88,14 @@ static void read_once(Worker *worker)
     error.kind = ERROR_NONE;
     int64_t began_us = clock_steady_us();
     int result = meter->ops->read(meter, sampler->stop_fd, &error);
-    int64_t read_us = boundary && meter->ops->on_machine ? asked_us : time_of_reading(began_us);
+    int64_t read_us = !meter->ops->on_machine ? time_of_reading(began_us) : boundary ? asked_us : began_us;
     pthread_mutex_lock(&sampler->lock);
     worker->is_reading = false;
     if (sampler->stopping)
         return;
     adopt_channels(worker);
     int64_t latest_us = store_readings(worker, read_us, boundary, &error);
+    worker->is_silent &= !latest_us;
     if (result < 0)
         worker->fault = error;
     else if (latest_us)
@@ -230,15 +232,15 @@ void sampler_unlock(Sampler *sampler)
     pthread_mutex_unlock(&sampler->lock);
 }
 
-// A meter whose last read failed is not waited for.
+// A meter whose last read failed is not waited for, nor twice for the same silence.
 static void await_answers(Sampler *sampler, bool on_machine, bool elsewhere)
 {
     int64_t deadline_us = clock_steady_us() + WAIT_US;
-    for (const Worker *worker = sampler->workers; worker < sampler->workers + sampler->count; worker++)
+    for (Worker *worker = sampler->workers; worker < sampler->workers + sampler->count; worker++)
         while ((worker->meter->ops->on_machine ? on_machine : elsewhere) &&
-               worker->answered_us < worker->asked_us && !worker->fault.kind &&
-               condition_wait_until(&sampler->answered, &sampler->lock, deadline_us))
-            continue;
+               worker->answered_us < worker->asked_us && !worker->fault.kind && !worker->is_silent)
+            worker->is_silent = !condition_wait_until(&sampler->answered, &sampler->lock, deadline_us) &&
+                                worker->answered_us < worker->asked_us;
 }
 
 void sampler_await_first(Sampler *sampler)
@@ -265,6 +267,10 @@ void sampler_read_now(Sampler *sampler, int64_t time_us, bool only_machine)
     if (wakes)
         pthread_cond_broadcast(&sampler->asked);
     await_answers(sampler, true, !only_machine);
+    // A periodic reading may have slipped in since that time, and taken the step that belongs before it.
+    for (const Worker *worker = sampler->workers; worker < sampler->workers + sampler->count; worker++)
+        for (size_t i = 0; worker->meter->ops->on_machine && i < worker->tracks.count; i++)
+            track_move_to_edge(worker->tracks.items[i], time_us);
     pthread_mutex_unlock(&sampler->lock);
 }
 

@@ -47,7 +47,8 @@ static Span span_until(Track *track, int64_t time_us)
     bool late = time_us - track->last_us > track->patience_us;
     if (late && !track->broken)
         track_fail(track, "no reading came");
-    return (Span){track->last_us, time_us, .peak_watts = NAN, .is_outage = track->broken};
+    return (Span){track->last_us, time_us, .peak_watts = NAN, .is_outage = track->broken,
+                  .still_us = track->read_us};
 }
 
 static void add_watts(Track *track, int64_t time_us, double watts)
@@ -141,6 +142,18 @@ void track_add(Track *track, int64_t time_us, double value, bool boundary)
         add_count(track, time_us, value, boundary);
     else
         add_watts(track, time_us, value);
+    track->read_us = time_us;
+}
+
+void track_move_to_edge(Track *track, int64_t time_us)
+{
+    for (size_t i = 0; track->channel.is_counter && i < track->spans.count; i++) {
+        Span *span = &track->spans.items[i];
+        if (span->is_gap || span->still_us >= time_us || span->end_us <= time_us)
+            continue;
+        span->end_us = time_us;
+        *(i + 1 < track->spans.count ? &span[1].start_us : &track->last_us) = time_us;
+    }
 }
 
 double track_joules_at(const Track *track, int64_t time_us)
@@ -169,7 +182,8 @@ static void add_uncovered(Portion *portion, Track *track, int64_t start_us, int6
     bool holds = track->alive && !track->broken && start_us >= track->last_us &&
                  end_us - track->last_us <= track->patience_us;
     Span span = {start_us, end_us, track->alive ? track->last_watts * us_to_seconds(end_us - start_us) : NAN,
-                 NAN,      !holds, !holds};
+                 NAN,      !holds, !holds,
+                 start_us};
     if (!holds && !*track->fault)
         snprintf(track->fault, sizeof track->fault, "no reading came");
     add_part(portion, &span, start_us, end_us);

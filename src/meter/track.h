@@ -10,6 +10,7 @@ typedef struct {
     double peak_watts; // the highest reading; NAN for a counter
     bool is_gap;       // nothing is known, and `joules` is a guess from the readings on either side
     bool is_outage;    // the meter gave nothing useful meanwhile, though a counter may have caught up since
+    int64_t still_us;  // when a counter was last seen not to have moved, or else the start
 } Span;
 
 struct Track;
@@ -29,6 +30,7 @@ typedef struct Track {
 
     VEC(Span) spans; // not yet taken
     int64_t last_us; // of the last reading that counted; 0 before the first
+    int64_t read_us; // of the last reading of all
     int64_t step_us; // from the one before
     double last_value, last_watts;
     double recent_s; // the time that a counter's `last_watts` is the mean of
@@ -49,6 +51,8 @@ typedef struct {
 
 // At a `boundary`, a counter that has not moved is taken at its word.
 void track_add(Track *track, int64_t time_us, double value, bool boundary);
+// Has a counter's first reading after that time count as taken at that time.
+void track_move_to_edge(Track *track, int64_t time_us);
 void track_fail(Track *track, const char *reason);
 // Its total, carried on to that time at its last watts.
 double track_joules_at(const Track *track, int64_t time_us);

@@ -52,6 +52,13 @@ def test_a_command_that_gives_nothing_leaves_the_model(wattflow, command, fault)
     assert "modelled from the default" in done.stderr and fault in done.stderr and "hush" not in done.stderr
 
 
+def test_a_silent_command_is_waited_for_only_once(wattflow):
+    meter(wattflow, kind="command", command="sleep 60")
+    report = measure(wattflow, "--repeat", 4, "-c", "cut -d' ' -f1 /proc/uptime >> began")
+    began = list(map(float, (wattflow.folder / "began").read_text().split()))
+    assert report["energy_basis"] == "modelled" and min(b - a for a, b in zip(began, began[1:])) < 5
+
+
 def test_a_command_that_ends_may_tell_the_time_in_whole_seconds(wattflow):
     meter(wattflow, kind="command", command="echo time,watts; echo 1700000000,12", interval="50ms")
     report = measure(wattflow, "sleep", 0.3)
