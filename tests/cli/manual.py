@@ -45,6 +45,7 @@ class Outcome:
     says: str = ""
     writes: tuple[str, str] | None = None  # a pattern of file names, and what that file holds
     before: Callable | None = None  # given the reader: what the page asks for in words, or takes for granted
+    after: Callable | None = None
     ctrl_c_after: str | None = None
 
 
@@ -91,6 +92,8 @@ class Reader:
             names, content = outcome.writes
             path, = self.folder.glob(names)
             assert re.search(content, path.read_text(errors="replace"), re.DOTALL), f"$ {command}\n{path} lacks it"
+        if outcome.after:
+            outcome.after(self)
 
 
 def write_two_task_montage(folder):

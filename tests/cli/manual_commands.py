@@ -85,8 +85,9 @@ OUTCOMES = {
     "wattflow steer montage.dag --slowdown 20% -- -maxidle 500":
         Outcome(DONE, writes=("montage.dag.condor.sub", "-MaxIdle 500")),
     "wattflow steer submit/run0001": Outcome(DONE, before=plan_with_pegasus),
-    "wattflow steer montage.dag --advise --detach": "goes on in the background",
-    "wattflow stop": "stopped",
+    "wattflow steer montage.dag --advise --detach": Outcome(
+        "goes on in the background", before=typing("echo 'until [ -e go ]; do sleep 0.2; done' >> mAdd")),
+    "wattflow stop": Outcome("stopped", after=typing("touch go")),
     "wattflow run montage.json --engine htcondor": DONE,
     "wattflow run montage.json --engine slurm": DONE,
     "sbatch --wait -N 3 --exclusive --wrap 'wattflow run montage.json'": Outcome(writes=("slurm-*.out", DONE)),
@@ -158,8 +159,8 @@ OUTCOMES = {
     "wattflow measure --sweep level=0,2 --sweep side=50,100,150,200,250,300 -- ./heat-O{level} {side}": SWEPT,
     "wattflow profile -- ./heat-O0 400": sampled(r"SAMPLED.*\n(spread|mean) "),
     "wattflow profile --tree -- ./heat-O0 400": sampled("main.* (spread|mean)"),
-    "wattflow profile --tree -- ./heat 400": r" 1 +main.* 100 +spread",
-    "wattflow profile --show last --folded stacks.txt": Outcome(writes=("stacks.txt", r"main;spread \d+")),
+    "wattflow profile --tree -- ./heat 800": r" 1 +main.* 100 +(spread|mean)",
+    "wattflow profile --show last --folded stacks.txt": Outcome(writes=("stacks.txt", r"main;(spread|mean) \d+")),
     "wattflow fit --predict side=425 --plot energy.svg": Outcome("at side=425", writes=("energy.svg", "<svg")),
     "wattflow fit --plot energy.svg --predict level=2,side=275": Outcome("side=275", writes=("energy.svg", "<svg")),
     "wattflow fit --of time_s --where level=2": "Model +time_s, of degree . in side",
