@@ -90,6 +90,11 @@ ControllerStatus controller_status(const Controller *controller)
                               .stock_j = knowledge->stock_j};
 }
 
+double controller_stock_share_j(const Controller *controller, uint32_t workflow)
+{
+    return controller->knowledge.flows.items[workflow].stock_j;
+}
+
 bool controller_pins_tasks(const Controller *controller)
 {
     const Knowledge *knowledge = &controller->knowledge;

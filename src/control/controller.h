@@ -47,6 +47,9 @@ const Decisions *controller_step(Controller *controller, int64_t now_us, const O
                                  size_t count);
 ControllerStatus controller_status(const Controller *controller);
 
+// One of several workflows' share of the stock schedule's energy, as last forecast. NAN unless it is to save.
+double controller_stock_share_j(const Controller *controller, uint32_t workflow);
+
 // Whether it will ever choose a task's node, rather than leave that to an engine that has a queue.
 bool controller_pins_tasks(const Controller *controller);
 

@@ -1,5 +1,6 @@
 #include "control/decide.h"
 
+#include "control/bills.h"
 #include "control/numbers.h"
 #include "control/tasks.h"
 
@@ -131,6 +132,7 @@ static void finish(Knowledge *knowledge, uint32_t workflow)
                                                   : flow->tasks[flow->final_task].phase == TASK_DONE;
     Why why = {REASON_NOTHING_LEFT, flow->task_count - flow->done, NO_INDEX};
     add_action(knowledge, ACTION_FINISH, (TaskRef){workflow, NO_INDEX}, NO_INDEX, why)->amount = succeeded;
+    bills_settle(knowledge, knowledge->spent_j);
     flow_release(flow);
     knowledge->flows_left--;
     knowledge->frames -= flow->is_frame;

@@ -60,7 +60,14 @@ void knowledge_free(Knowledge *knowledge)
 
 void knowledge_add_flow(Knowledge *knowledge, const Graph *graph, const Goal *goal, const Priors *priors)
 {
-    Flow flow = {.graph = graph, .goal = *goal, .final_task = NO_INDEX, .is_frame = true};
+    Flow flow = {.graph = graph,
+                 .goal = *goal,
+                 .final_task = NO_INDEX,
+                 .is_frame = true,
+                 .least_priority = INT32_MAX,
+                 .most_priority = INT32_MIN,
+                 .stock_j = NAN,
+                 .stock_markup = INFINITY};
     flow.tasks = ARENA_NEW(&flow.arena, TaskState, graph->task_count);
     flow.kinds = ARENA_NEW(&flow.arena, uint32_t, graph->kind_count);
     flow.features = ARENA_NEW(&flow.arena, float, graph->task_count);
@@ -73,6 +80,8 @@ void knowledge_add_flow(Knowledge *knowledge, const Graph *graph, const Goal *go
                                        .seconds = NAN};
         flow.task_count += needs->role != ROLE_JOIN;
         flow.is_frame &= needs->role != ROLE_WORK;
+        flow.least_priority = (int32_t)least(flow.least_priority, needs->priority);
+        flow.most_priority = (int32_t)most(flow.most_priority, needs->priority);
         if (needs->is_final)
             flow.final_task = task;
     }

@@ -56,12 +56,18 @@ typedef struct {
     double work_left_s, path_left_s; // as the last sweep found them
     bool is_guessed;                 // some of its tasks are of a kind that has not been timed
     // Among several workflows; see plan/dues.h.
-    struct Stage *stages; // of its own work that is left
+    struct Stage *stages;                  // of its own work that is left
+    int32_t least_priority, most_priority; // of its tasks
     double due_s, due_before_last_s;
-    double turn_s;          // sets its place in line
-    double spent_before_j;  // by the pool, when it arrived
-    bool is_late, was_late; // its own deadline has been given up
-    uint32_t stake;         // in the latest outlook
+    double turn_s;            // sets its place in line
+    double spent_before_j;    // by the pool, when it arrived
+    double spent_j, billed_j; // its share of the energy so far, and the part of that which is final
+    double unbilled_j;        // of its tasks, since then
+    double stock_j;           // its share under the stock schedule, as forecast; NAN unless it is to save
+    double stock_markup;      // the least that this has been, over its tasks' own energy
+    bool is_late, was_late;   // its own deadline has been given up
+    bool was_costly;          // its budget has been found out of reach
+    uint32_t stake;           // in the latest outlook
     Arena arena;
 } Flow;
 
@@ -126,8 +132,9 @@ typedef enum {
 typedef struct {
     ControllerSetup setup;
     int64_t now_us;
-    double spent_j; // by the power model, corrected by the meters
-    double load;    // the share of the cores that tasks have held lately
+    double spent_j;  // by the power model, corrected by the meters
+    double billed_j; // the part of that which is shared out for good; see bills.h
+    double load;     // the share of the cores that tasks have held lately
     bool stopping;
     VEC(Flow) flows;
     uint32_t admitted, announced, flows_left;

@@ -1,5 +1,6 @@
 #include "control/monitor.h"
 
+#include "control/bills.h"
 #include "control/numbers.h"
 #include "control/tasks.h"
 
@@ -7,12 +8,16 @@
 
 static void admit_flows(Knowledge *knowledge, int64_t now_us)
 {
+    if (knowledge->admitted == knowledge->flows.count)
+        return;
+    // The time since the last step is not theirs to pay for.
+    bills_settle(knowledge,
+                 knowledge->spent_j + knowledge->pool.watts * us_to_seconds(now_us - knowledge->now_us));
     for (; knowledge->admitted < knowledge->flows.count; knowledge->admitted++) {
         Flow *flow = &knowledge->flows.items[knowledge->admitted];
         flow->arrived_us = knowledge->admitted || knowledge->setup.several ? now_us : 0;
         flow->due_s = flow->turn_s = us_to_seconds(flow->arrived_us);
-        flow->spent_before_j =
-            knowledge->spent_j + knowledge->pool.watts * us_to_seconds(now_us - knowledge->now_us);
+        flow->spent_before_j = knowledge->billed_j;
         for (uint32_t task = 0; task < flow->graph->task_count; task++)
             if (flow->tasks[task].unmet == 0 && task != flow->final_task)
                 task_make_ready(knowledge, (TaskRef){knowledge->admitted, task});

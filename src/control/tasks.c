@@ -1,5 +1,6 @@
 #include "control/tasks.h"
 
+#include "control/bills.h"
 #include "control/numbers.h"
 
 // A key holds the user's priority above the microseconds of a path or of an arrival.
@@ -97,6 +98,9 @@ void task_withdraw(Knowledge *knowledge, TaskRef ref)
     set_phase(knowledge, ref, TASK_WAITING);
     if (!placed)
         return;
+    if (knowledge->setup.several)
+        flow_of(knowledge, ref)->unbilled_j +=
+            attempt_joules(knowledge, &knowledge->attempts.items[task->attempt_at]);
     Attempt last = knowledge->attempts.items[--knowledge->attempts.count];
     knowledge->attempts.items[task->attempt_at] = last;
     state_of(knowledge, last.ref)->attempt_at = task->attempt_at;
@@ -141,25 +145,37 @@ void task_fail(Knowledge *knowledge, TaskRef ref)
     set_phase(knowledge, ref, TASK_FAILED);
 }
 
+// Among several workflows, priorities order a workflow's own tasks, and win it no better place than its turn.
+static double path_by_priority(const Flow *flow, int32_t priority, double path_s)
+{
+    double ranks = (double)flow->most_priority - flow->least_priority + 1,
+           whole_s = least(flow->path_left_s, 1e7);
+    return ranks > 1
+               ? (((double)priority - flow->least_priority) * (whole_s + 1) + least(path_s, whole_s)) / ranks
+               : path_s;
+}
+
 int64_t queue_key(const Knowledge *knowledge, TaskRef ref)
 {
-    int64_t urgency =
-        (int64_t)clamp(needs_of(knowledge, ref)->priority, -MOST_PRIORITY, MOST_PRIORITY) * PRIORITY_UNIT;
+    int32_t priority = needs_of(knowledge, ref)->priority;
+    int64_t urgency = (int64_t)clamp(priority, -MOST_PRIORITY, MOST_PRIORITY) * PRIORITY_UNIT;
     if (needs_of(knowledge, ref)->role != ROLE_WORK)
         return INT64_MIN; // it needs no room, so nothing should hold it up
     if (knowledge->order == ORDER_ARRIVAL || !reacts_to(knowledge, FOUND_BOTTLENECK))
         return knowledge->now_us - urgency;
     if (state_of(knowledge, ref)->is_sample)
-        return -urgency - PRIORITY_UNIT / 2;
+        return (knowledge->setup.several ? 0 : -urgency) - PRIORITY_UNIT / 2;
     // The task that must start soonest goes first. Among parts of one workflow the earlier does.
     const Flow *flow = flow_of(knowledge, ref);
-    int64_t origin_us =
-        knowledge->setup.several ? us_from_seconds(least(flow->turn_s, 1e9)) : flow->arrived_us;
     double path_s =
         least(work_of(knowledge, ref) * knowledge->runtimes.kinds.items[kind_of(knowledge, ref)].least_pace +
                   state_of(knowledge, ref)->tail_s,
               1e7);
-    return origin_us - (int64_t)(path_s * 1e6) - (int64_t)(state_of(knowledge, ref)->lead_s * 1e6) - urgency;
+    int64_t lead_us = (int64_t)(state_of(knowledge, ref)->lead_s * 1e6);
+    if (knowledge->setup.several)
+        return us_from_seconds(least(flow->turn_s, 1e9)) -
+               (int64_t)(path_by_priority(flow, priority, path_s) * 1e6) - lead_us;
+    return flow->arrived_us - (int64_t)(path_s * 1e6) - lead_us - urgency;
 }
 
 static bool is_ready(const Knowledge *knowledge, TaskRef ref)

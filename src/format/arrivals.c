@@ -34,11 +34,10 @@ static int read_entry(const Yaml *entry, const char *folder, Arena *arena, Arriv
     if (arrival->at_s > LATEST_ARRIVAL_S)
         return fields_refuse(entry, error, "'at' counts from the start of the run, and is at most %s",
                              units_show(LATEST_ARRIVAL_S, QUANTITY_SECONDS).text);
-    if (!isnan(arrival->goal.power_cap_w) || !isnan(arrival->goal.max_nodes) ||
-        !isnan(arrival->goal.budget_j) || !isnan(arrival->goal.save))
-        return fields_refuse(goal, error,
-                             "the goal of one of several workflows is a deadline, a slowdown or "
-                             "fastest; give --power-cap or --max-nodes for the whole pool");
+    if (!isnan(arrival->goal.power_cap_w) || !isnan(arrival->goal.max_nodes))
+        return fields_refuse(
+            goal, error,
+            "a cap or a limit on nodes holds for the whole pool; give --power-cap or --max-nodes");
     arrival->path = beside(arena, folder, arrival->path);
     const char *history_file = arrival->history ? beside(arena, folder, arrival->history) : NULL;
     if (history_file && access(history_file, F_OK) == 0)

@@ -1,16 +1,15 @@
 #include "model/arrival.h"
 
-#include "model/summary.h"
-
 void arrivals_free(Arrivals *arrivals)
 {
     vec_free(&arrivals->list);
     arena_free(&arrivals->arena);
 }
 
-void tenants_add(Tenants *tenants, const char *name, uint32_t tasks, const Goal *goal)
+void tenants_add(Tenants *tenants, const char *name, uint32_t tasks, const Goal *goal, double start_s)
 {
-    vec_push(&tenants->list, (Tenant){name, *goal, tasks, .arrived_s = NAN, .ended_s = NAN, .stock_s = NAN});
+    vec_push(&tenants->list, (Tenant){name, *goal, tasks, start_s, .arrived_s = NAN, .ended_s = NAN,
+                                      .stock_s = NAN, .stock_j = NAN});
 }
 
 static void share_out(Tenants *tenants, const Account *pool)
@@ -36,21 +35,29 @@ void tenants_arrive(Tenants *tenants, uint32_t number, const Account *pool, doub
     vec_push(&tenants->present, number);
 }
 
-void tenants_end(Tenants *tenants, uint32_t number, bool succeeded, const Account *pool, double now_s)
+void tenants_end(Tenants *tenants, uint32_t number, RunState state, const Account *pool, double now_s)
 {
     share_out(tenants, pool);
     tenants->list.items[number].ended_s = now_s;
-    tenants->list.items[number].succeeded = succeeded;
+    tenants->list.items[number].state = state;
     for (size_t i = 0; i < tenants->present.count; i++)
         if (tenants->present.items[i] == number)
             tenants->present.items[i] = tenants->present.items[--tenants->present.count];
 }
 
+double tenant_joules(const Tenant *tenant)
+{
+    return tenant->tasks_j + tenant->upkeep_j;
+}
+
 bool tenant_meets_goal(const Tenant *tenant)
 {
-    Summary alone = {.state = tenant->succeeded ? RUN_SUCCEEDED : RUN_FAILED,
-                     .makespan_s = tenant->ended_s - tenant->arrived_s};
-    return summary_meets_goal(&alone, &tenant->goal, tenant->stock_s, NAN);
+    Summary alone = {.state = tenant->state,
+                     .makespan_s = tenant->ended_s - tenant->arrived_s,
+                     .energy.total_j = tenant_joules(tenant)};
+    Goal goal = tenant->goal;
+    goal.deadline_s -= tenant->delay_s;
+    return summary_meets_goal(&alone, &goal, tenant->stock_s, tenant->stock_j);
 }
 
 void tenants_free(Tenants *tenants)

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "model/goal.h"
-#include "model/ledger.h"
+#include "model/summary.h"
 
 #define SEVERAL_NAME "several workflows"
 
@@ -24,12 +23,14 @@ typedef struct {
     const char *name;
     Goal goal;
     uint32_t tasks;
+    double start_s;            // when it is to arrive
+    double delay_s;            // of its deadline, that it was put off by
     double arrived_s, ended_s; // NAN until then
-    bool succeeded;
+    RunState state;
     double tasks_j;
-    double upkeep_j; // its share of idling and boots
-    double stock_s;  // that it takes under the stock schedule; NAN if that is not known
-    double mark_j;   // `tasks_j` when upkeep was last shared out
+    double upkeep_j;         // its share of idling and boots
+    double stock_s, stock_j; // its time and share under the stock schedule; NAN where that is not known
+    double mark_j;           // `tasks_j` when upkeep was last shared out
 } Tenant;
 
 // Between one arrival or end and the next, the workflows that are there share the idling and the boots as
@@ -43,9 +44,10 @@ typedef struct {
 void arrivals_free(Arrivals *arrivals);
 
 // Adds one that is yet to arrive. They are numbered in order.
-void tenants_add(Tenants *tenants, const char *name, uint32_t tasks, const Goal *goal);
+void tenants_add(Tenants *tenants, const char *name, uint32_t tasks, const Goal *goal, double start_s);
 // Before each of the next two, `tasks_j` is brought up to date for the workflows that are present.
 void tenants_arrive(Tenants *tenants, uint32_t number, const Account *pool, double now_s);
-void tenants_end(Tenants *tenants, uint32_t number, bool succeeded, const Account *pool, double now_s);
+void tenants_end(Tenants *tenants, uint32_t number, RunState state, const Account *pool, double now_s);
+double tenant_joules(const Tenant *tenant);
 bool tenant_meets_goal(const Tenant *tenant);
 void tenants_free(Tenants *tenants);

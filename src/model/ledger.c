@@ -17,6 +17,8 @@ typedef struct {
     TaskEntry *tasks;
     double *kind_j;
     const float *loads;
+    double joules; // of its attempts that have ended; all that is kept once it is closed
+    uint32_t running;
 } WorkflowEntry;
 
 typedef struct {
@@ -82,8 +84,8 @@ void ledger_destroy(Ledger *ledger)
 
 void ledger_add_workflow(Ledger *ledger, const Graph *graph)
 {
-    vec_push(&ledger->workflows,
-             (WorkflowEntry){graph, NEW(TaskEntry, graph->task_count), NEW(double, graph->kind_count), NULL});
+    vec_push(&ledger->workflows, (WorkflowEntry){graph, NEW(TaskEntry, graph->task_count),
+                                                 NEW(double, graph->kind_count), NULL, 0, 0});
 }
 
 void ledger_set_loads(Ledger *ledger, uint32_t workflow, const float *loads)
@@ -93,8 +95,10 @@ void ledger_set_loads(Ledger *ledger, uint32_t workflow, const float *loads)
 
 void ledger_close_workflow(Ledger *ledger, uint32_t workflow)
 {
-    free(ledger->workflows.items[workflow].tasks);
-    ledger->workflows.items[workflow].tasks = NULL;
+    WorkflowEntry *entry = &ledger->workflows.items[workflow];
+    free(entry->tasks);
+    free(entry->kind_j);
+    *entry = (WorkflowEntry){.joules = entry->joules};
 }
 
 static void settle_node(Ledger *ledger, uint32_t index, int64_t time_us)
@@ -154,6 +158,8 @@ static void end_task(Ledger *ledger, const Observation *seen)
     settle_node(ledger, task->node - 1, seen->time_us);
     double joules = task_mark(entry, workflow, seen->task) - task->mark_j;
     task->joules += joules;
+    workflow->joules += joules;
+    workflow->running--;
     workflow->kind_j[needs->kind] += joules;
     entry->cores -= needs->cores;
     entry->load = entry->cores ? fmax(entry->load - load_of(workflow, seen->task), 0) : 0;
@@ -169,6 +175,7 @@ static void start_task(Ledger *ledger, const Observation *seen)
     WorkflowEntry *workflow = &ledger->workflows.items[seen->workflow];
     const TaskNeeds *needs = &workflow->graph->needs[seen->task];
     NodeEntry *entry = &ledger->nodes[seen->node];
+    workflow->running += !workflow->tasks[seen->task].node;
     workflow->tasks[seen->task].node = seen->node + 1;
     workflow->tasks[seen->task].mark_j = task_mark(entry, workflow, seen->task);
     entry->cores += needs->cores;
@@ -260,6 +267,9 @@ void ledger_measure(Ledger *ledger, uint32_t node, const Measurement *measuremen
     for (size_t i = first; i < settled->count; i++) {
         const SettledAttempt *attempt = &settled->items[i];
         WorkflowEntry *workflow = &ledger->workflows.items[attempt->workflow];
+        workflow->joules = fmax(workflow->joules - attempt->modelled_j, 0) + attempt->joules;
+        if (!workflow->graph)
+            continue;
         double *task_j = &workflow->tasks[attempt->task].joules,
                *kind_j = &workflow->kind_j[workflow->graph->needs[attempt->task].kind];
         *task_j = fmax(*task_j - attempt->modelled_j, 0) + attempt->joules;
@@ -305,9 +315,13 @@ double ledger_task_joules(const Ledger *ledger, uint32_t workflow, uint32_t task
 double ledger_workflow_joules(const Ledger *ledger, uint32_t workflow)
 {
     const WorkflowEntry *entry = &ledger->workflows.items[workflow];
-    double joules = 0;
-    for (uint32_t kind = 0; kind < entry->graph->kind_count; kind++)
-        joules += entry->kind_j[kind];
+    double joules = entry->joules;
+    for (uint32_t task = 0, left = entry->running; left; task++)
+        if (entry->tasks[task].node) {
+            joules += task_mark(&ledger->nodes[entry->tasks[task].node - 1], entry, task) -
+                      entry->tasks[task].mark_j;
+            left--;
+        }
     return joules;
 }
 

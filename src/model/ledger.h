@@ -31,7 +31,7 @@ void ledger_destroy(Ledger *ledger);
 void ledger_add_workflow(Ledger *ledger, const Graph *graph);
 // The cores that each task keeps busy, borrowed. With NULL, the default, it is all that it reserves.
 void ledger_set_loads(Ledger *ledger, uint32_t workflow, const float *loads);
-// Forgets the figures of its single tasks, once it has ended on nodes without a meter.
+// Once it has ended: forgets its graph, and the figures of its tasks and kinds.
 void ledger_close_workflow(Ledger *ledger, uint32_t workflow);
 // Observations come in order of time. Each costs O(1).
 void ledger_observe(Ledger *ledger, const Observation *observation);
@@ -41,9 +41,10 @@ void ledger_settle(Ledger *ledger, uint32_t node, int64_t time_us);
 // Each of these is for one node, or for the whole cluster with NO_INDEX.
 Account ledger_account(const Ledger *ledger, uint32_t node);
 double ledger_watts(const Ledger *ledger, uint32_t node);
+// With its running attempts, as far as their nodes are settled.
+double ledger_workflow_joules(const Ledger *ledger, uint32_t workflow);
 // Of the attempts that have ended.
 double ledger_task_joules(const Ledger *ledger, uint32_t workflow, uint32_t task);
-double ledger_workflow_joules(const Ledger *ledger, uint32_t workflow);
 double ledger_kind_joules(const Ledger *ledger, uint32_t workflow, uint32_t kind);
 
 // A metered node's account is cut into windows. Each stands as modelled until its measurement comes.

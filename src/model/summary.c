@@ -1,9 +1,14 @@
 #include "model/summary.h"
 
+bool goal_has_aim(const Goal *goal)
+{
+    return goal->fastest || !isnan(goal->deadline_s) || !isnan(goal->slowdown) || !isnan(goal->budget_j) ||
+           !isnan(goal->save);
+}
+
 bool goal_is_default(const Goal *goal)
 {
-    return isnan(goal->deadline_s) && isnan(goal->slowdown) && isnan(goal->budget_j) && isnan(goal->save) &&
-           isnan(goal->power_cap_w) && isnan(goal->max_nodes) && !goal->fastest;
+    return !goal_has_aim(goal) && isnan(goal->power_cap_w) && isnan(goal->max_nodes);
 }
 
 bool summary_meets_goal(const Summary *summary, const Goal *goal, double stock_s, double stock_j)

@@ -27,6 +27,8 @@ typedef struct {
     const char *energy_note; // where the figure comes from, such as "from pi.yml"; may be NULL
 } Summary;
 
+// Whether it says anything of time or energy, beyond a cap or a limit on nodes.
+bool goal_has_aim(const Goal *goal);
 bool goal_is_default(const Goal *goal);
 // Whether a run kept to the goal's limits on time and energy. The stock schedule's figures may be NAN, and a
 // limit that rests on an unknown figure counts as kept.

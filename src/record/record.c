@@ -284,6 +284,12 @@ int record_workflow(Record *record, const Workflow *workflow, const Goal *goal, 
     return workflow_rows_write(&record->journal, &source, error);
 }
 
+void record_close_workflow(Record *record, uint32_t workflow)
+{
+    free(record->workflows.items[workflow]);
+    record->workflows.items[workflow] = NULL;
+}
+
 static void close_attempt(Record *record, OpenAttempt *open, const Observation *end)
 {
     const Ledger *ledger = record->start.ledger;
@@ -406,8 +412,9 @@ void record_forecast(Record *record, double left_s)
 
 void record_settled(Record *record, const SettledAttempt *attempt)
 {
-    record->workflows.items[attempt->workflow][attempt->task].earlier_j +=
-        attempt->joules - attempt->modelled_j;
+    OpenAttempt *open = record->workflows.items[attempt->workflow];
+    if (open)
+        open[attempt->task].earlier_j += attempt->joules - attempt->modelled_j;
     Bytes *rows = &record->journal.pending;
     row_begin(rows, TABLE_ATTEMPT_JOULES);
     row_integer(rows, (int64_t)attempt->number + 1);

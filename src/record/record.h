@@ -48,6 +48,8 @@ void record_number(Record *record, const char *name, double number);
 // decisions, the workflow is borrowed until its ACTION_FINISH.
 int record_workflow(Record *record, const Workflow *workflow, const Goal *goal, const Priors *priors,
                     Error *error);
+// Forgets its single tasks, once it has finished.
+void record_close_workflow(Record *record, uint32_t workflow);
 // Says that the next workflow is what this task stands for.
 void record_outer_task(Record *record, uint32_t workflow, uint32_t task);
 // Call it after the ledger has seen the observations. `decisions` is NULL where there is no controller.

@@ -1,6 +1,7 @@
 // The report on one run: what it cost, where that went, and what would have been better.
 #pragma once
 
+#include "model/arrival.h"
 #include "model/profile.h"
 #include "model/settings.h"
 #include "report/digest/footprint.h"
@@ -40,6 +41,7 @@ typedef struct {
     const Site *site;
     Footprint footprint;
     Alternatives alternatives;
+    Tenants tenants; // none for a run of one workflow
     Profile profile; // empty unless the run has one
 } Report;
 

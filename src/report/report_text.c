@@ -3,6 +3,7 @@
 #include "report/profile/profile.h"
 #include "report/report.h"
 #include "report/summary.h"
+#include "report/tenants.h"
 
 enum {
     SHOWN_KINDS = 8,
@@ -188,6 +189,7 @@ void report_to_text(const Report *report, Text *text)
     add_baseline(&report->alternatives.baseline, report->view.summary, text);
     add_footprint(report, text);
     add_path_and_waste(&report->digest, text);
+    tenants_to_text(&report->tenants, &report->view.summary->energy, text);
     add_kinds(&report->digest, text);
     profile_to_text(&report->profile, &(ProfileView){ALL_RANKS, 8, false}, text);
     add_advice(report, text);

@@ -1,10 +1,10 @@
 #include "service/choices.h"
 
+#include "model/summary.h"
+
 static Goal merge_goals(const Goal *chosen, const Goal *stored)
 {
-    bool has_aim = chosen->fastest || !isnan(chosen->deadline_s) || !isnan(chosen->slowdown) ||
-                   !isnan(chosen->budget_j) || !isnan(chosen->save);
-    Goal goal = has_aim ? *chosen : *stored;
+    Goal goal = goal_has_aim(chosen) ? *chosen : *stored;
     goal.power_cap_w = isnan(chosen->power_cap_w) ? stored->power_cap_w : chosen->power_cap_w;
     goal.max_nodes = isnan(chosen->max_nodes) ? stored->max_nodes : chosen->max_nodes;
     return goal;
@@ -24,23 +24,18 @@ ControllerSetup choices_to_setup(const Choices *choices, const Settings *setting
     };
 }
 
-int setup_for_several(ControllerSetup *setup, double last_arrival_s, Error *error)
+void setup_for_several(ControllerSetup *setup, const Tenants *tenants)
 {
-    if (!isnan(setup->goal.budget_j) || !isnan(setup->goal.save))
-        return error_set(error, ERROR_INPUT,
-                         "a budget or a saving is a goal for one workflow; give each of several a deadline, "
-                         "a slowdown or fastest");
     setup->several = true;
-    setup->open_ended = last_arrival_s > 0;
-    return 0;
+    for (size_t i = 0; i < tenants->list.count; i++)
+        setup->open_ended |= tenants->list.items[i].start_s > 0;
 }
 
 Goal goal_of_arrival(const Arrival *arrival, const ControllerSetup *setup)
 {
     Goal goal = merge_goals(&arrival->goal, &setup->goal);
     // As for one workflow, a limit with no other aim asks for speed within it.
-    goal.fastest |= isnan(goal.deadline_s) && isnan(goal.slowdown) &&
-                    (!isnan(goal.power_cap_w) || !isnan(goal.max_nodes));
+    goal.fastest |= !goal_has_aim(&goal) && !goal_is_default(&goal);
     goal.power_cap_w = goal.max_nodes = NAN;
     return goal;
 }

@@ -17,7 +17,7 @@ typedef struct {
 // Borrows the settings' cluster. A chosen aim, such as a deadline, replaces the settings' aims, while their
 // power cap and limit on nodes hold unless chosen anew.
 ControllerSetup choices_to_setup(const Choices *choices, const Settings *settings, EngineTraits traits);
-// Readies the setup for workflows with goals of their own, the last of which arrives at that time.
-int setup_for_several(ControllerSetup *setup, double last_arrival_s, Error *error);
+// Readies the setup for workflows with goals of their own.
+void setup_for_several(ControllerSetup *setup, const Tenants *tenants);
 // The goal of one of them.
 Goal goal_of_arrival(const Arrival *arrival, const ControllerSetup *setup);

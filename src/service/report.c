@@ -2,6 +2,7 @@
 
 #include "format/settings.h"
 #include "record/profile.h"
+#include "record/tenants.h"
 #include "service/advice/advice.h"
 
 Settings *report_read_model(const RunView *view)
@@ -25,6 +26,7 @@ int report_open(Report *report, const char *name, const Site *site, Error *error
         profile_free(&report->profile);
         profile_note(&report->profile, "%s", damage.message);
     }
+    report->tenants = stored_tenants(report->view.run);
     report->settings = report_read_model(&report->view);
     const Cluster *model = report->settings ? &report->settings->cluster : NULL;
     if (digest_make(&report->digest, &report->view, model, error) < 0)
@@ -47,6 +49,7 @@ void report_close(Report *report)
     vec_free(&report->alternatives.advice);
     arena_free(&report->alternatives.arena);
     settings_destroy(report->settings);
+    tenants_free(&report->tenants);
     profile_free(&report->profile);
     digest_free(&report->digest);
     view_close(&report->view);

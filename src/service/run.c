@@ -7,6 +7,7 @@
 #include "engine/local/survivors.h"
 #include "format/settings.h"
 #include "format/workflow_reader.h"
+#include "record/tenants.h"
 #include "service/check.h"
 #include "service/recording.h"
 #include "service/run/here.h"
@@ -92,6 +93,8 @@ static int take_over_folder(Live *live, const Workflow *workflow, Error *error)
     if (request->mode == START_RESUMING && !checkpoints_last_run(live->checkpoints))
         aside_notify(&live->aside, "no earlier run of %s is known in this folder, so every task runs%s",
                      request->path, live->kin.others.count ? "" : " on the files as they are");
+    if (request->mode == START_RESUMING)
+        company_resume(live);
     int survivors = survivors_end(live->workplace.roster_path, &live->quiet_unix_us, error);
     if (survivors > 0)
         aside_notify(&live->aside, "ended %d process%s that an earlier run had left running", survivors,
@@ -113,6 +116,7 @@ int live_open_books(Live *live, const Workflow *workflow, Error *error)
     live->aside.run_id = record_id(live->record);
     live->aside.run_folder = record_folder(live->record);
     recording_keep_setup(live->record, &live->setup, live->settings);
+    record_tenants(live->record, &live->company.tenants);
     char *process = process_identity(getpid());
     record_text(live->record, "process", process);
     free(process);
@@ -191,8 +195,8 @@ static int close_books(Live *live, RunResult *result, Error *error)
     Summary *summary = &result->summary;
     result->signal = summary->state == RUN_STOPPED ? signals_first() : 0;
     profiling_finish(live);
+    company_close(live, summary->state);
     summary->goal_met = meets_goal(live, summary);
-    company_settle(live);
     result->tenants = live->company.tenants;
     live->company.tenants = (Tenants){0};
     if ((live->checkpoints &&

@@ -148,6 +148,11 @@ static int take_flat(Scenario *scenario, Workflow *workflow, Error *error)
 // A run's times become work, without the overhead and speed of any type of node that the world has too.
 static int take_workflow(Scenario *scenario, StoredRun *run, Error *error)
 {
+    if (stored_number(run, "several") > 0)
+        return error_set(
+            error, ERROR_INPUT,
+            "run %s holds several workflows; simulate their files or their list, with the run as --history",
+            stored_summary(run)->run);
     StoredWorkflow stored;
     if (stored_workflow(run, 0, &stored, error) < 0)
         return -1;

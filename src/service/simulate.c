@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "engine/sim/sim.h"
+#include "record/tenants.h"
 #include "report/schedule.h"
 #include "service/loop.h"
 #include "service/recording.h"
@@ -76,7 +77,8 @@ static void note_finish(Session *session, const Action *finish, int64_t now_us)
         result->summary.state = session->failed ? RUN_FAILED : RUN_SUCCEEDED;
     if (result->tenants.list.count) {
         Account pool = update_tenants(session);
-        tenants_end(&result->tenants, finish->workflow, finish->amount, &pool, us_to_seconds(now_us));
+        tenants_end(&result->tenants, finish->workflow, finish->amount ? RUN_SUCCEEDED : RUN_FAILED, &pool,
+                    us_to_seconds(now_us));
     }
 }
 
@@ -141,6 +143,9 @@ static int watch_step(void *context, const Step *step, Error *error)
         return 0;
     if (record_step(session->record, step->now_us, step->seen, step->decisions, error) < 0)
         return -1;
+    for (size_t i = 0; session->result->tenants.list.count && i < step->decisions->actions.count; i++)
+        if (step->decisions->actions.items[i].kind == ACTION_FINISH)
+            record_close_workflow(session->record, step->decisions->actions.items[i].workflow);
     if (step->now_us < session->next_point_us || session->result->summary.state != RUN_GOING)
         return 0;
     session->next_point_us =
@@ -188,8 +193,10 @@ static int close_books(Session *session, Error *error)
     if (result->summary.makespan_s > result->stock_s)
         result->stock_j += cluster_standing_watts(&session->scenario->told->cluster) *
                            (result->summary.makespan_s - result->stock_s);
-    if (session->record)
+    if (session->record) {
         record_number(session->record, "stock_j", result->stock_j);
+        record_tenants(session->record, &result->tenants);
+    }
     simulation_judge(result);
     int status = session->record ? record_finish(session->record, &result->summary, error) : 0;
     if (status == 0 && session->options->schedule_path)
@@ -238,20 +245,22 @@ static void hold_to_logged_order(Goal *goal, double stock_s)
     goal->deadline_s = fmin(goal->deadline_s, stock_s * (1 + goal->slowdown));
 }
 
-static int adopt_members(Session *session, ControllerSetup *setup, const Simulation *stock, Error *error)
+static void adopt_members(Session *session, ControllerSetup *setup, const Simulation *stock)
 {
     const Scenario *scenario = session->scenario;
     Tenants *tenants = &session->result->tenants;
     for (size_t i = 0; i < scenario->members.count; i++) {
         const Member *member = &scenario->members.items[i];
         Goal goal = goal_of_arrival(member->arrival, setup);
-        tenants_add(tenants, member->workflow->name, workflow_task_count(member->workflow), &goal);
-        tenants->list.items[i].stock_s =
-            stock && stock->tenants.list.count ? stock->tenants.list.items[i].stock_s : NAN;
+        tenants_add(tenants, member->arrival->path, workflow_task_count(member->workflow), &goal,
+                    member->arrival->at_s);
+        if (stock && stock->tenants.list.count) {
+            tenants->list.items[i].stock_s = stock->tenants.list.items[i].stock_s;
+            tenants->list.items[i].stock_j = stock->tenants.list.items[i].stock_j;
+        }
     }
     session->loop.admit = admit;
-    return setup_for_several(setup, scenario->members.items[scenario->members.count - 1].arrival->at_s,
-                             error);
+    setup_for_several(setup, tenants);
 }
 
 int simulate_once(const Scenario *scenario, const SimulateOptions *options, const Simulation *stock,
@@ -264,7 +273,7 @@ int simulate_once(const Scenario *scenario, const SimulateOptions *options, cons
         .seed = options->choices.seed,
         .must_restore = options->restore,
         .keep_schedule = options->schedule_path != NULL,
-        .forgets_tasks = scenario->members.count && !options->record,
+        .forgets_tasks = scenario->members.count > 0,
     };
     Engine *engine = sim_create(&world, error);
     if (!engine)
@@ -289,9 +298,9 @@ int simulate_once(const Scenario *scenario, const SimulateOptions *options, cons
     Session session = {scenario, options, result, .loop = {NULL, engine, watch_step, &session, NULL}};
     if (scenario->workflow)
         adopt_workflow(&session);
-    int status = !scenario->workflow && adopt_members(&session, &setup, stock, error) < 0
-                     ? -1
-                     : drive(&session, &setup, error);
+    else
+        adopt_members(&session, &setup, stock);
+    int status = drive(&session, &setup, error);
     if (session.record)
         record_destroy(session.record);
     if (session.loop.controller)

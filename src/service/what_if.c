@@ -14,7 +14,8 @@ static void take_as_baseline(Simulation *stock)
     stock->stock_j = succeeded ? stock->summary.energy.total_j : NAN;
     for (size_t i = 0; i < stock->tenants.list.count; i++) {
         Tenant *tenant = &stock->tenants.list.items[i];
-        tenant->stock_s = tenant->succeeded ? tenant->ended_s - tenant->arrived_s : NAN;
+        tenant->stock_s = tenant->state == RUN_SUCCEEDED ? tenant->ended_s - tenant->arrived_s : NAN;
+        tenant->stock_j = tenant->state == RUN_SUCCEEDED ? tenant_joules(tenant) : NAN;
     }
     simulation_judge(stock);
 }

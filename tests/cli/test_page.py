@@ -142,6 +142,14 @@ def test_imported_and_measured_runs_show_what_they_have(browser, wattflow):
     assert {"package-0", "30 J · 100%", "Overlaps the others"} <= set(texts(browser, "#chart-components text"))
 
 
+def test_each_of_several_workflows_has_its_share(browser, wattflow):
+    wattflow.write("<b>.mk", "a:\n\ttouch a\n")
+    wattflow.write("bad.mk", "b:\n\tfalse\n")
+    wattflow("run", "<b>.mk", "bad.mk", "--budget", "2kJ", status=1)
+    show(browser, wattflow)
+    assert {"<b>.mk", "met", "bad.mk", "failed", "2 kJ"} <= set(texts(browser, "#workflows td"))
+
+
 def test_a_profile_has_a_flame_graph_in_joules(browser, wattflow):
     wattflow.write("spans.csv", "start,end,name\n0,8,outer\n2,4,<b>inner</b>\n8,10,last\n")
     wattflow.write("power.csv", "time,watts\n" + "".join(f"{tenth / 10},10\n" for tenth in range(101)))

@@ -107,6 +107,24 @@ def test_stop_ends_a_detached_run_and_its_jobs(user):
     assert user.pool.jobs() == [] and work.starts("last") == []
 
 
+def test_several_workflows_outlive_a_kill_and_a_stop(user):
+    user.write("a/Makefile", "a:\n\techo a >> ../ran; pwd > a\n")
+    user.write("b/Makefile", "b:\n\techo b >> ../ran; echo half >> b; until [ -e go ]; do sleep 0.2; done\n")
+    both = ["run", "--engine", user.pool.engine, "a/Makefile", "b/Makefile", "--budget", "1kWh"]
+    with user.start(*both) as killed:
+        try:
+            wait_for(lambda: "b" in read(user, "ran") and user.json("status")["done"] == 1, PATIENCE_S, 0.2)
+        finally:
+            killed.kill()
+    user(*both, "--resume", "--detach")
+    wait_for(lambda: read(user, "ran").count("b") == 2, PATIENCE_S, 0.2)
+    assert len(user.pool.jobs()) == 1 and user.json("stop")["state"] == "stopped" and user.pool.jobs() == []
+    user.write("b/go", "")
+    summary = user.json(*both, "--resume")
+    assert [(own["state"], own["goal_met"]) for own in summary["workflows"]] == [("succeeded", True)] * 2
+    assert (read(user, "a/a"), read(user, "b/b"), read(user, "ran").count("a")) == (f"{user.folder}/a\n", "half\n", 1)
+
+
 def test_a_node_dies_under_a_job(user):
     pool_work.a_node_dies_under_a_job(user, "run")
 

@@ -3,6 +3,8 @@
 #include "control/decide.h"
 #include "control/numbers.h"
 
+#define SURELY_OVER 1.05 // a forecast share of energy, over its budget
+
 // True when `state` has just begun to hold.
 static bool begins(bool *reported, bool state)
 {
@@ -69,9 +71,31 @@ static void assess_goal(Knowledge *knowledge, const Search *search, Reported *re
     knowledge->stock_j = guessing ? NAN : outlook->believed.stock_j;
 }
 
+static void assess_budgets(Knowledge *knowledge, const Search *search)
+{
+    const Outlook *outlook = &search->outlook;
+    Forecast outcome = {0};
+    for (uint32_t i = 0; i < outlook->stake_count; i++) {
+        const Stake *stake = &outlook->stakes[i];
+        Flow *flow = &knowledge->flows.items[stake->workflow];
+        if (isinf(stake->budget_j) || flow->was_costly ||
+            (flow->is_guessed && stake->spent_j < stake->budget_j))
+            continue;
+        if (!outcome.parts)
+            outcome = forecast(search->appraiser.forecaster, &search->best.plan, &outlook->believed, false);
+        double joules = stake->spent_j + stake_joules(outlook, outcome, i);
+        flow->was_costly = isfinite(outcome.end_s) && joules > SURELY_OVER * stake->budget_j;
+        if (flow->was_costly)
+            report_finding(knowledge, FOUND_BUDGET_TOO_SMALL, (TaskRef){stake->workflow, NO_INDEX}, NO_INDEX,
+                           joules, stake->budget_j);
+    }
+}
+
 void assess(Knowledge *knowledge, const Search *search, Reported *reported)
 {
     assess_shape(knowledge, &search->outlook, reported);
-    if (!knowledge->setup.several)
+    if (knowledge->setup.several)
+        assess_budgets(knowledge, search);
+    else
         assess_goal(knowledge, search, reported);
 }

@@ -4,6 +4,7 @@
 #include "control/numbers.h"
 #include "control/plan/stock.h"
 #include "control/tasks.h"
+#include "model/summary.h"
 
 // A workflow is given up as late if it needs more than the time that it has left, times one of these.
 #define NEED_BEHIND_OTHERS 1.0
@@ -71,13 +72,16 @@ static void promise(Promises *promises, const Flow *flow, double due_s)
 
 static double slowdown_of(const Goal *goal)
 {
-    return goal->fastest                                      ? 0
-           : isnan(goal->deadline_s) && isnan(goal->slowdown) ? DEFAULT_SLOWDOWN
-                                                              : goal->slowdown;
+    return goal->fastest ? 0 : goal_has_aim(goal) ? goal->slowdown : DEFAULT_SLOWDOWN;
 }
 
-// When each workflow that is here would end under the stock schedule, as believed.
-static double *stock_ends(const Outlook *outlook, const Knowledge *knowledge)
+static bool is_timed(const Goal *goal)
+{
+    return !isnan(goal->deadline_s) || !isnan(slowdown_of(goal));
+}
+
+// What each workflow that is here would do under the stock schedule, as believed.
+static Part *stock_parts(const Outlook *outlook, const Knowledge *knowledge)
 {
     float *work = NEW(float, outlook->shape.task_count);
     uint32_t number = 0;
@@ -88,20 +92,48 @@ static double *stock_ends(const Outlook *outlook, const Knowledge *knowledge)
                                  ? (float)work_of(knowledge, (TaskRef){workflow, task})
                                  : NAN;
     }
-    double *ends_s = NEW(double, knowledge->admitted - knowledge->oldest);
+    Part *parts = NEW(Part, knowledge->admitted - knowledge->oldest);
+    for (uint32_t workflow = knowledge->oldest; workflow < knowledge->admitted; workflow++) {
+        double arrived_s = us_to_seconds(knowledge->flows.items[workflow].arrived_us);
+        parts[workflow - knowledge->oldest] = (Part){arrived_s, arrived_s, 0};
+    }
     Stock *stock = stock_create(knowledge, number);
-    stock_forecast(stock, work, &(Future){.paces = outlook->believed.paces}, ends_s);
+    stock_forecast(stock, work, &(Future){.paces = outlook->believed.paces}, parts);
     stock_destroy(stock);
     free(work);
-    return ends_s;
+    return parts;
 }
 
-static double asked_end_s(const Knowledge *knowledge, uint32_t workflow, const double *stock_ends_s)
+static double asked_end_s(const Knowledge *knowledge, uint32_t workflow, const Part *stock)
 {
     const Flow *flow = &knowledge->flows.items[workflow];
     double arrived_s = us_to_seconds(flow->arrived_us);
-    double stock_s = stock_ends_s ? most(stock_ends_s[workflow - knowledge->oldest] - arrived_s, 0) : NAN;
+    double stock_s = stock ? most(stock[workflow - knowledge->oldest].end_s - arrived_s, 0) : NAN;
     return arrived_s + fmin(flow->goal.deadline_s, stock_s * (1 + slowdown_of(&flow->goal)));
+}
+
+// Workflows that have left are not in the forecast, though they would have shared stock's idling too.
+static void reckon_stock_share(const Outlook *outlook, Knowledge *knowledge, uint32_t workflow,
+                               const Part *stock)
+{
+    Flow *flow = &knowledge->flows.items[workflow];
+    uint32_t index = workflow - knowledge->oldest;
+    double idle_watts = 0, tasks_j = stock[index].joules + 1e-3;
+    for (const Host *host = outlook->pool.hosts; host < outlook->pool.hosts + outlook->pool.count; host++)
+        idle_watts += host->state == NODE_ABSENT ? 0 : host->draw * host->node->idle_watts;
+    double markup = least(
+        1 + part_of_steady_draw(stock, knowledge->admitted - knowledge->oldest, index, idle_watts) / tasks_j,
+        flow->stock_markup);
+    flow->stock_markup = flow->is_guessed ? INFINITY : markup;
+    flow->stock_j = markup * tasks_j;
+}
+
+// With no time of its own to keep, it gives way as a late one does.
+static void settle_untimed_flow(const Outlook *outlook, Flow *flow, const Promises *promises)
+{
+    flow->due_s = soonest_end_s(outlook, promises, flow);
+    if (flow->turn_s <= us_to_seconds(flow->arrived_us))
+        flow->turn_s = outlook->now_s + GRACE * (flow->due_s - outlook->now_s);
 }
 
 static void settle_flow(const Outlook *outlook, Knowledge *knowledge, uint32_t workflow, double asked_s,
@@ -128,14 +160,19 @@ static void settle_flow(const Outlook *outlook, Knowledge *knowledge, uint32_t w
     promise(promises, flow, flow->due_s - PROMISE_EARLY * (flow->due_s - now));
 }
 
-static Stake stake_of(Outlook *outlook, const Flow *flow)
+static Stake stake_of(Outlook *outlook, const Flow *flow, uint32_t workflow)
 {
     Stage *stages = outlook->staged ? ARENA_NEW(&outlook->arena, Stage, STAGE_COUNT) : NULL;
     for (int stage = 0; stages && stage < STAGE_COUNT; stage++)
         stages[stage] = flow->stages[stage];
     return (Stake){.arrived_s = us_to_seconds(flow->arrived_us),
                    .due_s = flow->due_s,
+                   .workflow = workflow,
+                   .is_timed = is_timed(&flow->goal),
                    .is_late = flow->is_late,
+                   .spent_j = flow->spent_j,
+                   .budget_j =
+                       fmin(fmin(flow->goal.budget_j, flow->stock_j * (1 - flow->goal.save)), INFINITY),
                    .turn_s = flow->turn_s,
                    .stages = stages};
 }
@@ -143,24 +180,35 @@ static Stake stake_of(Outlook *outlook, const Flow *flow)
 void dues_settle(Outlook *outlook, Knowledge *knowledge)
 {
     Heap order = {0};
-    double *stock_ends_s = NULL, last_s = 0;
+    Part *stock = NULL;
+    double last_s = 0, work_s = 1e-9, timed_work_s = 1e-9;
+    bills_update(knowledge);
     for (uint32_t workflow = knowledge->oldest; workflow < knowledge->admitted; workflow++) {
         const Flow *flow = &knowledge->flows.items[workflow];
         if (!flow->graph || flow->is_frame)
             continue;
-        heap_push(&order, flow->is_late, workflow);
-        if (!stock_ends_s && !isnan(slowdown_of(&flow->goal)))
-            stock_ends_s = stock_ends(outlook, knowledge);
+        heap_push(&order, flow->is_late || !is_timed(&flow->goal), workflow);
+        work_s += flow->work_left_s;
+        timed_work_s += is_timed(&flow->goal) ? flow->work_left_s : 0;
+        bool saves = !isnan(flow->goal.save);
+        if (!stock && (saves || !isnan(slowdown_of(&flow->goal))))
+            stock = stock_parts(outlook, knowledge);
+        if (saves)
+            reckon_stock_share(outlook, knowledge, workflow, stock);
     }
     Promises promises = {0};
+    outlook->timed_share = timed_work_s / work_s;
     outlook->stakes = ARENA_NEW(&outlook->arena, Stake, order.count);
     while (order.count) {
         uint32_t workflow = (uint32_t)heap_pop(&order).value;
         Flow *flow = &knowledge->flows.items[workflow];
-        settle_flow(outlook, knowledge, workflow, asked_end_s(knowledge, workflow, stock_ends_s), &promises);
+        if (is_timed(&flow->goal))
+            settle_flow(outlook, knowledge, workflow, asked_end_s(knowledge, workflow, stock), &promises);
+        else
+            settle_untimed_flow(outlook, flow, &promises);
         last_s = most(last_s, flow->due_s);
         flow->stake = outlook->stake_count++;
-        outlook->stakes[flow->stake] = stake_of(outlook, flow);
+        outlook->stakes[flow->stake] = stake_of(outlook, flow, workflow);
     }
     for (uint32_t workflow = knowledge->oldest; workflow < knowledge->admitted; workflow++) {
         Flow *flow = &knowledge->flows.items[workflow];
@@ -172,5 +220,5 @@ void dues_settle(Outlook *outlook, Knowledge *knowledge)
     queue_reorder(knowledge);
     vec_free(&promises);
     vec_free(&order);
-    free(stock_ends_s);
+    free(stock);
 }

@@ -1,5 +1,5 @@
-// Turns the goals of several workflows into a time by which each is due. The earlier arrival keeps its time,
-// so none starves, and one that cannot be on time does not make the others late too.
+// Turns the goals of several workflows into a time by which each is due, and a budget. The earlier arrival
+// keeps its time, so none starves, and one that cannot be on time does not make the others late too.
 #pragma once
 
 #include "control/plan/outlook.h"

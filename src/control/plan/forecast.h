@@ -1,13 +1,8 @@
 // Plays a plan out in one future.
 #pragma once
 
+#include "control/bills.h"
 #include "control/plan/uptime.h"
-
-// One workflow's part of a schedule.
-typedef struct {
-    double from_s, end_s;
-    double joules; // that its tasks add
-} Part;
 
 typedef struct {
     double end_s; // infinite if the plan cannot finish the work

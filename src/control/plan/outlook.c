@@ -4,6 +4,7 @@
 #include "control/numbers.h"
 #include "control/plan/dues.h"
 #include "control/tasks.h"
+#include "model/summary.h"
 
 #define CROWDED_LOAD 0.7
 
@@ -16,8 +17,7 @@ static Goal tightest_goal(const Knowledge *knowledge)
         if (!flow->graph)
             continue;
         const Goal *goal = &flow->goal;
-        bool stated = goal->fastest || !isnan(goal->deadline_s) || !isnan(goal->slowdown) ||
-                      !isnan(goal->budget_j) || !isnan(goal->save);
+        bool stated = goal_has_aim(goal);
         bool limited = !isnan(goal->power_cap_w) || !isnan(goal->max_nodes);
         all.deadline_s = fmin(all.deadline_s, us_to_seconds(flow->arrived_us) + goal->deadline_s);
         all.slowdown = fmin(all.slowdown, stated || limited ? goal->slowdown : DEFAULT_SLOWDOWN);
@@ -77,6 +77,7 @@ static void survey_nodes(Outlook *outlook, Knowledge *knowledge)
         // A node that stays on regardless costs only what the work adds.
         double floor_watts =
             host->may_sleep && !host->other_cores ? host->node->off_watts : host->node->idle_watts;
+        outlook->floor_watts += host->draw * floor_watts;
         double watts = host->draw * (host->node->busy_watts - floor_watts);
         keys[i] =
             least(watts / host->node->cores / outlook->nodes[i].speed, 9e4) + 1e5 * !outlook->nodes[i].usable;

@@ -52,18 +52,23 @@ typedef struct {
 // One of several workflows.
 typedef struct {
     double arrived_s, due_s;
-    bool is_late;        // `due_s` is later than the workflow asked for
-    double turn_s;       // as in Flow
-    const Stage *stages; // the same, if the outlook is staged
+    uint32_t workflow;
+    bool is_timed;            // it asks for an end, rather than for speed within a budget
+    bool is_late;             // `due_s` is later than the workflow asked for
+    double spent_j, budget_j; // the second is infinite where the goal sets none
+    double turn_s;            // as in Flow
+    const Stage *stages;      // the same, if the outlook is staged
 } Stake;
 
 typedef struct {
     double start_s; // when the oldest of the workflows arrived
     double now_s, spent_j;
     double standing_watts; // see cluster_standing_watts()
+    double floor_watts;    // that the pool draws whatever the plan
     Goal goal;     // the tightest of the workflows', with the deadline counted from the start of the run
     Stake *stakes; // none unless the workflows have goals of their own
     uint32_t stake_count;
+    double timed_share; // of their work, that whose goal is a time and so the least energy
     bool open_ended;
     double crowding; // from 0 to 1: how likely it is that later workflows will want the room that is free
     EngineTraits traits;

@@ -72,7 +72,7 @@ void stock_destroy(Stock *stock)
 }
 
 static void start_what_fits(Stock *stock, const float *work, const Future *future, int64_t now_us,
-                            int64_t *gate_us)
+                            int64_t *gate_us, Part *parts)
 {
     Pool *pool = &stock->pool;
     for (FitCursor cursor = {0}; stock->ready.count && stock->ready.items[0].key <= now_us;) {
@@ -85,6 +85,9 @@ static void start_what_fits(Stock *stock, const float *work, const Future *futur
             double seconds = work[number] * future->paces[task->kind * stock->group_count + host->group];
             uint32_t crowd =
                 (uint32_t)least(host->used.cores + (double)stock->ready.count, host->node->cores);
+            if (parts)
+                parts[task->workflow].joules +=
+                    host_seconds(host, seconds, crowd) * host_task_watts(host, task->needs);
             end_us = (now_us > *gate_us ? now_us : *gate_us);
             if (stock->cluster->starts_per_s > 0)
                 *gate_us = end_us + (int64_t)(1e6 / stock->cluster->starts_per_s);
@@ -111,7 +114,7 @@ static void finish(Stock *stock, uint32_t number, int64_t now_us)
             heap_push(&stock->ready, now_us, task->base + children->items[i]);
 }
 
-void stock_forecast(Stock *stock, const float *work, Future *future, double *ends_s)
+void stock_forecast(Stock *stock, const float *work, Future *future, Part *parts)
 {
     for (uint32_t number = 0; number < stock->task_count; number++) {
         StockTask *task = &stock->tasks[number];
@@ -123,7 +126,7 @@ void stock_forecast(Stock *stock, const float *work, Future *future, double *end
     double joules = 0;
     while (stock->ready.count || stock->running.count) {
         int64_t next_us = stock->running.count ? stock->running.items[0].key : stock->ready.items[0].key;
-        if (ends_s && stock->ready.count && stock->ready.items[0].key > now_us &&
+        if (parts && stock->ready.count && stock->ready.items[0].key > now_us &&
             stock->ready.items[0].key < next_us)
             next_us = stock->ready.items[0].key;
         next_us = next_us > now_us ? next_us : now_us;
@@ -132,10 +135,10 @@ void stock_forecast(Stock *stock, const float *work, Future *future, double *end
         while (stock->running.count && stock->running.items[0].key <= now_us + SAME_INSTANT_US) {
             uint32_t number = (uint32_t)heap_pop(&stock->running).value;
             finish(stock, number, now_us);
-            if (ends_s)
-                ends_s[stock->tasks[number].workflow] = us_to_seconds(now_us);
+            if (parts)
+                parts[stock->tasks[number].workflow].end_s = us_to_seconds(now_us);
         }
-        start_what_fits(stock, work, future, now_us, &gate_us);
+        start_what_fits(stock, work, future, now_us, &gate_us, parts);
     }
     future->stock_s = us_to_seconds(now_us);
     future->stock_j = joules;

@@ -2,6 +2,7 @@
 // node on.
 #pragma once
 
+#include "control/bills.h"
 #include "control/plan/outlook.h"
 
 typedef struct Stock Stock;
@@ -9,5 +10,5 @@ typedef struct Stock Stock;
 Stock *stock_create(const Knowledge *knowledge, uint32_t task_count);
 void stock_destroy(Stock *stock);
 // Sets the future's `stock_s` and `stock_j`. `work` is for each task of each workflow in turn; NAN if it runs
-// nothing. `ends_s` may be NULL, and gets the end of each workflow from the oldest on.
-void stock_forecast(Stock *stock, const float *work, Future *future, double *ends_s);
+// nothing. `parts` may be NULL, and is for each workflow from the oldest on.
+void stock_forecast(Stock *stock, const float *work, Future *future, Part *parts);

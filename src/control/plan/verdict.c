@@ -9,6 +9,8 @@
 #define SPENT_WEIGHT 0.3    // of what several workflows have spent, in the sum that a saving is a share of
 #define CROWDED_HASTE 0.6   // what time counts against energy, on a pool that is always wanted
 
+#define BUDGET_HASTE 0.25 // what its time counts, for one of several that wants speed within a budget
+
 // A few futures cannot show every way of being late, so the edge of a limit is blurred by `width`.
 static double miss_chance(double over, double width)
 {
@@ -71,21 +73,46 @@ static double stake_penalty(const Outlook *outlook, const Stake *stake, double e
     return (stake->is_late ? 0 : miss_chance(end_s - due_s, width_s)) + 3 * late;
 }
 
+double stake_joules(const Outlook *outlook, Forecast outcome, uint32_t stake)
+{
+    double tasks_j = 1e-9,
+           above_floor_j = outcome.joules - outlook->floor_watts * (outcome.end_s - outlook->now_s);
+    for (uint32_t i = 0; i < outlook->stake_count; i++)
+        tasks_j += outcome.parts[i].joules;
+    return most(above_floor_j, 0) * outcome.parts[stake].joules / tasks_j +
+           part_of_steady_draw(outcome.parts, outlook->stake_count, stake, outlook->floor_watts);
+}
+
+// A budget that is far out of reach must not cost the others their deadlines.
+static double stake_budget_penalty(const Stake *stake, double joules_left)
+{
+    double joules = stake->spent_j + joules_left + 1e-3;
+    double over = log(joules / most(stake->budget_j, 1e-3)), width = 0.012 * joules_left / joules + 0.002;
+    return 0.6 * miss_chance(over + 4 * width, width) + 1.5 * most(over, 0);
+}
+
 Verdict verdict_on_stakes(const Outlook *outlook, Forecast outcome, const double *fastest_s)
 {
     Verdict verdict = {outcome.end_s, outcome.joules, UNFINISHED_COST, UNFINISHED_COST};
     if (isinf(outcome.end_s))
         return verdict;
-    verdict.penalty = 0;
-    for (uint32_t i = 0; i < outlook->stake_count; i++)
-        verdict.penalty += stake_penalty(outlook, &outlook->stakes[i], outcome.parts[i].end_s, fastest_s[i]);
-    // A pool that stays draws its least however soon the work ends, and work that is put off may meet more.
-    double joules = outcome.joules, span_s = outcome.end_s - outlook->now_s;
-    for (uint32_t i = 0; outlook->open_ended && i < outlook->pool.count; i++) {
-        const Host *host = &outlook->pool.hosts[i];
-        joules -= span_s * host->draw * (host->may_sleep ? host->node->off_watts : host->node->idle_watts);
+    double haste = verdict.penalty = 0;
+    for (uint32_t i = 0; i < outlook->stake_count; i++) {
+        const Stake *stake = &outlook->stakes[i];
+        if (stake->is_timed)
+            verdict.penalty += stake_penalty(outlook, stake, outcome.parts[i].end_s, fastest_s[i]);
+        else
+            haste += BUDGET_HASTE * log(outcome.parts[i].end_s - stake->arrived_s + 1e-3);
+        if (isfinite(stake->budget_j))
+            verdict.penalty += stake_budget_penalty(stake, stake_joules(outlook, outcome, i));
     }
-    verdict.cost = verdict.penalty + log(most(joules + SPENT_WEIGHT * outlook->spent_j, 1e-3)) +
+    // A pool that stays draws its least however soon the work ends, and work that is put off may meet more.
+    double joules =
+        outcome.joules - (outlook->open_ended ? outlook->floor_watts * (outcome.end_s - outlook->now_s) : 0);
+    // A wish for speed outweighs the others' thrift, unless nearly all the work is theirs.
+    double thrift = most(pow(outlook->timed_share, 4), 0.01);
+    verdict.cost = verdict.penalty + haste +
+                   thrift * log(most(joules + SPENT_WEIGHT * outlook->spent_j, 1e-3)) +
                    (0.003 + CROWDED_HASTE * outlook->crowding) * log(outcome.end_s - outlook->start_s + 1e-3);
     return verdict;
 }

@@ -13,3 +13,5 @@ typedef struct {
 Verdict verdict_on(const Outlook *outlook, const Future *future, Forecast outcome, double fastest_s);
 // The same for several workflows, with each one's end when every node is on.
 Verdict verdict_on_stakes(const Outlook *outlook, Forecast outcome, const double *fastest_s);
+// That workflow's share of the forecast's energy.
+double stake_joules(const Outlook *outlook, Forecast outcome, uint32_t stake);

@@ -213,6 +213,8 @@ static const char *why_not_simulate(const Report *report, SimulateWhen when)
     const RunView *view = &report->view;
     if (view->summary->state == RUN_GOING)
         return "Other schedules are simulated once the run has ended.";
+    if (stored_number(view->run, "several") > 0)
+        return "Other schedules were not simulated, since the run had several workflows.";
     if (view->summary->state != RUN_SUCCEEDED || view->summary->skipped)
         return "Other schedules were not simulated, since not every task succeeded in this very run.";
     if (!report->settings || view->shares_nodes)

@@ -5,6 +5,7 @@
 #include "base/paths.h"
 #include "format/workflow_reader.h"
 #include "model/workflow_builder.h"
+#include "record/tenants.h"
 #include "service/run/live.h"
 
 static char *real_folder_of(const char *path, Error *error)
@@ -112,19 +113,39 @@ int company_check(Live *live, const Workflow *frame, Error *error)
 {
     const Arrivals *arrivals = live->company.arrivals;
     Names outputs = {0};
-    int result = setup_for_several(&live->setup, arrivals->list.items[arrivals->list.count - 1].at_s, error);
+    int result = 0;
     for (uint32_t task = 0; result == 0 && task < frame->graph.task_count; task++) {
         const Arrival *arrival = &arrivals->list.items[task];
         Workflow *member = subflows_read(live, frame, task, error);
         Goal goal = goal_of_arrival(arrival, &live->setup);
         if (member && refuse_shared_outputs(member, &outputs, error) == 0)
-            tenants_add(&live->company.tenants, arrival->path, workflow_task_count(member), &goal);
+            tenants_add(&live->company.tenants, arrival->path, workflow_task_count(member), &goal,
+                        arrival->at_s);
         else
             result = error_prefix(error, "%s", arrival->path);
         workflow_destroy(member);
     }
     names_free(&outputs);
+    setup_for_several(&live->setup, &live->company.tenants);
     return result;
+}
+
+void company_resume(Live *live)
+{
+    Tenants *tenants = &live->company.tenants;
+    const char *id = tenants->list.count ? checkpoints_last_run(live->checkpoints) : NULL;
+    StoredRun *run = id ? stored_open(id, &(Error){0}) : NULL;
+    Tenants earlier = run ? stored_tenants(run) : (Tenants){0};
+    Names begun = {0};
+    for (size_t i = 0; i < earlier.list.count; i++)
+        if (!isnan(earlier.list.items[i].arrived_s))
+            names_intern(&begun, earlier.list.items[i].name);
+    for (size_t i = 0; i < tenants->list.count; i++)
+        if (names_find(&begun, tenants->list.items[i].name) != NO_INDEX)
+            tenants->list.items[i].start_s = 0;
+    names_free(&begun);
+    tenants_free(&earlier);
+    stored_close(run);
 }
 
 // NO_INDEX for the frame.
@@ -144,10 +165,27 @@ Goal company_goal(const Live *live, uint32_t workflow)
     const Tenant *tenant = &live->company.tenants.list.items[member];
     Goal goal = tenant->goal;
     goal.deadline_s -= us_to_seconds(live->now_us) - tenant->arrived_s;
+    goal.budget_j -= tenant_joules(tenant);
     return goal;
 }
 
-Account company_settle(Live *live)
+const char *company_name_of(const Live *live, uint32_t workflow)
+{
+    uint32_t member = live->company.arrivals && workflow != NO_INDEX ? member_of(live, workflow) : NO_INDEX;
+    return member == NO_INDEX ? NULL : live->company.tenants.list.items[member].name;
+}
+
+void company_note_finish(Live *live, uint32_t workflow)
+{
+    double stock_j = controller_stock_share_j(live->controller, workflow);
+    if (isnan(stock_j) || !live_is_pooled(live) || !live->pins)
+        return;
+    Tenant *tenant = &live->company.tenants.list.items[member_of(live, workflow)];
+    tenant->stock_j = fmax(tenant->stock_j, 0) + stock_j;
+}
+
+// Brings each workflow's tasks' joules up to date, and gives the run's account.
+static Account settle(Live *live)
 {
     Tenants *tenants = &live->company.tenants;
     for (size_t i = 0; i < tenants->list.count; i++)
@@ -160,13 +198,15 @@ Account company_settle(Live *live)
 
 bool company_admits(Live *live, const Action *opening)
 {
-    const Arrivals *arrivals = live->company.arrivals;
-    if (!arrivals || opening->workflow > 0)
+    if (!live->company.arrivals || opening->workflow > 0)
         return true;
-    if (us_from_seconds(arrivals->list.items[opening->task].at_s) > live->now_us)
+    if (us_from_seconds(live->company.tenants.list.items[opening->task].start_s) > live->now_us)
         return false;
-    Account pool = company_settle(live);
-    tenants_arrive(&live->company.tenants, opening->task, &pool, us_to_seconds(live->now_us));
+    Tenants *tenants = &live->company.tenants;
+    ledger_settle(live->ledger, NO_INDEX, live->now_us);
+    Account pool = settle(live);
+    tenants_arrive(tenants, opening->task, &pool, us_to_seconds(live->now_us));
+    record_tenant(live->record, tenants, opening->task);
     return true;
 }
 
@@ -176,9 +216,11 @@ int company_await(void *context, int64_t now_us, int64_t *next_us, Error *error)
     Live *live = context;
     const Tenants *tenants = &live->company.tenants;
     *next_us = NEVER_US;
-    for (size_t i = tenants->list.count; i-- > 0 && !live->signals_heeded;)
-        if (isnan(tenants->list.items[i].arrived_s) && isnan(tenants->list.items[i].ended_s))
-            *next_us = us_from_seconds(live->company.arrivals->list.items[i].at_s);
+    for (size_t i = 0; i < tenants->list.count && !live->signals_heeded; i++) {
+        const Tenant *tenant = &tenants->list.items[i];
+        if (isnan(tenant->arrived_s) && isnan(tenant->ended_s) && us_from_seconds(tenant->start_s) < *next_us)
+            *next_us = us_from_seconds(tenant->start_s);
+    }
     live->is_urgent |= *next_us <= now_us;
     return 0;
 }
@@ -190,10 +232,24 @@ void company_observe(Live *live, const Observation *seen)
         return;
     Tenants *tenants = &live->company.tenants;
     ledger_settle(live->ledger, NO_INDEX, seen->time_us);
-    Account pool = company_settle(live);
-
-    tenants_end(tenants, seen->task, succeeded, &pool, us_to_seconds(seen->time_us));
+    Account pool = settle(live);
+    RunState state = succeeded ? RUN_SUCCEEDED : seen->code == OUTCOME_CANCELLED ? RUN_STOPPED : RUN_FAILED;
+    tenants_end(tenants, seen->task, state, &pool, us_to_seconds(seen->time_us));
+    record_tenant(live->record, tenants, seen->task);
     // The frame's tasks are none of the user's.
     live->replaced.done += succeeded;
     live->replaced.failed += !succeeded && seen->code != OUTCOME_CANCELLED;
+}
+
+void company_close(Live *live, RunState state)
+{
+    Tenants *tenants = &live->company.tenants;
+    settle(live);
+    for (Tenant *tenant = tenants->list.items; tenant < tenants->list.items + tenants->list.count; tenant++) {
+        tenant->state = tenant->state == RUN_GOING ? state : tenant->state;
+        // With no choice of nodes, the run is its own stock schedule.
+        if (!isnan(tenant->goal.save) && isnan(tenant->stock_j))
+            tenant->stock_j = tenant_joules(tenant);
+    }
+    record_tenants(live->record, tenants);
 }

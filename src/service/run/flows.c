@@ -135,14 +135,31 @@ int live_add_workflow(Live *live, Workflow *workflow, const char *scope, const F
     return live_announce(live, workflow, &priors, error);
 }
 
+static void release_flow(LiveFlow *flow)
+{
+    if (!flow->workflow)
+        return;
+    flow_close(&flow->flow);
+    workflow_destroy(flow->workflow);
+    free(flow->underway_at);
+    free(flow->success_us);
+    flow->workflow = NULL;
+}
+
+void live_forget_flow(Live *live, uint32_t workflow)
+{
+    // A profile is made at the end, from the kinds of every workflow.
+    if (live->request->profiled_kind)
+        return;
+    ledger_close_workflow(live->ledger, workflow);
+    record_close_workflow(live->record, workflow);
+    release_flow(&live->flows.items[workflow]);
+}
+
 void live_free_flows(Live *live)
 {
-    for (size_t i = 0; i < live->flows.count; i++) {
-        flow_close(&live->flows.items[i].flow);
-        workflow_destroy(live->flows.items[i].workflow);
-        free(live->flows.items[i].underway_at);
-        free(live->flows.items[i].success_us);
-    }
+    for (size_t i = 0; i < live->flows.count; i++)
+        release_flow(&live->flows.items[i]);
     vec_free(&live->flows);
     vec_free(&live->own_ends);
     vec_free(&live->passed);

@@ -150,6 +150,8 @@ int live_announce(Live *live, const Workflow *workflow, Priors *priors, Error *e
 // step. The run owns it from now on, even if this fails. `scope` is as for flow_open().
 int live_add_workflow(Live *live, Workflow *workflow, const char *scope, const FlowOrigin *origin,
                       Error *error);
+// Keeps only the counts of an inner workflow that has succeeded.
+void live_forget_flow(Live *live, uint32_t workflow);
 void live_free_flows(Live *live);
 
 // nodes.c
@@ -170,6 +172,8 @@ void profiling_finish(Live *live);
 // company.c
 // Reads and checks each of several workflows, and readies the controller's setup for them.
 int company_check(Live *live, const Workflow *frame, Error *error);
+// Those that the earlier run had begun do not wait for their time again.
+void company_resume(Live *live);
 Goal company_goal(const Live *live, uint32_t workflow);
 // Whether the time has come for a subflow to open.
 bool company_admits(Live *live, const Action *opening);
@@ -177,8 +181,11 @@ bool company_admits(Live *live, const Action *opening);
 int company_await(void *context, int64_t now_us, int64_t *next_us, Error *error);
 // After the ledger has seen it.
 void company_observe(Live *live, const Observation *seen);
-// Brings each workflow's tasks' joules up to date, and gives the run's account.
-Account company_settle(Live *live);
+void company_note_finish(Live *live, uint32_t workflow);
+// The name of the workflow that this one is or is inside of; NULL unless there are several.
+const char *company_name_of(const Live *live, uint32_t workflow);
+// Makes the shares final, and records them.
+void company_close(Live *live, RunState state);
 
 // subflows.c
 // Reads the workflow that a task stands for, and fits it to the nodes.

@@ -116,5 +116,6 @@ void nodes_note_finish(Live *live, const Action *finish)
     flow->has_succeeded = abort_decides ? flow->abort_status == 0 : finish->amount == 1;
     flow->exit_status = abort_decides ? flow->abort_status : !flow->has_succeeded;
     flow->has_finished = true;
+    company_note_finish(live, finish->workflow);
     live->is_urgent |= finish->workflow > 0;
 }

@@ -113,7 +113,6 @@ static uint32_t earlier_attempt(const Live *live, const Action *action)
 
 Workflow *subflows_read(Live *live, const Workflow *outer, uint32_t task, Error *error)
 {
-
     Workflow *inner = workflow_read_inner(outer, task, error);
     if (!inner)
         return NULL;
@@ -162,7 +161,10 @@ static int open_inner(Live *live, Underway *attempt, Error *error)
 static int close_inner(Live *live, Underway *attempt, Error *error)
 {
     if (!rules_of(live, attempt)->has_post_script) {
-        end_attempt(live, attempt, attempt->inner_result ? OUTCOME_FAILED : OUTCOME_SUCCEEDED,
+        // The settings' retries are for the tasks of each of several workflows, and not again for the whole.
+        Outcome failure =
+            live->company.arrivals && attempt->action.workflow == 0 ? OUTCOME_REFUSED : OUTCOME_FAILED;
+        end_attempt(live, attempt, attempt->inner_result ? failure : OUTCOME_SUCCEEDED,
                     attempt->inner_result);
         return 0;
     }
@@ -177,6 +179,9 @@ static int advance(Live *live, Underway *attempt, Error *error)
     if (attempt->phase == SUBFLOW_INNER && live->flows.items[attempt->inner].has_finished) {
         attempt->inner_result = live->flows.items[attempt->inner].exit_status;
         attempt->phase = SUBFLOW_TO_CLOSE;
+        const LiveFlow *inner = &live->flows.items[attempt->inner];
+        if (inner->has_succeeded && !inner->is_aborted)
+            live_forget_flow(live, attempt->inner);
     }
     if (live->signals_heeded || (is_cancelled && attempt->phase != SUBFLOW_INNER))
         end_attempt(live, attempt, OUTCOME_CANCELLED, 0);

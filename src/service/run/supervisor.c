@@ -152,6 +152,9 @@ static void tell_finding(Live *live, const Finding *finding)
         finding->kind != FOUND_BUDGET_TOO_SMALL && finding->kind != FOUND_CAP_TOO_LOW)
         return;
     Text sentence = {0};
+    const char *name = company_name_of(live, finding->workflow);
+    if (name)
+        text_add_format(&sentence, "%s: ", name);
     finding_describe(&sentence, finding, (Subject){0});
     aside_notify(&live->aside, "%s", text_string(&sentence));
     vec_free(&sentence);

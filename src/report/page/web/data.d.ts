@@ -27,6 +27,20 @@ interface Kind {
   peak_memory_bytes: Figure;
 }
 
+interface WorkflowShare {
+  name: string;
+  state: string;
+  succeeded: boolean;
+  delay_s: number;
+  arrived_s: Figure;
+  makespan_s: Figure;
+  deadline_s: Figure;
+  budget_j: Figure;
+  goal_met: boolean;
+  tasks_j: Figure;
+  energy_j: Figure;
+}
+
 interface ProfileEntry {
   name: string;
   calls: Figure;
@@ -153,6 +167,8 @@ interface RunReport {
   currency: string | null;
   price_per_kwh: Figure;
   price_file: string | null;
+  workflows?: WorkflowShare[];
+  between_workflows_j?: Figure;
   kind_count: number;
   kinds: Kind[];
   node_count: number;

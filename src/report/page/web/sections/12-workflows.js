@@ -1,0 +1,39 @@
+// What became of each of several workflows, and its share of the energy.
+
+const MOST_LISTED_WORKFLOWS = 500;
+
+/** @param {WorkflowShare} workflow */
+function showVerdict(workflow) {
+  if (workflow.goal_met) return "met";
+  return element("span.bad", workflow.succeeded ? "missed" : workflow.state);
+}
+
+addSection({
+  id: "workflows",
+  link: "Workflows",
+  title: "Each workflow's share",
+  when: () => report.workflows,
+  build(section) {
+    const all = report.workflows || [],
+      met = all.filter(workflow => workflow.goal_met).length,
+      between = report.between_workflows_j;
+    section.append(
+      note(
+        `${showNumber(met)} of ${showNumber(all.length)} met their goals. ` +
+          "Each pays for its tasks, and shares idling and boots with those that were there at the same time." +
+          (between ? ` ${showJoules(between)} was spent between workflows.` : "") +
+          (all.length > MOST_LISTED_WORKFLOWS ? ` These are the first ${MOST_LISTED_WORKFLOWS}.` : ""),
+      ),
+      table(all.slice(0, MOST_LISTED_WORKFLOWS), [
+        ["Workflow", workflow => workflow.name, "words"],
+        ["Started", workflow => showSeconds(workflow.arrived_s)],
+        ["Time", workflow => showSeconds(workflow.makespan_s)],
+        ["Deadline", workflow => showSeconds(workflow.deadline_s && workflow.deadline_s - workflow.delay_s)],
+        ["Its tasks", workflow => showJoules(workflow.tasks_j)],
+        ["Energy", workflow => showJoules(workflow.energy_j)],
+        ["Budget", workflow => showJoules(workflow.budget_j)],
+        ["Goal", showVerdict],
+      ]),
+    );
+  },
+});
