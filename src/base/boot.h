@@ -1,4 +1,4 @@
-// Tells one boot of one machine from every other.
+// Which machine this is, and which boot of it.
 #pragma once
 
 typedef struct {
@@ -6,3 +6,9 @@ typedef struct {
 } BootId;
 
 BootId boot_id(void);
+
+typedef struct {
+    char text[65];
+} HostName;
+
+HostName host_name(void);

@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 enum {
     MIB = 1 << 20,
@@ -66,9 +67,9 @@ static int read_start(Input *input, Error *error)
     input->line = 0;
     if (input_more(input, error) < 0)
         return -1;
-    if (strncmp(input->at, "\xef\xbb\xbf", 3) == 0)
+    if (text_starts_with(input->at, "\xef\xbb\xbf"))
         input->at += 3;
-    if (strncmp(input->at, "\xff\xfe", 2) == 0 || strncmp(input->at, "\xfe\xff", 2) == 0)
+    if (text_starts_with(input->at, "\xff\xfe") || text_starts_with(input->at, "\xfe\xff"))
         return error_set(error, ERROR_INPUT, "%s is saved as UTF-16; save it as UTF-8", input->path);
     const char *carriage_return = strchr(input->at, '\r');
     input->line_end = carriage_return && carriage_return[1] && !strchr(input->at, '\n') ? '\r' : '\n';

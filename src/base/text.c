@@ -68,6 +68,19 @@ bool text_drain(Text *text, FILE *file)
     return !ferror(file);
 }
 
+char *text_keep(Text *text, Arena *arena)
+{
+    char *kept = arena_copy_text(arena, text_string(text));
+    vec_free(text);
+    return kept;
+}
+
+bool text_ends_with(const char *string, const char *end)
+{
+    size_t length = strlen(string), wanted = strlen(end);
+    return length >= wanted && strcasecmp(string + length - wanted, end) == 0;
+}
+
 char *text_trim(char *string)
 {
     char *end = string + strlen(string);
@@ -92,6 +105,16 @@ char *text_format(const char *format, ...)
     char *string = format_list(format, arguments);
     va_end(arguments);
     return string;
+}
+
+char *text_format_in(Arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *string = format_list(format, arguments), *kept = arena_copy_text(arena, string);
+    va_end(arguments);
+    free(string);
+    return kept;
 }
 
 static size_t edit_distance(const char *word, const char *other)

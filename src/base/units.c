@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 #define DIGITS "0123456789"
 
 typedef struct {
@@ -63,7 +65,7 @@ static const struct {
 static const char *skip_spaces(const char *at)
 {
     for (;; at++) {
-        if (strncmp(at, "\u00a0", 2) == 0)
+        if (text_starts_with(at, "\u00a0"))
             at++;
         else if (!isspace((unsigned char)*at))
             return at;

@@ -37,7 +37,7 @@ int wrappers_copy(const char *folder, Names *names, Error *error)
     DIR *helpers = opendir(path);
     int result = helpers ? 0 : error_from_errno(error, ERROR_FAILED, "cannot read %s", path);
     for (const struct dirent *entry; helpers && result == 0 && (entry = readdir(helpers));) {
-        if (strncmp(entry->d_name, "task-", strlen("task-")) != 0)
+        if (!text_starts_with(entry->d_name, "task-"))
             continue;
         names_intern(names, entry->d_name);
         result = copy_program(dirfd(helpers), entry->d_name, folder, error);

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "base/text.h"
+
 // A value, by its place in the text.
 typedef struct {
     size_t start, end; // the end of a block is that of its last value
@@ -48,7 +50,7 @@ static void add_piece(Layout *layout, const yaml_event_t *event)
 static int lay_out(Layout *layout, Text *text, Error *error)
 {
     const char *string = text_string(text);
-    *layout = (Layout){text, .bytes = strncmp(string, "\ufeff", 3) == 0 ? 3 : 0,
+    *layout = (Layout){text, .bytes = text_starts_with(string, "\ufeff") ? 3 : 0,
                        .line_end = strstr(string, "\r\n") ? "\r\n" : "\n"};
     yaml_parser_t parser;
     if (!yaml_parser_initialize(&parser))
@@ -88,7 +90,7 @@ static const Piece *find_key(const Layout *layout, const Piece *map, const char 
          at = pieces + at[1].next) {
         const char *text = layout->text->items + at->start;
         size_t quotes = *text == '"' || *text == '\'';
-        if (at->end - at->start == strlen(key) + 2 * quotes && strncmp(text + quotes, key, strlen(key)) == 0)
+        if (at->end - at->start == strlen(key) + 2 * quotes && text_starts_with(text + quotes, key))
             return at;
     }
     return NULL;

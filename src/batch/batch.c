@@ -30,7 +30,8 @@ const BatchSystem *batch_find(const char *name, Error *error)
     return NULL;
 }
 
-const BatchSystem *batch_detect(Error *error)
+// The system whose tools are installed here; fails if there is none.
+static const BatchSystem *batch_detect(Error *error)
 {
     for (size_t i = 0; i < COUNT_OF(systems); i++)
         if (tool_is_installed(systems[i]->tool) && (!systems[i]->is_set_up || systems[i]->is_set_up()))

@@ -80,8 +80,6 @@ extern const BatchSystem batch_htcondor, batch_slurm;
 
 // Fails for an unknown name, listing the known ones.
 const BatchSystem *batch_find(const char *name, Error *error);
-// The system whose tools are installed here; fails if there is none.
-const BatchSystem *batch_detect(Error *error);
 // By name, or with NULL the one that is installed.
 const BatchSystem *batch_choose(const char *name, Error *error);
 

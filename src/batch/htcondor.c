@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "batch/batch.h"
 #include "batch/classad.h"
 #include "batch/tool.h"
@@ -48,7 +49,7 @@ static uint32_t larger(uint32_t one, uint32_t other)
 static bool is_claimed_by(const Ad *slot, const char *user)
 {
     const char *claimant = slot->fields[AD_RemoteUser];
-    return user && strncmp(claimant, user, strlen(user)) == 0 && claimant[strlen(user)] == '@';
+    return user && text_starts_with(claimant, user) && claimant[strlen(user)] == '@';
 }
 
 static BatchNode node_of(const Ad *slot, const char *file_domain, Arena *arena)

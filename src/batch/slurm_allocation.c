@@ -2,6 +2,7 @@
 // are Slurm's to switch.
 #include <string.h>
 
+#include "base/text.h"
 #include "batch/slurm.h"
 
 const char *slurm_allocation(void)
@@ -58,7 +59,7 @@ static int survey_allocation(const char *user, BatchSurvey *survey, Error *error
     if (result == 0)
         vec_push(&survey->managers, slurm_value(job.items, "BatchHost", &all.arena));
     for (char *rest = job.items, *line; result == 0 && (line = strsep(&rest, "\n"));)
-        if (strncmp(line + strspn(line, " "), "Nodes=", strlen("Nodes=")) == 0)
+        if (text_starts_with(line + strspn(line, " "), "Nodes="))
             add_share(survey, &all, line);
     survey->arena = all.arena;
     vec_free(&all.list);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "batch/slurm.h"
 
 static const char format[] =
@@ -36,7 +37,7 @@ bool slurm_has_reason(const SlurmNode *node, const char *reason)
 {
     size_t length = strlen(reason);
     return strncmp(node->reason, reason, length) == 0 &&
-           (!node->reason[length] || strncmp(node->reason + length, " : ", 3) == 0);
+           (!node->reason[length] || text_starts_with(node->reason + length, " : "));
 }
 
 bool slurm_has_flag(const SlurmNode *node, const char *const *flags)

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "base/text.h"
 #include "batch/slurm.h"
 #include "batch/slurm_places.h"
 #include "batch/tool.h"
@@ -41,11 +42,6 @@ typedef struct {
     VEC(Row) children;
     Text place;
 } Survey;
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 static uint32_t memory_mib_in(const char *tres)
 {
@@ -137,7 +133,7 @@ static void take_row(Survey *survey, const Row *job)
 {
     const char *id = job->fields[JOB_JobArrayID], *reason = job->fields[JOB_Reason];
     bool waits = strcmp(job->fields[JOB_StateCompact], "PD") == 0,
-         is_hint = starts_with(job->fields[JOB_COMMENT], HINT_MARK);
+         is_hint = text_starts_with(job->fields[JOB_COMMENT], HINT_MARK);
     if (is_hint)
         queue_add_hint(survey->reading, job->fields[JOB_UserID], job->fields[JOB_COMMENT]);
     survey->reading->queue->job_count += waits && !is_hint;

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "batch/slurm.h"
 
 enum {
@@ -69,7 +70,7 @@ const char *slurm_setting(const char *config, const char *key, Arena *arena)
     size_t length = strlen(key);
     for (const char *at = config; (at = strstr(at, key)); at += length) {
         const char *sign = at + length + strspn(at + length, " ");
-        if ((at == config || at[-1] == '\n') && strncmp(sign, "= ", 2) == 0)
+        if ((at == config || at[-1] == '\n') && text_starts_with(sign, "= "))
             return copy_until(sign + 2, "\n", arena);
     }
     return "";

@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -38,10 +37,7 @@ static int wait_for_low_rate(const Arguments *arguments, RunRequest *request, Er
     fprintf(stderr, "wattflow: %s\n", sentence);
     free(sentence);
     int64_t until_us = clock_unix_us() + us_from_seconds(request->waited_s = deferral.delay_s);
-    while (clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME,
-                           &(struct timespec){until_us / SECOND_US, until_us % SECOND_US * 1000},
-                           NULL) == EINTR)
-        continue;
+    clock_sleep_until(CLOCK_REALTIME, until_us);
     return 0;
 }
 

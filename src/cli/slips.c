@@ -94,7 +94,7 @@ static void add_advice_on_option(const Verb *verb, const char *name, Text *advic
     const Option *option;
     for (size_t i = 0; (option = verb_option_at(verb, i)); i++) {
         vec_push(&names, option->name);
-        if (*name && strncmp(option->name, name, strlen(name)) == 0)
+        if (*name && text_starts_with(option->name, name))
             text_add_format(advice, "%s --%s", advice->count ? " or" : "did you mean", option->name);
     }
     const char *meant = meaning_of(option_synonyms, name);

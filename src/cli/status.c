@@ -88,8 +88,8 @@ static int watch(const Summary *first, double interval_s, Error *error)
     show((Status){.summary = *first}, false, redraws && is_going);
     int result = 0;
     while (result == 0 && is_going && fflush(stdout) == 0) {
-        int64_t pause_us = us_from_seconds(interval_s);
-        nanosleep(&(struct timespec){pause_us / SECOND_US, pause_us % SECOND_US * 1000}, NULL);
+        struct timespec pause = clock_timespec(us_from_seconds(interval_s));
+        nanosleep(&pause, NULL);
         Arena arena = {0};
         Status status = {0};
         result = store_summary(first->run, &arena, &status.summary, error);

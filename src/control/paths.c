@@ -66,7 +66,6 @@ void paths_begin(Paths *paths, Knowledge *knowledge)
     paths->workflow = knowledge->oldest;
     paths->place = 0;
     survey_scarcity(paths, &knowledge->pool);
-    paths->sweeping = true;
 }
 
 static void add_to_stage(Stage *stage, double work_s, double path_s)
@@ -171,7 +170,6 @@ bool paths_advance(Paths *paths, Knowledge *knowledge, size_t tasks)
             !knowledge->runtimes.kinds.items[kind].finished)
             paths->next.untimed_share += paths->next.kind_work_s[kind] / whole_s;
     paths->shape = paths->next;
-    paths->sweeping = false;
     queue_reorder(knowledge);
     return true;
 }

@@ -37,7 +37,6 @@ typedef struct {
     uint32_t staged;          // workflows whose tasks have their stage
     uint32_t workflow, place; // how far the sweep has got
     Scarcity gpus, cores, memory;
-    bool sweeping;
     Shape shape, next; // the last one that was finished, and the one in progress
 } Paths;
 

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -52,14 +51,13 @@ static void sync_folder_of(const char *path)
 // The host is in the name because homes are often shared.
 static int open_journal(Changes *changes, const char *name, bool create, Error *error)
 {
-    char host[HOST_NAME_MAX + 1] = "", *folder = place_in_state("changes", error);
-    gethostname(host, HOST_NAME_MAX);
+    char *folder = place_in_state("changes", error);
     changes->fd = -1;
     if (!folder || (create && place_make_folder(folder, error) < 0)) {
         free(folder);
         return -1;
     }
-    changes->path = text_format("%s/%s@%s", folder, name, host);
+    changes->path = text_format("%s/%s@%s", folder, name, host_name().text);
     changes->fd = open(changes->path, O_RDWR | O_APPEND | O_CLOEXEC | (create ? O_CREAT : 0), 0600);
     int result = changes->fd >= 0 || (!create && errno == ENOENT)
                      ? 0
@@ -311,8 +309,7 @@ int changes_close(Changes *changes, Error *error)
 void changes_find(const char *prefix, Arena *arena, JournalNames *names)
 {
     Error ignored;
-    char host[HOST_NAME_MAX + 1] = "", *folder = place_in_state("changes", &ignored);
-    gethostname(host, HOST_NAME_MAX);
+    char *folder = place_in_state("changes", &ignored);
     DIR *listing = folder ? opendir(folder) : NULL;
     free(folder);
     if (!listing)
@@ -320,7 +317,7 @@ void changes_find(const char *prefix, Arena *arena, JournalNames *names)
     for (const struct dirent *entry; (entry = readdir(listing));) {
         const char *name = entry->d_name, *at = strchr(name, '@');
         struct stat status;
-        if (at && strcmp(at + 1, host) == 0 && strncmp(name, prefix, strlen(prefix)) == 0 &&
+        if (at && strcmp(at + 1, host_name().text) == 0 && text_starts_with(name, prefix) &&
             fstatat(dirfd(listing), name, &status, 0) == 0 && status.st_size > 0)
             vec_push(names, arena_copy_bytes(arena, name, (size_t)(at - name)));
     }

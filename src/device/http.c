@@ -23,10 +23,8 @@ static int read_url(Arena *arena, const Yaml *member, const char *scheme, Http *
                              "a url may not hold a user or password; use 'user' and 'password_file'");
     if (host_length == 0)
         return fields_refuse(member, error, "url names no host");
-    char *origin = text_format("%s://%.*s", scheme, (int)host_length, host);
-    http->origin = arena_copy_text(arena, origin);
+    http->origin = text_format_in(arena, "%s://%.*s", scheme, (int)host_length, host);
     http->path = host + host_length;
-    free(origin);
     return 0;
 }
 
@@ -48,10 +46,10 @@ int http_read_settings(Arena *arena, const Yaml *map, const char *usual_scheme, 
     if (!login->user != !login->password)
         return fields_refuse(map, error,
                              "'user' goes with 'password_file' or 'password_env'; give both or neither");
-    if (login->pinned_key && strncmp(login->pinned_key, "sha256//", 8) != 0)
+    if (login->pinned_key && !text_starts_with(login->pinned_key, "sha256//"))
         return fields_refuse(yaml_get(map, "pinned_key"), error,
                              "pinned_key must be sha256//BASE64, the hash of the server's public key");
-    if ((login->pinned_key || login->ca_file) && strncmp(http->origin, "https:", 6) != 0)
+    if ((login->pinned_key || login->ca_file) && !text_starts_with(http->origin, "https:"))
         return fields_refuse(map, error, "pinned_key and ca_file need a url that starts with https://");
     return 0;
 }

@@ -19,12 +19,9 @@ const char *path_from_settings(Arena *arena, const Yaml *member)
 {
     const char *home = getenv("HOME"), *slash = strrchr(member->file, '/');
     int folder_length = member->text[0] == '/' || !slash ? 0 : (int)(slash + 1 - member->file);
-    char *path = strncmp(member->text, "~/", 2) == 0 && home
-                     ? text_format("%s%s", home, member->text + 1)
-                     : text_format("%.*s%s", folder_length, member->file, member->text);
-    const char *kept = arena_copy_text(arena, path);
-    free(path);
-    return kept;
+    return text_starts_with(member->text, "~/") && home
+               ? text_format_in(arena, "%s%s", home, member->text + 1)
+               : text_format_in(arena, "%.*s%s", folder_length, member->file, member->text);
 }
 
 static int read_first_line(Arena *arena, const Yaml *member, const char **secret, Error *error)

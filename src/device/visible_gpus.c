@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 // The card whose UUID starts so; NULL unless there is just one.
 static GpuCard *card_by_uuid(const GpuCards *cards, const char *start, size_t length)
 {
@@ -71,9 +73,9 @@ static bool mark_slice(const Nvml *nvml, const GpuCards *cards, const char *name
 
 static bool mark_entry(const Nvml *nvml, const GpuCards *cards, const char *entry)
 {
-    if (strncmp(entry, "MIG-", 4) == 0)
+    if (text_starts_with(entry, "MIG-"))
         return mark_slice(nvml, cards, entry);
-    GpuCard *card = strncmp(entry, "GPU-", 4) == 0 ? card_by_uuid(cards, entry, strlen(entry)) : NULL;
+    GpuCard *card = text_starts_with(entry, "GPU-") ? card_by_uuid(cards, entry, strlen(entry)) : NULL;
     if (isdigit((unsigned char)*entry) && strtoul(entry, NULL, 10) < cards->count)
         card = &cards->items[strtoul(entry, NULL, 10)];
     if (card)

@@ -68,7 +68,9 @@ static const char *take_word(const char *at, Text *word)
     }
 }
 
-bool command_split_plain(const char *script, Words *words)
+// Adds the words of a command that would mean the same without a shell. Otherwise it returns false, and
+// what it added is of no use.
+static bool command_split_plain(const char *script, Words *words)
 {
     size_t first = words->text.count;
     for (const char *at = script + strspn(script, " \t"); *at; at += strspn(at, " \t")) {

@@ -23,9 +23,6 @@ const char *words_next(const char *word);
 const char **words_to_list(const Words *words, Arena *arena);
 bool words_equal_list(const Words *words, const char *const *list);
 
-// Adds the words of a command that would mean the same without a shell. Otherwise it returns false, and
-// what it added is of no use.
-bool command_split_plain(const char *script, Words *words);
 // Puts in `program` the first program that a script names; false if that cannot be told, or it is built in.
 bool command_first_program(const char *script, Text *program);
 // The command as a shell would take it, to release with free(). It is empty if the task has none.

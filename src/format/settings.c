@@ -1,10 +1,10 @@
 #include "format/settings.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/boot.h"
 #include "base/names.h"
 #include "base/text.h"
 #include "base/vault.h"
@@ -26,8 +26,8 @@ typedef struct {
 
 bool settings_names_this_machine(const char *node_name)
 {
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, HOST_NAME_MAX);
+    HostName own = host_name();
+    const char *host = own.text;
     // Either may lack the domain, but two different domains are two machines.
     size_t shorter = strlen(host) < strlen(node_name) ? strlen(host) : strlen(node_name);
     return strcasecmp(node_name, "localhost") == 0 ||

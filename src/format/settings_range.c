@@ -69,9 +69,7 @@ static const char *with_name(Arena *arena, const char *pattern, const char *name
     for (const char *mark; (mark = strstr(pattern, "{name}")); pattern = mark + strlen("{name}"))
         text_add_format(&text, "%.*s%s", (int)(mark - pattern), pattern, name);
     text_add(&text, pattern);
-    const char *result = arena_copy_text(arena, text_string(&text));
-    vec_free(&text);
-    return result;
+    return text_keep(&text, arena);
 }
 
 // `members` holds each node's copy of the device's members, back to back.

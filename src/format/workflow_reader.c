@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/paths.h"
+#include "base/text.h"
 #include "format/dagman/dag.h"
 #include "format/pegasus/abstract.h"
 #include "model/condor_log.h"
@@ -35,8 +36,8 @@ static int find_start(Input *input, const char **start, Error *error)
 // Their times have colons, and would pass for rules.
 static bool begins_like_a_log(const char *start)
 {
-    return condor_log_begins_event(start) || strncmp(start, "JobID|", 6) == 0 ||
-           strncmp(start, "task_id\t", 8) == 0 || strncmp(start, "task_id,", 8) == 0;
+    return condor_log_begins_event(start) || text_starts_with(start, "JobID|") ||
+           text_starts_with(start, "task_id\t") || text_starts_with(start, "task_id,");
 }
 
 static int read_by_content(Reading *reading)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/sysfile.h"
+#include "base/text.h"
 #include "lever/moves.h"
 
 #define LEAST_SHARE 0.4 // of the usual limit; much lower and a package cannot keep to it
@@ -20,7 +21,7 @@ typedef struct {
 static Limit limit_of(const char *zone)
 {
     Limit limit = {"", NAN};
-    for (int i = 0; i < MOST_CONSTRAINTS && strncmp(sysfile_line("%s/name", zone).text, "package", 7) == 0;
+    for (int i = 0; i < MOST_CONSTRAINTS && text_starts_with(sysfile_line("%s/name", zone).text, "package");
          i++) {
         if (strcmp(sysfile_line("%s/constraint_%d_name", zone, i).text, "long_term") != 0)
             continue;

@@ -1,7 +1,6 @@
 #include "lever/lever.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -123,10 +122,8 @@ int file_check_writable(const char *folder, const char *name, Error *error)
 
 void positions_add(Arena *arena, Positions *positions, double number, double unit_size, const char *unit)
 {
-    char label[64];
-    snprintf(label, sizeof label, "%.0f %s", number / unit_size, unit);
     if (positions->count == 0 || positions->items[positions->count - 1].number != number)
-        vec_push(positions, (Position){arena_copy_text(arena, label), number});
+        vec_push(positions, (Position){text_format_in(arena, "%.0f %s", number / unit_size, unit), number});
 }
 
 void positions_spread(Arena *arena, Positions *positions, double most, double least, double unit_size,

@@ -91,8 +91,7 @@ static void reap(Attempt *attempt)
     struct rusage usage;
     int status;
     for (pid_t pid; (pid = wait4(-1, &status, WNOHANG | __WNOTHREAD, &usage)) > 0;) {
-        attempt->bench->activity.reaped_s += (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-                                             us_to_seconds(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
+        attempt->bench->activity.reaped_s += clock_cpu_seconds(&usage);
         trial->peak_memory_bytes = fmax(trial->peak_memory_bytes, (double)usage.ru_maxrss * 1024);
         trial->read_bytes += (double)usage.ru_inblock * BLOCK_BYTES;
         trial->written_bytes += (double)usage.ru_oublock * BLOCK_BYTES;
@@ -107,8 +106,8 @@ static void reap(Attempt *attempt)
 static void await_signal(Attempt *attempt, int64_t left_us)
 {
     siginfo_t info;
-    int number = sigtimedwait(&attempt->bench->awaited, &info,
-                              &(struct timespec){left_us / SECOND_US, left_us % SECOND_US * 1000});
+    struct timespec left = clock_timespec(left_us);
+    int number = sigtimedwait(&attempt->bench->awaited, &info, &left);
     if (number == SIGCHLD)
         reap(attempt);
     if (number <= 0 || number == SIGCHLD)

@@ -1,15 +1,12 @@
 #include "meter/sampler.h"
 
-#include <errno.h>
 #include <math.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/condition.h"
-#include "base/punctual.h"
+#include "base/thread.h"
 
 #define WAIT_US (5 * SECOND_US) // for a reading that was asked for
 #define STOP_US (2 * SECOND_US) // for a thread to end
@@ -147,26 +144,21 @@ static void *work(void *argument)
     return NULL;
 }
 
-// Signals stay with the main thread.
 static int start_workers(Sampler *sampler, Error *error)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int cause = 0;
-    for (size_t i = 0; i < sampler->count && !cause; i++) {
-        cause = pthread_create(&sampler->workers[i].thread, &attributes, work, &sampler->workers[i]);
-        sampler->workers[i].started = !cause;
+    int result = 0;
+    for (Worker *worker = sampler->workers; worker < sampler->workers + sampler->count && result == 0;
+         worker++) {
+        worker->started = thread_start(&worker->thread, &attributes, work, worker) == 0;
+        if (!worker->started)
+            result = error_from_errno(error, ERROR_FAILED, "cannot start a thread for each of %zu meters",
+                                      sampler->count);
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
-    errno = cause;
-    return cause ? error_from_errno(error, ERROR_FAILED, "cannot start a thread for each of %zu meters",
-                                    sampler->count)
-                 : 0;
+    return result;
 }
 
 Sampler *sampler_start(Meters *meters, TrackAdded *added, void *context, Error *error)

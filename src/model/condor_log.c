@@ -112,7 +112,7 @@ static int begin_event(CondorLog *log, const char *line, Error *error)
     event->subproc = take_id(&line);
     event->line = log->line;
     *event->dag_node = *event->host = *event->address = *event->reason = '\0';
-    event->hold_code = event->hold_subcode = event->exit_status = 0;
+    event->hold_code = event->exit_status = 0;
     event->has_exit = event->has_slot = false;
     event->usage = (Usage){NAN, NAN, NAN, NAN};
     event->cores = event->gpus = event->memory_mib = NAN;
@@ -204,8 +204,6 @@ static void read_detail(CondorEvent *event, const char *line)
         event->cores = take_number(&rest);
     } else if ((rest = after(line, "Code "))) {
         event->hold_code = (int)take_number(&rest);
-        rest = after(rest, "Subcode ");
-        event->hold_subcode = rest ? (int)take_number(&rest) : 0;
     } else if (!*event->reason) {
         keep(event->reason, sizeof event->reason, line, "");
     }

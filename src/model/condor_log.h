@@ -11,7 +11,6 @@
 typedef enum {
     CONDOR_SUBMITTED = 0,
     CONDOR_EXECUTING = 1,
-    CONDOR_NOT_EXECUTABLE = 2,
     CONDOR_EVICTED = 4,
     CONDOR_TERMINATED = 5,
     CONDOR_IMAGE_SIZE = 6,
@@ -25,7 +24,6 @@ typedef enum {
     CONDOR_RECONNECTED = 23,
     CONDOR_RECONNECT_FAILED = 24,
     CONDOR_PRE_SKIP = 34,
-    CONDOR_FILE_TRANSFER = 40,
 } CondorEventKind;
 
 enum {
@@ -45,7 +43,7 @@ typedef struct {
     char address[64]; // the same host's address, without the port
     char reason[512]; // the first line of other text: why it was held or aborted, or a submission's notes
     bool has_slot;    // the event names a slot, which local and scheduler jobs lack
-    int hold_code, hold_subcode;
+    int hold_code;
     bool has_exit;
     int32_t exit_status;            // minus the signal, if one ended it
     Usage usage;                    // of this attempt; the bytes are those that HTCondor moved

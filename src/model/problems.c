@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/printable.h"
+#include "base/text.h"
 
 enum {
     MOST_KEPT = 1000,
@@ -16,9 +17,7 @@ static const char *keep_printable(Arena *arena, const char *text)
 {
     Text printable = {0};
     text_add_printable(&printable, text);
-    const char *kept = arena_copy_text(arena, text_string(&printable));
-    vec_free(&printable);
-    return kept;
+    return text_keep(&printable, arena);
 }
 
 int problems_add(Problems *problems, ProblemLevel level, Place place, const char *format, ...)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/paths.h"
+#include "base/text.h"
 
 #include "node/node.h"
 
@@ -98,7 +99,7 @@ int scratch_fill(Scratch *scratch, Text *program)
         return -1;
     }
     if (for_each_listed(scratch, job->transfer_inputs, copy_in) < 0 ||
-        (job->stdin_path && strncmp(job->stdin_path, "/dev/", 5) != 0 &&
+        (job->stdin_path && !text_starts_with(job->stdin_path, "/dev/") &&
          copy_in(scratch, job->stdin_path) < 0))
         return -1;
     if (job->transfers_program) {

@@ -3,19 +3,10 @@
 #include <errno.h>
 #include <stdbool.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "base/text.h"
-
-int perf_open(struct perf_event_attr *wanted, pid_t thread, int cpu)
-{
-    // User space alone, which is what an ordinary user may watch, so that root sees the same.
-    wanted->size = sizeof *wanted;
-    wanted->exclude_kernel = wanted->exclude_hv = 1;
-    return (int)syscall(SYS_perf_event_open, wanted, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-}
 
 int perf_refusal(Error *error, const char *what)
 {
@@ -65,20 +56,5 @@ int event_choose(const char *name, CountedEvent *event, Error *error)
 
 int event_open(const CountedEvent *event, pid_t thread)
 {
-    return perf_open(&(struct perf_event_attr){.type = event->type,
-                                               .config = event->config,
-                                               .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
-                                                              PERF_FORMAT_TOTAL_TIME_RUNNING},
-                     thread, -1);
-}
-
-// The kernel takes turns when it has too few counters.
-double event_read(int fd)
-{
-    struct {
-        uint64_t count, enabled_ns, running_ns;
-    } got = {0};
-    return read(fd, &got, sizeof got) == sizeof got && got.running_ns
-               ? (double)got.count * (double)got.enabled_ns / (double)got.running_ns
-               : 0;
+    return perf_open_count(&(struct perf_event_attr){.type = event->type, .config = event->config}, thread);
 }

@@ -10,15 +10,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/sysfile.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "runtime/shared.h"
 
 enum {
     FIRST_STATE_LOOK = 3,
     LOOKS_A_STATE = 16,
-    STAT_STATE = 3, // fields, as proc(5) numbers them
-    STAT_PROCESSOR = 39,
 };
 
 typedef struct {
@@ -124,7 +122,7 @@ static bool admit_newcomers(Guests *guests)
     size_t before = guests->list.count;
     rewinddir(guests->folder);
     for (const struct dirent *entry; (entry = readdir(guests->folder));)
-        if (strncmp(entry->d_name, CELLS_PREFIX, strlen(CELLS_PREFIX)) == 0)
+        if (text_starts_with(entry->d_name, CELLS_PREFIX))
             admit(guests, entry->d_name);
     return guests->list.count > before;
 }
@@ -139,7 +137,7 @@ static uint32_t spare_path(Guests *guests, const Guest *guest)
 static void count_events(Guests *guests, GuestThread *thread, int32_t id)
 {
     if (thread->event_fd >= 0) {
-        double events = fmax(event_read(thread->event_fd), thread->events);
+        double events = fmax(perf_count(thread->event_fd), thread->events);
         if (thread->region != NO_INDEX)
             guests->regions.tree.paths.items[thread->region].own.events += events - thread->events;
         thread->events = events;
@@ -176,14 +174,6 @@ static void retire(Guests *guests, Guest *guest)
     vec_free(&guest->threads);
 }
 
-// A thread's /proc/PID/task/TID/stat, from the space before its state on; or "".
-static const char *read_stat(const Guest *guest, const GuestThread *thread, SysLine *line)
-{
-    *line = sysfile_line("/proc/%d/task/%d/stat", guest->pid, thread->id);
-    const char *name_end = strrchr(line->text, ')');
-    return name_end && name_end[1] ? name_end + 1 : "";
-}
-
 // Asking the kernel costs far more than a look, so it is only done now and then, for threads that stand
 // still.
 static void update_state(const Guest *guest, GuestThread *thread)
@@ -192,9 +182,8 @@ static void update_state(const Guest *guest, GuestThread *thread)
         thread->waits = false;
     if (thread->still_looks % LOOKS_A_STATE != FIRST_STATE_LOOK)
         return;
-    SysLine line;
-    const char *state = read_stat(guest, thread, &line);
-    thread->waits = *state && state[1] != 'R';
+    Process task;
+    thread->waits = process_read_thread(guest->pid, thread->id, &task) && !task.is_running;
 }
 
 void guests_strike_busy_cpus(const Guests *guests, cpu_set_t *cpus)
@@ -202,14 +191,10 @@ void guests_strike_busy_cpus(const Guests *guests, cpu_set_t *cpus)
     for (size_t at = 0; at < guests->list.count; at++)
         for (size_t i = 0; i < guests->list.items[at].threads.count; i++) {
             const GuestThread *thread = &guests->list.items[at].threads.items[i];
-            SysLine line;
-            const char *field =
-                thread->id && !thread->waits ? read_stat(&guests->list.items[at], thread, &line) : "";
-            bool runs = *field && field[1] == 'R';
-            for (int number = STAT_STATE; runs && field && number < STAT_PROCESSOR; number++)
-                field = strchr(field + 1, ' ');
-            if (runs && field)
-                CPU_CLR(strtoul(field, NULL, 10), cpus);
+            Process task;
+            if (thread->id && !thread->waits &&
+                process_read_thread(guests->list.items[at].pid, thread->id, &task) && task.is_running)
+                CPU_CLR((size_t)task.processor, cpus);
         }
 }
 

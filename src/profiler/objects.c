@@ -47,8 +47,9 @@ ElfFile *objects_file(Objects *objects, uint32_t number)
 static void add_source_name(const Symbols *symbols, const char *linked, Text *name)
 {
     char *stem = text_format("%.*s", (int)(1 + strcspn(linked + 1, ".@")), linked);
-    char *demangled = strncmp(stem, "_Z", 2) == 0 ? symbols->demangle(stem) : NULL;
-    const char *module_end = strncmp(stem, "__", 2) == 0 ? strstr(stem, "_MOD_") : NULL; // as gfortran has it
+    char *demangled = text_starts_with(stem, "_Z") ? symbols->demangle(stem) : NULL;
+    const char *module_end =
+        text_starts_with(stem, "__") ? strstr(stem, "_MOD_") : NULL; // as gfortran has it
     if (module_end)
         text_add_format(name, "%.*s::%s", (int)(module_end - stem - 2), stem + 2,
                         module_end + strlen("_MOD_"));

@@ -4,8 +4,7 @@
 #include <signal.h>
 
 #include "base/clock.h"
-#include "base/condition.h"
-#include "base/punctual.h"
+#include "base/thread.h"
 #include "profiler/guests.h"
 #include "profiler/lodging.h"
 #include "profiler/samples.h"
@@ -123,18 +122,6 @@ static void *watch(void *argument)
     }
 }
 
-// Signals stay with the main thread.
-static int start_thread(Watcher *watcher, Error *error)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    watcher->has_thread = pthread_create(&watcher->thread, NULL, watch, watcher) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return watcher->has_thread ? 0
-                               : error_set(error, ERROR_FAILED, "cannot start a thread to watch the program");
-}
-
 static int set_up(Watcher *watcher, const WatchOptions *options, Objects *objects, Error *error)
 {
     if ((options->event && event_choose(options->event, &watcher->event, error) < 0) ||
@@ -144,8 +131,9 @@ static int set_up(Watcher *watcher, const WatchOptions *options, Objects *object
     int64_t asked_us = options->rate_hz > 0 ? us_from_seconds(1 / options->rate_hz) : 0;
     watcher->asked_us = asked_us;
     sched_getaffinity(0, sizeof watcher->cpus, &watcher->cpus);
-    if (start_thread(watcher, error) < 0)
-        return -1;
+    watcher->has_thread = thread_start(&watcher->thread, NULL, watch, watcher) == 0;
+    if (!watcher->has_thread)
+        return error_from_errno(error, ERROR_FAILED, "cannot start a thread to watch the program");
     watcher->is_sampling = samples_open(&watcher->samples, objects, asked_us ? asked_us : USUAL_SAMPLE_US,
                                         &watcher->refusal) == 0;
     if (watcher->is_sampling)

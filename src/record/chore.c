@@ -1,8 +1,6 @@
 #include "record/chore.h"
 
-#include <signal.h>
-
-#include "base/condition.h"
+#include "base/thread.h"
 
 // Returns false once the chore is stopped.
 static bool rest(Chore *chore)
@@ -29,13 +27,7 @@ void chore_start(Chore *chore, int period_s, void (*work)(void *context), void *
     *chore = (Chore){.work = work, .context = context, .period_s = period_s};
     condition_init(&chore->wake);
     pthread_mutex_init(&chore->mutex, NULL);
-
-    // Signals belong to the main thread.
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    chore->running = pthread_create(&chore->thread, NULL, repeat, chore) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    chore->running = thread_start(&chore->thread, NULL, repeat, chore) == 0;
 }
 
 void chore_stop(Chore *chore)

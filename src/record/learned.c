@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "base/places.h"
+#include "base/text.h"
 
 enum {
     RUNS_KEPT = 4,
@@ -105,9 +106,7 @@ static void gather(uint64_t key, bool nodes_only, Arena *arena, Timings *timings
         for (Timing *timing = timings->items + first; nodes_only && timing < timings->items + timings->count;
              timing++) {
             timing->task = NULL;
-            char *kind = text_format("%s\n%s", index.ids[i], timing->kind);
-            timing->kind = arena_copy_text(arena, kind);
-            free(kind);
+            timing->kind = text_format_in(arena, "%s\n%s", index.ids[i], timing->kind);
         }
     }
 }

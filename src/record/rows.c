@@ -59,7 +59,7 @@ Value row_next_value(Decoder *from)
     return value;
 }
 
-void row_account(Bytes *rows, const Account *account)
+static void row_account(Bytes *rows, const Account *account)
 {
     row_real(rows, account->tasks_j);
     row_real(rows, account->idle_j);

@@ -49,7 +49,6 @@ void row_index(Bytes *rows, uint32_t index);
 void row_real(Bytes *rows, double real);
 void row_text(Bytes *rows, const char *text);
 void row_blob(Bytes *rows, const void *data, size_t length);
-void row_account(Bytes *rows, const Account *account);
 void row_end(Bytes *rows);
 
 // After the table's number, a row is values up to VALUE_END.

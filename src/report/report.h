@@ -49,7 +49,3 @@ typedef struct {
 Json *report_to_json(const Report *report, size_t most);
 // A screenful.
 void report_to_text(const Report *report, Text *text);
-
-// Such as "12.5 g" and "0.042 EUR". `currency` may be NULL.
-void text_add_grams(Text *text, double grams);
-void text_add_money(Text *text, double amount, const char *currency);

@@ -10,7 +10,7 @@ enum {
     SHOWN_COMPONENTS = 6,
 };
 
-void text_add_grams(Text *text, double grams)
+static void text_add_grams(Text *text, double grams)
 {
     static const char *const units[] = {"mg", "g", "kg", "t"};
     size_t unit = 0;
@@ -20,7 +20,7 @@ void text_add_grams(Text *text, double grams)
 }
 
 // To the hundredth, or to two significant digits if that shows more.
-void text_add_money(Text *text, double amount, const char *currency)
+static void text_add_money(Text *text, double amount, const char *currency)
 {
     int decimals = amount == 0 ? 2 : (int)fmin(fmax(1 - floor(log10(fabs(amount))), 2), 12);
     text_add_format(text, "%.*f%s", decimals, amount, currency ? " " : "");

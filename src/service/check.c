@@ -46,7 +46,7 @@ static void note_misfit(Workflow *workflow, uint32_t task, const Cluster *cluste
     free(lack);
 }
 
-void check_fit(Workflow *workflow, const Cluster *cluster)
+static void check_fit(Workflow *workflow, const Cluster *cluster)
 {
     for (uint32_t task = 0, node = 0; task < workflow->graph.task_count; task++) {
         const TaskNeeds *needs = &workflow->graph.needs[task];

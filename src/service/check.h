@@ -5,10 +5,8 @@
 #include "model/workflow.h"
 #include "service/pool/fit.h"
 
-// Each of these adds to the workflow's problems.
-// Tasks that need more than any one node has.
-void check_fit(Workflow *workflow, const Cluster *cluster);
-// That, and missing programs and inputs, files with two writers, and the same in the workflows inside it.
+// Adds to the workflow's problems: tasks that need more than any one node has, missing programs and inputs,
+// files with two writers, and the same in the workflows inside it.
 void check_workflow(Workflow *workflow, const Cluster *cluster);
 
 typedef struct {

@@ -80,9 +80,7 @@ static void resize(Settings *settings, uint32_t count)
         nodes[i].type = names_intern(&types, type_name);
         type_names[nodes[i].type] = type_name;
         if (copies > 0) {
-            char *name = text_format("%s+%u", nodes[i].name, copies);
-            nodes[i].name = arena_copy_text(&settings->arena, name);
-            free(name);
+            nodes[i].name = text_format_in(&settings->arena, "%s+%u", nodes[i].name, copies);
         }
     }
     cluster->nodes = nodes;

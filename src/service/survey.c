@@ -20,9 +20,7 @@ static void watch(Rig *rig, const Cluster *cluster, Survey *survey)
     while (cut_us < end_us) {
         int64_t length_us = end_us - cut_us < SECOND_US ? end_us - cut_us : SECOND_US;
         cut_us += length_us;
-        while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
-                               &(struct timespec){cut_us / SECOND_US, cut_us % SECOND_US * 1000}, NULL))
-            continue;
+        clock_sleep_until(CLOCK_MONOTONIC, cut_us);
         for (uint32_t node = 0; node < cluster->node_count; node++)
             monitor_cut(rig->monitor, node, cut_us,
                         cluster->nodes[node].idle_watts * us_to_seconds(length_us), (CpuUse){0});

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 enum {
     USUAL_FIRST_USER = 1000,
     FIRST_SERVICE_USER = 61184, // systemd's dynamic users
@@ -108,7 +110,7 @@ static const char *role_of(const Occupants *occupants, const Occupant *process)
     if (is_among(process, file_servers))
         return "it serves files";
     const Occupant *parent = find(occupants, process->parent);
-    if (strncmp(process->terminal, "pts/", 4) == 0 || is_among(parent, ssh_servers))
+    if (text_starts_with(process->terminal, "pts/") || is_among(parent, ssh_servers))
         return "someone is logged in";
     if (is_among(parent, job_starters))
         return "a batch system runs a job on it";

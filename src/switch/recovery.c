@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/places.h"
+#include "base/text.h"
 #include "switch/board.h"
 
 #define LEAST_GRACE_S 1 // for a tool that the dead owner had just started
@@ -17,7 +18,7 @@ typedef struct {
 
 bool recovery_is_for(const char *name)
 {
-    return strncmp(name, LOGBOOK_PREFIX, strlen(LOGBOOK_PREFIX)) == 0;
+    return text_starts_with(name, LOGBOOK_PREFIX);
 }
 
 void recovery_find(Arena *arena, JournalNames *names)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/paths.h"
+#include "base/text.h"
 
 #define USUAL_SHELL "ssh -o BatchMode=yes -o ConnectTimeout=5 {name} sh"
 #define HOST_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-"
@@ -30,9 +31,7 @@ static const char *with_name(Switch *power, const char *pattern)
     for (const char *mark; (mark = strstr(pattern, "{name}")); pattern = mark + strlen("{name}"))
         text_add_format(&text, "%.*s%s", (int)(mark - pattern), pattern, power->node);
     text_add(&text, pattern);
-    const char *command = arena_copy_text(&power->arena, text_string(&text));
-    vec_free(&text);
-    return command;
+    return text_keep(&text, &power->arena);
 }
 
 int switch_read_command(Switch *power, const char *key, const char **command, Error *error)

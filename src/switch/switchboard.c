@@ -1,12 +1,12 @@
 // Which nodes may be switched at all, and putting them back.
-#include <limits.h>
 #include <math.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "base/condition.h"
+#include "base/boot.h"
 #include "base/names.h"
+#include "base/thread.h"
 #include "switch/board.h"
 
 enum {
@@ -15,13 +15,11 @@ enum {
 
 const char *switchboard_exclusion(const Node *node, const BatchSurvey *survey)
 {
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, HOST_NAME_MAX);
     if (!node->power_switch)
         return "it has no 'switch' in the settings";
     if (node->never_off)
         return "it is marked never_off";
-    if (batch_same_host(node->name, host) || batch_same_host(node->name, "localhost"))
+    if (batch_same_host(node->name, host_name().text) || batch_same_host(node->name, "localhost"))
         return "wattflow itself runs on it";
     return batch_is_manager(survey, node->name) ? "the pool cannot do without it" : NULL;
 }

@@ -1,12 +1,10 @@
 // The threads that take the machines' steps, and what the caller sees of them.
-#include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
-#include "base/condition.h"
+#include "base/thread.h"
 #include "switch/board.h"
 
 static Unit *end_of(const Switchboard *board)
@@ -133,16 +131,10 @@ int workers_start(Switchboard *board, Error *error)
             tell(board, unit);
         }
     }
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int cause = 0;
-    while (board->worker_count < wanted &&
-           (cause = pthread_create(&board->workers[board->worker_count], NULL, work, board)) == 0)
-        board->worker_count++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    errno = cause;
-    return cause ? error_from_errno(error, ERROR_FAILED, "cannot start to switch nodes") : 0;
+    for (; board->worker_count < wanted; board->worker_count++)
+        if (thread_start(&board->workers[board->worker_count], NULL, work, board) < 0)
+            return error_from_errno(error, ERROR_FAILED, "cannot start to switch nodes");
+    return 0;
 }
 
 void workers_stop(Switchboard *board)

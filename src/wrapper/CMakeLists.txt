@@ -8,7 +8,7 @@ if(WATTFLOW_DIST)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c ../meter/machine/*.c)
-foreach(part base/arena base/error base/memory base/places base/punctual base/sysfile base/text model/cluster
+foreach(part base/arena base/error base/memory base/places base/perf_event base/thread base/sysfile base/text model/cluster
              model/measurement meter/bench meter/coverage meter/meter meter/monitor meter/sampler meter/track)
   list(APPEND sources ../${part}.c)
 endforeach()

@@ -57,7 +57,6 @@ void read_proc(const uint8_t *data, size_t size)
     activity_open(&activity);
     activity_begin(&activity, 0);
     replies_begin(data, size);
-    activity_free_memory_bytes(&activity);
     activity_take(&activity, 1, &(Moment){0});
     activity_close(&activity);
     replies_begin(data, size);

@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
+
 static size_t count_unquoted(const char *line, char separator)
 {
     size_t count = 0;
@@ -97,7 +99,7 @@ static bool renames_columns(const TableReader *table, size_t line)
 {
     const char *first = table->cells.items[0];
     return line == table->next_sample && *first &&
-           strncmp(table->sample.items[line - 1].text, first, strlen(first)) == 0;
+           text_starts_with(table->sample.items[line - 1].text, first);
 }
 
 // The header is the wordiest of the wide lines that come before the first figures.

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/table/layout.h"
+#include "base/text.h"
 
 enum {
     SAMPLE_LINES = 100,
@@ -202,7 +203,7 @@ static bool holds_nothing(TableReader *table)
     if (empty < cells->count && repeated == 0 && table->has_header && is_total(cells->items[0]))
         table->total_line = table->line;
     return empty == cells->count || table->total_line == table->line ||
-           strncmp(cells->items[0], "```", 3) == 0 || repeated == table->columns.count ||
+           text_starts_with(cells->items[0], "```") || repeated == table->columns.count ||
            (cells->items[0][0] == '#' && (cells->count == 1 || strchr(" ", cells->items[0][1])));
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/microseconds.h"
 #include "base/table/layout.h"
+#include "base/text.h"
 
 #define DIGITS "0123456789"
 
@@ -110,9 +111,9 @@ static char decimal_mark(const TableReader *table, const char *number, size_t le
 static size_t grouping_at(const char *at, char mark)
 {
     size_t length = *at == mark || *at == ' ' || *at == '\'';
-    if (strncmp(at, "\u00a0", 2) == 0)
+    if (text_starts_with(at, "\u00a0"))
         length = 2;
-    else if (strncmp(at, "\u202f", 3) == 0 || strncmp(at, "\u2019", 3) == 0)
+    else if (text_starts_with(at, "\u202f") || text_starts_with(at, "\u2019"))
         length = 3;
     return length && strspn(at + length, DIGITS) == 3 ? length : 0;
 }

@@ -1,14 +1,12 @@
 #include "engine/batch/lookout.h"
 
-#include <errno.h>
 #include <math.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
-#include "base/condition.h"
 #include "base/text.h"
+#include "base/thread.h"
 
 #define SURVEY_GAP_US (10 * SECOND_US)
 #define LOOK_GAP_US (5 * SECOND_US) // for one node
@@ -243,12 +241,7 @@ Lookout *lookout_start(const LookoutSetup *setup, const BatchSurvey *survey, Err
         watched->is_switched = !watched->is_listed && setup->cluster->nodes[node].may_switch;
         set_absent(lookout, node, !watched->is_listed && !watched->is_switched);
     }
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    errno = pthread_create(&lookout->thread, NULL, keep_watch, lookout);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (errno == 0)
+    if (thread_start(&lookout->thread, NULL, keep_watch, lookout) == 0)
         return lookout;
     error_from_errno(error, ERROR_FAILED, "cannot start to watch the pool");
     destroy(lookout);

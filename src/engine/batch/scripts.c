@@ -13,6 +13,7 @@
 #include "base/paths.h"
 #include "base/places.h"
 #include "base/quoting.h"
+#include "base/text.h"
 #include "base/wrappers.h"
 
 JobKey job_key(const Workflow *workflow, uint32_t task)
@@ -65,7 +66,7 @@ static int write_environment(const Scripts *scripts, Error *error)
         int length = (int)strcspn(*entry, "=");
         if (!is_shell_name(*entry, (size_t)length) || !(*entry)[length])
             continue;
-        if (strncmp(*entry, "PATH=", strlen("PATH=")) != 0)
+        if (!text_starts_with(*entry, "PATH="))
             text_add_format(&script, "[ \"${%.*s+set}\" ] || ", length, *entry);
         text_add(&script, "export ");
         command_add_quoted(&script, *entry);

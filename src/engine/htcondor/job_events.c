@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "engine/htcondor/jobs.h"
 
 enum {
@@ -34,8 +35,7 @@ int job_conclude(Jobs *jobs, Job *job, Outcome outcome, const CondorEvent *event
 static void see_submission(Jobs *jobs, const CondorEvent *event)
 {
     char *rest;
-    if (strncmp(event->reason, JOB_NOTE, strlen(JOB_NOTE)) != 0 ||
-        jobs_find(jobs, event->cluster, event->proc))
+    if (!text_starts_with(event->reason, JOB_NOTE) || jobs_find(jobs, event->cluster, event->proc))
         return;
     uint64_t serial = strtoull(event->reason + strlen(JOB_NOTE), &rest, 10);
     Job *job = jobs->roster.jobs.items, *end = job + jobs->roster.jobs.count;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/paths.h"
+#include "base/text.h"
 #include "engine/htcondor/jobs.h"
 
 // Why HTCondor's lists cannot hold this name, or NULL.
@@ -14,7 +15,7 @@ static const char *objection(const char *name)
         return "has a comma, a double quote, a dollar, a backslash or a new line in its name";
     if (isspace((unsigned char)*name) || (length && isspace((unsigned char)name[length - 1])))
         return "begins or ends with a space";
-    if (strncmp(name, "../", 3) == 0 || strstr(name, "/../") || strstr(name, "://"))
+    if (text_starts_with(name, "../") || strstr(name, "/../") || strstr(name, "://"))
         return "lies outside the working folder";
     return NULL;
 }

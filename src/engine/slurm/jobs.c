@@ -8,6 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 #define BEGUN "begun"
 
 // What a task that inherits nothing still needs.
@@ -132,7 +134,7 @@ static int take_news(Slurm *slurm, int folder_fd, const char *name, Error *error
     const char *what = slurm_read_label(name, &told), *node = what && *what ? strchr(what + 1, '.') : NULL;
     if (!node)
         return 0;
-    bool is_end = strncmp(what + 1, BEGUN, strlen(BEGUN)) != 0;
+    bool is_end = !text_starts_with(what + 1, BEGUN);
     Job *job = slurm_find(slurm, told.serial);
     if (!job && slurm->roster.is_replaying && is_end && scripts_has(&slurm->roster.scripts, told.serial)) {
         vec_push(&slurm->roster.jobs, told);

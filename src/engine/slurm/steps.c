@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "engine/slurm/jobs.h"
 
 #define FAREWELL_US (45 * SECOND_US) // for a live node to end a step
@@ -48,10 +49,8 @@ static void begin_srun(Tool *tool, const char *folder)
 {
     tool_add(tool, "env", "-C", folder);
     for (char **entry = environ; *entry; entry++)
-        if ((strncmp(*entry, "SLURM_", strlen("SLURM_")) == 0 ||
-             strncmp(*entry, "SRUN_", strlen("SRUN_")) == 0) &&
-            strncmp(*entry, "SLURM_CONF", strlen("SLURM_CONF")) != 0 &&
-            strncmp(*entry, "SLURM_JWT=", strlen("SLURM_JWT=")) != 0)
+        if ((text_starts_with(*entry, "SLURM_") || text_starts_with(*entry, "SRUN_")) &&
+            !text_starts_with(*entry, "SLURM_CONF") && !text_starts_with(*entry, "SLURM_JWT="))
             tool_add_format(tool, "--unset=%.*s", (int)strcspn(*entry, "="), *entry);
     tool_add(tool, "srun");
 }

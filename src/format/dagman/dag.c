@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/paths.h"
+#include "base/text.h"
 
 enum {
     LONGEST_PREFIX = 4096,
@@ -96,10 +97,10 @@ static uint32_t add_source(Dag *dag, const char *name)
 // What ends a description that begins with this word, to release with free(); NULL if none does.
 static char *description_closer(const char *word)
 {
-    return !word                         ? NULL
-           : *word == '{'                ? text_format("}")
-           : strncmp(word, "@=", 2) == 0 ? text_format("@%s", word + 2)
-                                         : NULL;
+    return !word                          ? NULL
+           : *word == '{'                 ? text_format("}")
+           : text_starts_with(word, "@=") ? text_format("@%s", word + 2)
+                                          : NULL;
 }
 
 // The first pass reads it, under `name`; the second only passes over it. Either leaves `*rest` at what

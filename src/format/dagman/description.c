@@ -1,6 +1,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "format/dagman/submit.h"
 
 enum {
@@ -31,8 +32,7 @@ static int read_block(Reader *reader, const char *closer)
     Place start = reader->lines->place;
     char *line;
     int more;
-    while ((more = lines_next(reader->lines, &line, reader->error)) > 0 &&
-           strncmp(line, closer, strlen(closer)) != 0) {
+    while ((more = lines_next(reader->lines, &line, reader->error)) > 0 && !text_starts_with(line, closer)) {
         text_add_char(&reader->description->text, '\n');
         text_add(&reader->description->text, line);
         if (check_size(reader) < 0)
@@ -76,7 +76,7 @@ static int read_statement(Reader *reader, char *line)
     Statement statement = {.place = reader->lines->place};
     size_t length = strcspn(line, " \t=@:");
     char *rest = line + length + strspn(line + length, " \t");
-    bool is_assignment = length && (*rest == '=' || strncmp(rest, "@=", 2) == 0);
+    bool is_assignment = length && (*rest == '=' || text_starts_with(rest, "@="));
     for (StatementKind kind = STATEMENT_IF; !is_assignment && kind <= STATEMENT_QUEUE; kind++)
         if (strlen(keywords[kind]) == length && strncasecmp(line, keywords[kind], length) == 0)
             statement.kind = kind;
@@ -109,8 +109,7 @@ int description_read(Description *description, Submit *submit, Lines *lines, con
     description->is_inline = closer != NULL;
     char *line;
     int more;
-    while ((more = lines_next(lines, &line, error)) > 0 &&
-           !(closer && strncmp(line, closer, strlen(closer)) == 0))
+    while ((more = lines_next(lines, &line, error)) > 0 && !(closer && text_starts_with(line, closer)))
         if (*line && read_statement(&reader, line) < 0)
             return -1;
     if (more == 0 && closer)

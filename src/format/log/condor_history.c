@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/json_stream.h"
+#include "base/text.h"
 #include "format/log/readers.h"
 
 // clang-format off
@@ -160,7 +161,7 @@ static size_t name_length(const char *line)
     size_t length = 0;
     while (isalnum((unsigned char)line[length]) || line[length] == '_')
         length++;
-    return strncmp(line + length, " = ", 3) == 0 ? length : 0;
+    return text_starts_with(line + length, " = ") ? length : 0;
 }
 
 // An empty line ends an ad, and in HTCondor's own file a line of stars.
@@ -171,7 +172,7 @@ static int read_long(Ad *ad, Input *input, Error *error)
     while ((more = input_line(input, &line, error)) > 0) {
         bool ends_open = line + strlen(line) == input->end;
         size_t length = name_length(line = text_trim(line));
-        if (!*line || strncmp(line, "***", 3) == 0 || strncmp(line, "-- ", 3) == 0) {
+        if (!*line || text_starts_with(line, "***") || text_starts_with(line, "-- ")) {
             if (end_ad(ad, error) < 0)
                 return -1;
             continue;
@@ -236,7 +237,7 @@ bool condor_history_recognise(const char *start)
 {
     if (*start == '{' || *start == '[')
         return strstr(start, "\"QDate\"") || strstr(start, "\"ClusterId\"");
-    return (name_length(start) || strncmp(start, "-- ", 3) == 0) &&
+    return (name_length(start) || text_starts_with(start, "-- ")) &&
            (strstr(start, "QDate = ") || strstr(start, "ClusterId = "));
 }
 

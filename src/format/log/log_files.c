@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "format/log/readers.h"
 #include "format/workflow_reader.h"
 #include "model/condor_log.h"
@@ -33,7 +34,7 @@ static int read_table(JobLog *log, TableReader *table, Error *error)
 
 static bool begins_inside_event(const char *start)
 {
-    const char *end = strncmp(start, "...", 3) == 0 ? start : strstr(start, "\n...");
+    const char *end = text_starts_with(start, "...") ? start : strstr(start, "\n...");
     return end && condor_log_begins_event(end + strspn(end, ".\r\n"));
 }
 
@@ -62,7 +63,7 @@ static int read_file(JobLog *log, const char *path, Error *error)
         result = error_set(
             error, ERROR_INPUT,
             "%s:1: this HTCondor log begins inside an event; remove all up to its first '...' line", path);
-    } else if (strncmp(start, "ID ", 3) == 0 && strstr(start, " RUN_TIME ")) {
+    } else if (text_starts_with(start, "ID ") && strstr(start, " RUN_TIME ")) {
         result =
             error_set(error, ERROR_INPUT, "%s names no hosts or starts; run condor_history with -long", path);
     } else if (*start == '{') {

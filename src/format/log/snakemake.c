@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/json_stream.h"
+#include "base/text.h"
 #include "format/log/readers.h"
 #include "model/workflow_builder.h"
 
@@ -161,7 +162,7 @@ static const char *benchmark_kind(Arena *arena, const char *path)
     const char *name = basename(path), *folder = name > path ? name - 1 : path;
     while (folder > path && folder[-1] != '/')
         folder--;
-    bool names_rule = name - folder > 1 && *folder != '.' && strncmp(folder, "bench", 5) != 0;
+    bool names_rule = name - folder > 1 && *folder != '.' && !text_starts_with(folder, "bench");
     return names_rule ? arena_copy_bytes(arena, folder, (size_t)(name - folder - 1))
                       : arena_copy_bytes(arena, name, strcspn(name, "."));
 }
@@ -238,7 +239,7 @@ static bool is_worth_entering(const FTSENT *folder)
     if (folder->fts_level == 0 || strcmp(folder->fts_name, ".snakemake") == 0)
         return true;
     size_t above = (size_t)(folder->fts_pathlen - folder->fts_namelen);
-    bool in_state = above >= 11 && strncmp(folder->fts_path + above - 11, ".snakemake/", 11) == 0;
+    bool in_state = above >= 11 && text_starts_with(folder->fts_path + above - 11, ".snakemake/");
     return in_state ? strcmp(folder->fts_name, "metadata") == 0 : *folder->fts_name != '.';
 }
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "format/make/makefile.h"
 #include "format/make/makeflow.h"
 
@@ -57,7 +58,7 @@ static void survey_statement(Survey *survey, const char *line)
                            (*mark == '=' && mark > line && mark[-1] == '?');
     survey->makeflow_only |= starts_with_any(line, makeflow_words);
     survey->makeflow_likely |= *mark == '=' && starts_with_any(line, resources);
-    if (strncmp(line, "export", 6) == 0 && isblank((unsigned char)line[6]))
+    if (text_starts_with(line, "export") && isblank((unsigned char)line[6]))
         note_exports(survey, line + 6);
     if (*mark != ':' || mark[1] == '=')
         return;

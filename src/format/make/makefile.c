@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/paths.h"
+#include "base/text.h"
 
 typedef enum {
     OUTSIDE_RULE,
@@ -166,7 +167,7 @@ static long add_mentions(Makefile *makefile, char *text)
     long count = 0;
     for (char *name; (name = next_word(&text)); count++) {
         const char *odd = strpbrk(name, "%*?[(");
-        if (odd || *name == '~' || strncmp(name, "-l", 2) == 0 || strcmp(name, ".WAIT") == 0)
+        if (odd || *name == '~' || text_starts_with(name, "-l") || strcmp(name, ".WAIT") == 0)
             return makefile_refuse(makefile, odd && *odd == '%'   ? "a pattern rule"
                                              : odd && *odd != '(' ? "a wildcard in a file's name"
                                                                   : name);
@@ -318,7 +319,7 @@ static void read_statement(Reader *reader, char *line)
         reader->context = IN_IGNORED_RULE;
         return;
     }
-    bool is_export = is_keyword && length == 6 && strncmp(line, "export", 6) == 0;
+    bool is_export = is_keyword && length == 6 && text_starts_with(line, "export");
     line = is_export ? rest : line;
     char *mark = find_mark(line, "#:=");
     if (*mark == '=' || (*mark == ':' && mark[strspn(mark, ":")] == '=' && strspn(mark, ":") <= 2))

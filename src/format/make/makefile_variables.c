@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/text.h"
 #include "format/make/makefile.h"
 
 enum {
@@ -95,11 +96,11 @@ static int expand_variable(Makefile *makefile, const char *name, unsigned depth,
         value = makefile->reading->workflow->folder;
         is_literal = true;
     }
-    bool is_internal = !variable && strncmp(name, "MAKE", 4) == 0 && makefile_has_built_in(name);
+    bool is_internal = !variable && text_starts_with(name, "MAKE") && makefile_has_built_in(name);
     if (!value && makefile_has_built_in(name))
         is_internal = !(value = built_in[find_built_in(name)].value);
     if (is_internal ||
-        (!value && (!strncmp(name, "COMPILE.", 8) || !strncmp(name, "LINK.", 5) || *name == '.'))) {
+        (!value && (text_starts_with(name, "COMPILE.") || text_starts_with(name, "LINK.") || *name == '.'))) {
         char what[LONGEST_NAME + 8];
         stpcpy(stpcpy(stpcpy(what, "$("), name), ")");
         return makefile_refuse(makefile, what);

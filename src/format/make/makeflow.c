@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/paths.h"
+#include "base/text.h"
 #include "base/units.h"
 
 static const struct {
@@ -326,7 +327,7 @@ static void read_line(Reader *reader)
         read_rule(reader, line);
     } else if (*line == '.') {
         read_directive(reader, line);
-    } else if (makeflow_name_length(line) != 6 || strncmp(line, "export", 6) != 0) {
+    } else if (makeflow_name_length(line) != 6 || !text_starts_with(line, "export")) {
         read_assignment(reader, line);
     } else if (strchr(line, '=')) {
         read_assignment(reader, line + 6 + strspn(line + 6, " \t"));

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "base/units.h"
 
 static const Profile no_profile = {{NAN, NAN, NAN, NAN, NAN, NAN}};
@@ -77,7 +78,7 @@ void abstract_set_program(Abstract *abstract, uint32_t transformation, const cha
     const char **program = &abstract->transformations.items[transformation].program;
     if (url && *url && !*program)
         *program = arena_copy_text(&abstract->reading->workflow->arena,
-                                   strncmp(url, "file:///", 8) == 0 ? url + 7 : url);
+                                   text_starts_with(url, "file:///") ? url + 7 : url);
 }
 
 uint32_t abstract_add_job(Abstract *abstract, uint32_t line, const char *id, const char *space,

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/paths.h"
+#include "base/text.h"
 #include "base/yaml.h"
 #include "format/pegasus/abstract.h"
 
@@ -20,12 +21,12 @@ bool pegasus_yaml_recognise(const char *start)
                                        "siteCatalog",
                                        "replicaCatalog",
                                        "transformationCatalog"};
-    if (strncmp(start, "---", 3) == 0 || strncmp(start, "%YAML", 5) == 0)
+    if (text_starts_with(start, "---") || text_starts_with(start, "%YAML"))
         return true;
     // The same words could be a rule's targets, but a rule's command would follow after a tab.
     bool is_flow = *start == '{';
-    if (!is_flow && strstr(start, "\n\t") && strncmp(start, "pegasus: ", 9) != 0 &&
-        strncmp(start, "x-pegasus:", 10) != 0)
+    if (!is_flow && strstr(start, "\n\t") && !text_starts_with(start, "pegasus: ") &&
+        !text_starts_with(start, "x-pegasus:"))
         return false;
     for (const char *line = start; line; line = is_flow ? NULL : strpbrk(line, "\r\n")) {
         line += strspn(line, is_flow ? "{ \t\r\n\"'" : "\r\n\"'");

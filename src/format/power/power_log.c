@@ -1,19 +1,14 @@
 #include <string.h>
 
+#include "base/text.h"
 #include "format/power/readings.h"
-
-static bool ends_with(const char *name, const char *ending)
-{
-    size_t length = strlen(name), wanted = strlen(ending);
-    return length >= wanted && strcasecmp(name + length - wanted, ending) == 0;
-}
 
 bool measure_of_name(const char *name, Measure *measure, double *factor)
 {
     *factor = strcasestr(name, "DCGM_FI_DEV_TOTAL_ENERGY") ? 1e-3 : 1;
     if (strcasestr(name, "watt") || strcasestr(name, "power"))
         *measure = MEASURE_WATTS;
-    else if (ends_with(name, "_total") && strcasestr(name, "joule"))
+    else if (text_ends_with(name, "_total") && strcasestr(name, "joule"))
         *measure = MEASURE_COUNTER;
     else if (strcasestr(name, "joule"))
         *measure = MEASURE_JOULES;
@@ -21,7 +16,7 @@ bool measure_of_name(const char *name, Measure *measure, double *factor)
         *measure = *factor < 1 ? MEASURE_COUNTER : MEASURE_UNSTATED;
     else
         return false;
-    return !ends_with(name, "state") && !ends_with(name, "factor") && !strcasestr(name, "limit");
+    return !text_ends_with(name, "state") && !text_ends_with(name, "factor") && !strcasestr(name, "limit");
 }
 
 static int read_unit(Readings *readings, const char *unit, Error *error)

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "format/power/readings.h"
 
 // A channel's value is a sum of terms, and a term is a column or the product of two.
@@ -100,13 +101,13 @@ static bool repeats_others(const TableReader *table, uint32_t column, size_t can
 {
     const char *key = table->columns.items[column].key, *heading = table->columns.items[column].heading;
     bool is_sum = strncasecmp(heading, "sum", 3) == 0 && !islower((unsigned char)heading[3]);
-    if (candidates > 1 && (strncmp(key, "total", 5) == 0 || is_sum))
+    if (candidates > 1 && (text_starts_with(key, "total") || is_sum))
         return true;
     bool is_inner =
-        strncmp(key, "cor", 3) == 0 || strncmp(key, "uncore", 6) == 0 || strncmp(key, "gfx", 3) == 0;
+        text_starts_with(key, "cor") || text_starts_with(key, "uncore") || text_starts_with(key, "gfx");
     for (size_t i = 0; is_inner && i < table->columns.count; i++)
-        if (strncmp(table->columns.items[i].key, "pkg", 3) == 0 ||
-            strncmp(table->columns.items[i].key, "package", 7) == 0)
+        if (text_starts_with(table->columns.items[i].key, "pkg") ||
+            text_starts_with(table->columns.items[i].key, "package"))
             return true;
     return false;
 }

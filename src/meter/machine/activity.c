@@ -10,9 +10,7 @@
 
 static SysFile file_in(Arena *arena, const char *folder, const char *name)
 {
-    char *path = text_format("%s/%s", folder, name);
-    SysFile file = {.path = arena_copy_text(arena, path)};
-    free(path);
+    SysFile file = {.path = text_format_in(arena, "%s/%s", folder, name)};
     return file;
 }
 
@@ -37,8 +35,7 @@ static SysFile find_temperature(Arena *arena)
 
 void activity_open(Activity *activity)
 {
-    *activity = (Activity){
-        .stat.path = "/proc/stat", .network.path = "/proc/net/dev", .memory.path = "/proc/meminfo"};
+    *activity = (Activity){.stat.path = "/proc/stat", .network.path = "/proc/net/dev"};
     Arena *arena = &activity->arena;
     activity->temperature = find_temperature(arena);
     glob_t policies = sysfile_find("devices/system/cpu/cpufreq/policy[0-9]*");
@@ -54,8 +51,7 @@ void activity_open(Activity *activity)
 
 void activity_close(Activity *activity)
 {
-    SysFile *files[] = {&activity->stat, &activity->network, &activity->memory, &activity->temperature,
-                        &activity->governor};
+    SysFile *files[] = {&activity->stat, &activity->network, &activity->temperature, &activity->governor};
     for (size_t i = 0; i < COUNT_OF(files); i++)
         sysfile_close(files[i]);
     for (size_t i = 0; i < activity->frequency_count; i++)
@@ -92,21 +88,12 @@ static double network_bytes(Activity *activity)
     return bytes;
 }
 
-double activity_free_memory_bytes(Activity *activity)
-{
-    static const char label[] = "MemAvailable:";
-    char text[256];
-    const char *found = strstr(sysfile_read(&activity->memory, text, sizeof text), label);
-    return found ? 1024 * strtod(found + strlen(label), NULL) : NAN;
-}
-
 // Children that the caller did not reap are meters' helpers.
 static CpuUse cpu_so_far(Activity *activity)
 {
     struct rusage children;
     getrusage(RUSAGE_CHILDREN, &children);
-    double children_s = (double)(children.ru_utime.tv_sec + children.ru_stime.tv_sec) +
-                        us_to_seconds(children.ru_utime.tv_usec + children.ru_stime.tv_usec);
+    double children_s = clock_cpu_seconds(&children);
     activity->tree = processes_below();
     double launcher_s = activity->has_launcher ? activity->tree.top_cpu_s : 0;
     CpuUse use = {.tasks_s = activity->reaped_s + activity->tree.cpu_s - launcher_s,

@@ -11,7 +11,7 @@ enum {
 };
 
 typedef struct {
-    SysFile stat, network, memory, temperature, governor, frequencies[MOST_POLICIES_READ];
+    SysFile stat, network, temperature, governor, frequencies[MOST_POLICIES_READ];
     size_t frequency_count;
     Arena arena;
     const char *governor_name;
@@ -30,4 +30,3 @@ void activity_begin(Activity *activity, int64_t now_us);
 // Who has used the CPU since the last call; the tasks are this process's descendants. It fills in the moment
 // but for its time and watts. The governor's name lasts until the activity is closed.
 CpuUse activity_take(Activity *activity, int64_t now_us, Moment *moment);
-double activity_free_memory_bytes(Activity *activity);

@@ -9,6 +9,7 @@
 
 #include "base/places.h"
 #include "base/sysfile.h"
+#include "base/text.h"
 #include "meter/machine/machine.h"
 
 #define SOURCE "%s/bus/event_source/devices/power/"
@@ -58,7 +59,7 @@ static void add_die(Perf *perf, uint32_t type, long cpu, int die)
     for (size_t i = 0; i < COUNT_OF(zones) - (die > 0); i++) {
         SysLine event = sysfile_line(SOURCE "events/energy-%s", place_of_sysfs(), zones[i][0]);
         double scale = sysfile_number(SOURCE "events/energy-%s.scale", place_of_sysfs(), zones[i][0]);
-        if (strncmp(event.text, "event=", 6) != 0 || isnan(scale))
+        if (!text_starts_with(event.text, "event=") || isnan(scale))
             continue;
         struct perf_event_attr wanted = {
             .type = type, .size = sizeof wanted, .config = strtoull(event.text + 6, NULL, 0)};

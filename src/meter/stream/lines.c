@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 #define SOLE_COLUMN "total"
 
 enum {
@@ -118,7 +120,7 @@ static bool parse_pairs(Lines *lines)
 
 bool lines_parse(Lines *lines, char *line)
 {
-    line += strncmp(line, "\ufeff", 3) == 0 ? 3 : 0;
+    line += text_starts_with(line, "\ufeff") ? 3 : 0;
     bool is_comment = *line == '#';
     if (!lines->has_header && !lines->has_rows && may_be_one_decimal(line)) {
         lines->is_ambiguous = true;

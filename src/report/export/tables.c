@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/text.h"
 #include "record/rows.h"
 #include "record/samples.h"
 #include "record/stored.h"
@@ -34,11 +35,6 @@ typedef struct {
     Text text;
 } Query;
 
-static bool ends_with(const char *text, const char *end)
-{
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
-
 static CellKind kind_of_column(const char *table, const char *name)
 {
     static const struct {
@@ -53,9 +49,9 @@ static CellKind kind_of_column(const char *table, const char *name)
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if ((!known[i].table || strcmp(known[i].table, table) == 0) && strcmp(known[i].name, name) == 0)
             return known[i].kind;
-    if (ends_with(name, "_us") && !ends_with(name, "_unix_us"))
+    if (text_ends_with(name, "_us") && !text_ends_with(name, "_unix_us"))
         return CELL_TIME;
-    return ends_with(name, "_j") ? CELL_JOULES : CELL_PLAIN;
+    return text_ends_with(name, "_j") ? CELL_JOULES : CELL_PLAIN;
 }
 
 static void add_column(Query *query, const char *table, const char *name)

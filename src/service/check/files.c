@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/paths.h"
+#include "base/text.h"
 #include "format/command.h"
 
 enum {
@@ -127,7 +128,7 @@ static int try_program(const char *path, bool is_copied)
 static const char *search_path_of(const TaskSetting *setting)
 {
     for (const char *const *entry = setting ? setting->environment : NULL; entry && *entry; entry++)
-        if (strncmp(*entry, "PATH=", 5) == 0)
+        if (text_starts_with(*entry, "PATH="))
             return *entry + 5;
     return NULL;
 }

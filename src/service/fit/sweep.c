@@ -64,9 +64,7 @@ static char *fill_in(const char *word, const Comparison *comparison, const char 
         text_add(&filled, values[at]);
         word += length + 2;
     }
-    char *kept = arena_copy_text(arena, text_string(&filled));
-    vec_free(&filled);
-    return kept;
+    return text_keep(&filled, arena);
 }
 
 // The last parameter changes fastest.

@@ -6,13 +6,6 @@
 #include "base/text.h"
 #include "base/units.h"
 
-static const char *keep(Text *text, Arena *arena)
-{
-    const char *kept = arena_copy_text(arena, text_string(text));
-    vec_free(text);
-    return kept;
-}
-
 const char *note_on_model(const Settings *settings, const Node *node, Arena *arena)
 {
     Text note = {0};
@@ -22,7 +15,7 @@ const char *note_on_model(const Settings *settings, const Node *node, Arena *are
                         node->cores == 1 ? "" : "s");
     else
         text_add_format(&note, "from the watts of %s in %s", node->name, settings->nodes_file);
-    return keep(&note, arena);
+    return text_keep(&note, arena);
 }
 
 // "by rapl (package, dram) and nvml (gpu)"
@@ -63,5 +56,5 @@ const char *note_on_energy(const ComponentTotals *components, const char *model_
         text_add_format(&note, "; %s in gaps is modelled", units_show(gaps_j, QUANTITY_JOULES).text);
     if (unseen_j > 0)
         text_add_format(&note, "; %s is modelled %s", units_show(unseen_j, QUANTITY_JOULES).text, model_note);
-    return keep(&note, arena);
+    return text_keep(&note, arena);
 }

@@ -1,9 +1,9 @@
 #include "service/metering/rig.h"
 
 #include <signal.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/boot.h"
 #include "format/settings.h"
 
 uint32_t cluster_local_node(const Cluster *cluster)
@@ -19,9 +19,7 @@ uint32_t settings_add_local_node(Settings *settings)
     Cluster *cluster = &settings->cluster, listed = *cluster;
     if (cluster_local_node(cluster) != NO_INDEX)
         return cluster_local_node(cluster);
-    struct utsname names;
-    uname(&names);
-    Node node = node_plain(arena_copy_text(&settings->arena, names.nodename),
+    Node node = node_plain(arena_copy_text(&settings->arena, host_name().text),
                            (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
     node.type = listed.type_count;
     cluster->nodes = ARENA_NEW(&settings->arena, Node, ++cluster->node_count);

@@ -1,6 +1,7 @@
 #include "service/pool/census.h"
 
 #include "base/names.h"
+#include "base/text.h"
 
 static void narrow(Node *node, const BatchNode *seen)
 {
@@ -23,9 +24,7 @@ static uint32_t add_type(Cluster *cluster, Names *hardware, uint32_t first_type,
     free(description);
     // A type is named after its first node, which no type of the settings is likely to be.
     if (type == cluster->type_count) {
-        char *name = text_format("like-%s", seen->name);
-        cluster->type_names[cluster->type_count++] = arena_copy_text(arena, name);
-        free(name);
+        cluster->type_names[cluster->type_count++] = text_format_in(arena, "like-%s", seen->name);
     }
     return type;
 }
@@ -113,7 +112,5 @@ const char *census_describe_watts(Settings *settings)
         text_add_format(&note, "from the default of %g W a core idle and %g W busy on %u node%s",
                         ASSUMED_IDLE_WATTS_A_CORE, ASSUMED_BUSY_WATTS_A_CORE, assumed,
                         assumed == 1 ? "" : "s");
-    const char *kept = arena_copy_text(&settings->arena, text_string(&note));
-    vec_free(&note);
-    return kept;
+    return text_keep(&note, &settings->arena);
 }

@@ -1,13 +1,11 @@
 #include "service/pool/petition.h"
 
-#include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
-#include "base/condition.h"
+#include "base/thread.h"
 #include "batch/queue.h"
 #include "format/serving.h"
 #include "switch/switchboard.h"
@@ -172,12 +170,9 @@ static int start(Petition *petition, Error *error)
         node->boot_s += node->may_switch ? petition->serving.interval_s + us_to_seconds(BUSY_GAP_US) : 0;
     }
     take_survey(petition, petition->setup.survey, clock_steady_us());
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    errno = pthread_create(&petition->thread, NULL, plead, petition);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return errno ? error_from_errno(error, ERROR_FAILED, "cannot start a thread") : 0;
+    return thread_start(&petition->thread, NULL, plead, petition) < 0
+               ? error_from_errno(error, ERROR_FAILED, "cannot start a thread")
+               : 0;
 }
 
 int petition_open(Petition **result, const PetitionSetup *setup, Error *error)

@@ -6,6 +6,7 @@
 
 #include "base/microseconds.h"
 #include "base/paths.h"
+#include "base/text.h"
 
 void aside_notify(const Aside *aside, const char *format, ...)
 {
@@ -81,8 +82,8 @@ typedef enum {
 // Such as /dev/stdout, which leads to whatever wattflow's own output is.
 static bool is_special_name(const char *path)
 {
-    return strncmp(path, "/proc/", 6) == 0 ||
-           (strncmp(path, "/dev/", 5) == 0 && strncmp(path, "/dev/shm/", 9) != 0);
+    return text_starts_with(path, "/proc/") ||
+           (text_starts_with(path, "/dev/") && !text_starts_with(path, "/dev/shm/"));
 }
 
 static int64_t changed_us(const struct stat *status)

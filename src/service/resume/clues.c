@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/text.h"
 
 enum {
     LARGEST_SCRIPT = 1 << 16,
@@ -25,7 +26,7 @@ static char *path_from_working_folder(const Flow *flow, const Task *task, const 
         task->setting && task->setting->folder && word[0] != '/' ? task->setting->folder : "";
     char *path = text_format("%s%s%.*s", folder, *folder ? "/" : "", (int)length, word), *from = path,
          *to = path;
-    if (strncmp(from, root, strlen(root)) == 0 && from[strlen(root)] == '/')
+    if (text_starts_with(from, root) && from[strlen(root)] == '/')
         from += strlen(root) + 1;
     for (bool starts_part = true; *from;) {
         if (starts_part && from[0] == '.' && from[1] == '/') {

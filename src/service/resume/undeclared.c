@@ -6,6 +6,7 @@
 
 #include "base/microseconds.h"
 #include "base/places.h"
+#include "base/text.h"
 #include "service/resume/clues.h"
 
 typedef struct {
@@ -112,7 +113,7 @@ static void find_changed(Inquiry *inquiry)
     Error ignored;
     const char *root = inquiry->flow->workflow->folder;
     char *state = place_in_state("", &ignored), *real = state ? realpath(state, NULL) : NULL;
-    if (real && strncmp(real, root, strlen(root)) == 0 && real[strlen(root)] == '/')
+    if (real && text_starts_with(real, root) && real[strlen(root)] == '/')
         inquiry->state = text_format("%s/", real + strlen(root) + 1);
     free(state);
     free(real);

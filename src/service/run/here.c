@@ -1,8 +1,8 @@
 #include "service/run/here.h"
 
 #include <stdio.h>
-#include <sys/utsname.h>
 
+#include "base/boot.h"
 #include "engine/local/local.h"
 #include "engine/local/machine.h"
 #include "format/settings.h"
@@ -51,11 +51,9 @@ const char *here_choose_node(Settings *settings, uint32_t jobs)
 {
     Arena *arena = &settings->arena;
     Machine machine = machine_probe();
-    struct utsname names;
-    uname(&names);
     const Node *stated = find_stated(&settings->cluster);
     Node *node = ARENA_NEW(arena, Node, 1);
-    *node = stated ? *stated : node_plain(arena_copy_text(arena, names.nodename), machine.cores);
+    *node = stated ? *stated : node_plain(arena_copy_text(arena, host_name().text), machine.cores);
     const char **type_names = ARENA_NEW(arena, const char *, 1);
     type_names[0] = stated ? settings->cluster.type_names[stated->type] : node->name;
     const char *note = describe_watts(settings, node);

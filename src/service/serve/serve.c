@@ -135,9 +135,7 @@ static double cpu_seconds(void)
 {
     struct rusage tools;
     getrusage(RUSAGE_CHILDREN, &tools);
-    return us_to_seconds(clock_read_us(CLOCK_THREAD_CPUTIME_ID)) +
-           (double)(tools.ru_utime.tv_sec + tools.ru_stime.tv_sec) +
-           us_to_seconds(tools.ru_utime.tv_usec + tools.ru_stime.tv_usec);
+    return us_to_seconds(clock_read_us(CLOCK_THREAD_CPUTIME_ID)) + clock_cpu_seconds(&tools);
 }
 
 // A pool that does not answer is not empty, so nothing is decided then. Returns the time of the next look.

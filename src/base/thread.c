@@ -1,10 +1,23 @@
-#include "base/punctual.h"
+#include "base/thread.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define SHORTEST_TURN_NS 100000
+
+int thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *), void *context)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int cause = pthread_create(thread, attributes, run, context);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = cause;
+    return cause ? -1 : 0;
+}
 
 void thread_be_punctual(void)
 {

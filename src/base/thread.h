@@ -1,4 +1,4 @@
-// Condition variables whose deadlines are on the steady clock. pthread_cond_clockwait would need glibc 2.30.
+// Threads, and condition variables whose deadlines are on the steady clock.
 #pragma once
 
 #include <pthread.h>
@@ -6,6 +6,14 @@
 
 #include "base/clock.h"
 
+// As pthread_create, but signals stay with the main thread. Returns 0, or -1 with errno.
+int thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *), void *context);
+// For a thread that wakes often, does little, and must not be late. From Linux 6.12 it then goes ahead of a
+// busy one when it wakes, though it gets no more time in all. It needs no privilege, and older kernels ignore
+// it.
+void thread_be_punctual(void);
+
+// pthread_cond_clockwait would need glibc 2.30.
 static inline void condition_init(pthread_cond_t *condition)
 {
     pthread_condattr_t steady;
