@@ -72,6 +72,12 @@ const BatchNode *batch_survey_find(const BatchSurvey *survey, const char *name)
     return NULL;
 }
 
+const BatchNode *batch_survey_find_sleeper(const BatchSurvey *survey, const char *name)
+{
+    return batch_survey_find(&(BatchSurvey){.nodes = {survey->sleepers.items, survey->sleepers.count, 0}},
+                             name);
+}
+
 bool batch_is_manager(const BatchSurvey *survey, const char *name)
 {
     for (size_t i = 0; i < survey->managers.count; i++)

@@ -32,8 +32,9 @@ typedef struct {
     uint32_t user_jobs, user_cores; // that run for that user, and so may be the caller's
     double load, free_memory_bytes;
     Admission admission;
-    bool is_empty;     // no job runs, is starting or is leaving, and nothing else has a claim on it soon
-    bool shares_files; // with this host
+    bool is_empty; // no job runs, is starting or is leaving, and nothing else has a claim on it soon
+    bool is_switched_by_system; // when it has been idle for a time
+    bool shares_files;          // with this host
 } BatchNode;
 
 // Release it with batch_survey_free(), even after a failure.
@@ -42,6 +43,7 @@ typedef struct {
     VEC(BatchNode) sleepers;    // those that are off, and that someone else wakes for a job that waits
     VEC(const char *) managers; // the hosts that the pool cannot do without
     bool has_watts;             // the system gathers them, for the kind of meter that has its name
+    bool saves_power;           // the system switches nodes itself, and has a kind of switch of its name
     bool is_unreachable;        // after a look() that failed: its address is known, and nothing is there
     Arena arena;
 } BatchSurvey;
@@ -88,6 +90,7 @@ void batch_survey_free(BatchSurvey *survey);
 bool batch_same_host(const char *one, const char *other);
 // NULL if the survey does not have it.
 const BatchNode *batch_survey_find(const BatchSurvey *survey, const char *name);
+const BatchNode *batch_survey_find_sleeper(const BatchSurvey *survey, const char *name);
 bool batch_is_manager(const BatchSurvey *survey, const char *name);
 // The account that this process runs as, in `arena`.
 const char *batch_this_user(Arena *arena);

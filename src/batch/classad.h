@@ -5,6 +5,10 @@
 
 #include "base/text.h"
 
+enum {
+    KEEP_CLAIM_S = 30 // wattflow's jobs keep a slot this long for the next, which then needs no negotiation
+};
+
 // Appends a string literal that stays text, whatever it holds.
 void classad_add_string(Text *text, const char *string);
 // Cuts the next line of `-autoformat:t` output into its `count` fields, in place. Other lines are passed

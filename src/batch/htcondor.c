@@ -12,13 +12,15 @@
 
 #define SURVEY_TIMEOUT_S 30
 #define NODE_TIMEOUT_S 6
+#define STALE_CLAIM_S (KEEP_CLAIM_S + 10)
 #define DRAIN_REASON "wattflow"
 
 // clang-format off
 #define EACH_FIELD(X) \
     X(MyType) X(Machine) X(State) X(Activity) X(SlotType) X(Cpus) X(Memory) X(TotalSlotCpus) \
     X(TotalSlotMemory) X(TotalCpus) X(TotalMemory) X(TotalGPUs) X(TotalLoadAvg) X(RemoteUser) X(Draining) \
-    X(DrainReason) X(FileSystemDomain) X(HardwareAddress) X(Arch) X(CpuFamily) X(CpuModelNumber)
+    X(DrainReason) X(FileSystemDomain) X(HardwareAddress) X(Arch) X(CpuFamily) X(CpuModelNumber) \
+    X(MyCurrentTime) X(EnteredCurrentActivity)
 // clang-format on
 
 #define FIELD_NUMBER(name) AD_##name,
@@ -89,8 +91,13 @@ static void add_slot(BatchNode *node, const Ad *slot, const char *user)
     bool is_ours = is_claimed_by(slot, user);
     bool is_idle = says(slot, AD_Activity, "Idle");
     node->is_empty &= is_ours && is_idle;
+    // A schedd that was killed has forgotten its idle claims, and until their leases end no job can have
+    // them.
+    bool is_stale = is_idle && strtod(slot->fields[AD_MyCurrentTime], NULL) -
+                                       strtod(slot->fields[AD_EnteredCurrentActivity], NULL) >
+                                   STALE_CLAIM_S;
     // A match does not yet say whose it is.
-    if (!is_ours && !says(slot, AD_State, "Matched"))
+    if (is_stale || (!is_ours && !says(slot, AD_State, "Matched")))
         node->other_cores += cores;
     if (is_idle)
         return;

@@ -1,11 +1,13 @@
 // Slurm's nodes, through its own tools. A drain is ours if its reason says so, and no other is ever undone.
 #include "batch/slurm.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
+    YEAR_S = 365 * 86400,
     RESERVATION_NOTICE_S = 3600,
     REGISTERING_US = 500000, // slurmd listens a moment before it tells the controller of its boot
 };
@@ -71,6 +73,18 @@ static void add_manager(BatchSurvey *survey, SlurmNodes *nodes, const char *sett
             vec_push(&survey->managers, nodes->list.items[i].node.name);
 }
 
+// A site that wants nodes switched only on request sets a SuspendTime of NONE, or of a year or more.
+static void note_power_saving(BatchSurvey *survey, SlurmNodes *nodes, const char *config)
+{
+    const char *idle = slurm_setting(config, "SuspendTime", &nodes->arena);
+    survey->saves_power = slurm_saves_power(config, &nodes->arena);
+    if (!survey->saves_power || !isdigit((unsigned char)*idle) || strtod(idle, NULL) >= YEAR_S)
+        return;
+    slurm_mark_exceptions(nodes, config);
+    for (size_t i = 0; i < nodes->list.count; i++)
+        nodes->list.items[i].node.is_switched_by_system = !nodes->list.items[i].is_excepted;
+}
+
 static int read_config(BatchSurvey *survey, SlurmNodes *nodes, Error *error)
 {
     static const char *const keys[] = {"SlurmctldHost[0]", "SlurmctldHost[1]", "SlurmctldHost[2]",
@@ -79,6 +93,8 @@ static int read_config(BatchSurvey *survey, SlurmNodes *nodes, Error *error)
     int result = slurm_run(&config, error, "scontrol", "show", "config");
     for (size_t i = 0; result == 0 && i < COUNT_OF(keys); i++)
         add_manager(survey, nodes, slurm_setting(config.items, keys[i], &nodes->arena));
+    if (result == 0)
+        note_power_saving(survey, nodes, config.items);
     survey->has_watts = result == 0 && slurm_energy_source(config.items, &nodes->arena);
     vec_free(&config);
     return result;

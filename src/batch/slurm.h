@@ -23,6 +23,8 @@ const char *slurm_value(const char *text, const char *key, Arena *arena);
 const char *slurm_setting(const char *config, const char *key, Arena *arena);
 // The plugin by which the controller keeps each node's watts up to date, or NULL.
 const char *slurm_energy_source(const char *config, Arena *arena);
+// Whether the site has programs with which Slurm switches nodes.
+bool slurm_saves_power(const char *config, Arena *arena);
 // Whether a list such as idle+drain or main*,gpu has the word.
 bool slurm_lists(const char *list, const char *word);
 // The GPUs in a list such as gpu:a100:4(S:0-1),nic:1 or gres:gpu:2 or cpu=1,gres/gpu=2.
@@ -42,6 +44,7 @@ typedef struct {
     BatchNode node;
     const char *state, *reason; // as sinfo has them: "idle+drain", "none"
     const char *host;
+    bool is_excepted; // from power saving, after slurm_mark_exceptions()
 } SlurmNode;
 
 // Release it with slurm_nodes_free(), even after a failure.
@@ -53,6 +56,9 @@ typedef struct {
 // The controller's view of the nodes in a list of hosts, which must have one at least; or with NULL of all.
 int slurm_read_nodes(const char *hosts, SlurmNodes *nodes, Error *error);
 void slurm_nodes_free(SlurmNodes *nodes);
+// `config` is what `scontrol show config` prints. False if it names something that is none of the nodes, such
+// as a set of nodes, which Slurm's tools do not spell out.
+bool slurm_mark_exceptions(SlurmNodes *nodes, const char *config);
 // Whether its state has any of these.
 #define HAS_FLAG(node, ...) slurm_has_flag((node), (const char *const[]){__VA_ARGS__, NULL})
 bool slurm_has_flag(const SlurmNode *node, const char *const *flags);

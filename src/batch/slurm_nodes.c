@@ -188,6 +188,28 @@ void slurm_nodes_free(SlurmNodes *nodes)
     arena_free(&nodes->arena);
 }
 
+// An exception that keeps only some of a list on, as in n[1-9]:2, covers them all.
+bool slurm_mark_exceptions(SlurmNodes *nodes, const char *config)
+{
+    const char *partitions = slurm_setting(config, "SuspendExcParts", &nodes->arena);
+    char *hosts = arena_copy_text(&nodes->arena, slurm_setting(config, "SuspendExcNodes", &nodes->arena));
+    for (char *count; (count = strchr(hosts, ':'));) {
+        const char *rest = count + strcspn(count, ",");
+        memmove(count, rest, strlen(rest) + 1);
+    }
+    Names named = {0};
+    slurm_expand(hosts, &named);
+    size_t unknown = named.list.count;
+    for (size_t i = 0; i < nodes->list.count; i++) {
+        SlurmNode *node = &nodes->list.items[i];
+        bool is_named = names_find(&named, node->node.name) != NO_INDEX;
+        unknown -= is_named;
+        node->is_excepted = is_named || slurm_in_partition(&node->node, partitions);
+    }
+    names_free(&named);
+    return unknown == 0;
+}
+
 // The handshake's last step is held back and a reset takes its place, so that slurmd has nothing to log.
 static bool connects(const struct addrinfo *to)
 {

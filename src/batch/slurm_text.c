@@ -186,3 +186,8 @@ const char *slurm_energy_source(const char *config, Arena *arena)
     bool is_polled = strtol(slurm_setting(config, "AcctGatherNodeFreq", arena), NULL, 10) > 0;
     return is_polled && *source && !strstr(source, "none") ? source : NULL;
 }
+
+bool slurm_saves_power(const char *config, Arena *arena)
+{
+    return *slurm_setting(config, "SuspendProgram", arena) && *slurm_setting(config, "ResumeProgram", arena);
+}

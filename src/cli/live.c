@@ -24,6 +24,7 @@ typedef struct {
 const Option live_options[] = {
     {"advise", 0, NULL, "run as without wattflow, and only record what it would have changed"},
     {"detach", 0, NULL, "go on in the background, even after a logout, until done or 'wattflow stop'"},
+    {"outage-limit", 0, "TIME", "end if the batch system's queue is away for this long (default 1h)"},
     {0},
 };
 
@@ -151,7 +152,8 @@ static int perform_detached(RunRequest *request, bool as_json, Error *error)
 
 int live_perform(const Arguments *arguments, RunRequest *request, Error *error)
 {
-    if (choices_from_arguments(&request->choices, arguments, error) < 0)
+    if (choices_from_arguments(&request->choices, arguments, error) < 0 ||
+        arguments_positive(arguments, "outage-limit", QUANTITY_SECONDS, &request->outage_limit_s, error) < 0)
         return -1;
     request->path = arguments->operand_count == 1 || request->dagman_options
                         ? arguments->operands[0]

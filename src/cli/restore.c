@@ -5,6 +5,7 @@
 #include "base/printable.h"
 #include "base/vault.h"
 #include "cli/verb.h"
+#include "engine/slurm/pin_journal.h"
 #include "lever/lever.h"
 #include "switch/recovery.h"
 
@@ -40,6 +41,10 @@ static void report(const ChangeList *undone, bool as_json)
 
 static int recover(const char *name, bool is_guardian, Arena *arena, ChangeList *undone, Error *error)
 {
+    if (strncmp(name, PIN_JOURNAL, strlen(PIN_JOURNAL)) == 0)
+        return is_guardian || changes_are_left(name)
+                   ? changes_recover(name, is_guardian, pin_journal_undo, arena, undone, error)
+                   : 0;
     return recovery_is_for(name) ? recovery_run(name, is_guardian, arena, undone, error)
                                  : changes_recover(name, is_guardian, lever_undo, arena, undone, error);
 }
@@ -51,10 +56,12 @@ static int run(const Arguments *arguments, Error *error)
     ChangeList undone = {0};
     JournalNames names = {0};
     vec_push(&names, guarded ? guarded : LEVER_JOURNAL);
-    if (guarded)
+    if (guarded) {
         vault_import(STDIN_FILENO);
-    else
+    } else {
         recovery_find(&arena, &names);
+        changes_find(PIN_JOURNAL, &arena, &names);
+    }
     int result = 0;
     for (size_t i = 0; i < names.count; i++)
         if (recover(names.items[i], guarded, &arena, &undone, result == 0 ? error : &(Error){0}) < 0)

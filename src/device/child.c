@@ -105,6 +105,12 @@ int child_finish(Child *child, bool output_ended, Error *error)
     return result;
 }
 
+void child_peek_errors(const Child *child, char *text, size_t size)
+{
+    ssize_t length = child->pid ? pread(child->errors_fd, text, size - 1, 0) : 0;
+    text[length > 0 ? length : 0] = '\0';
+}
+
 ReadResult read_before(int fd, int stop_fd, int64_t deadline_us, Text *into)
 {
     struct pollfd waits[] = {{fd, POLLIN, 0}, {stop_fd, POLLIN, 0}};

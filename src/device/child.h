@@ -24,6 +24,8 @@ typedef enum {
 int child_start(Child *child, const char *const *argv, const char *input, Error *error);
 // Ends its process group. Fails, quoting its error output, unless it had exited with status 0.
 int child_finish(Child *child, bool output_ended, Error *error);
+// The start of what it has written to its error output so far; "" if none runs.
+void child_peek_errors(const Child *child, char *text, size_t size);
 // Waits for `fd`, and appends what one read gives. `stop_fd` may be -1. The deadline is on the steady clock.
 ReadResult read_before(int fd, int stop_fd, int64_t deadline_us, Text *into);
 // Starts it, collects its output, and finishes it.

@@ -48,7 +48,10 @@ static void add_type(Text *text, const Cluster *cluster, const Node *first, cons
     if (first->gpus)
         text_add_format(text, "    gpus: %u\n", first->gpus);
     text_add_format(text, advice, first->idle_watts, first->busy_watts, first->busy_watts, first->idle_watts);
-    if (first->type == 0)
+    if (survey->saves_power)
+        text_add(text, "    #\n    # Slurm's own power saving is set up, so switch nodes through it:\n"
+                       "    # switch: {kind: slurm}\n");
+    else if (first->type == 0)
         text_add(text, devices);
 }
 

@@ -222,6 +222,7 @@ static int run_to_end(Live *live, RunResult *result, Error *error)
     *summary = live_summary(live, succeeded ? RUN_SUCCEEDED : signals_first() ? RUN_STOPPED : RUN_FAILED);
     if (live_is_steering(live) && status == 0)
         status = steer_await_verdict(live, summary, error);
+    bool leaves_jobs = live->engine->ops->is_cut_off && live->engine->ops->is_cut_off(live->engine);
     stop_engine(live);
     if (live_is_pooled(live))
         summary->restore_j += site_restore(&live->site);
@@ -231,8 +232,9 @@ static int run_to_end(Live *live, RunResult *result, Error *error)
         return 0;
     Error cause = *error;
     return error_set(error, ERROR_FAILED, "%s. %s", cause.message,
-                     live_is_steering(live)
-                         ? "DAGMan goes on alone"
+                     live_is_steering(live) ? "DAGMan goes on alone"
+                     : leaves_jobs
+                         ? "Its jobs are left as they are; once the queue is back, --resume takes them over"
                          : "No task is left running; once that is mended, --resume continues");
 }
 

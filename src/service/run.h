@@ -32,6 +32,7 @@ typedef struct {
     EngineChoice engine;
     const char *profiled_kind;   // or NULL
     bool advises;                // the controller's decisions are recorded, and not carried out
+    double outage_limit_s;       // for which a batch system's queue may be away; 0 for the usual
     char *const *dagman_options; // not NULL to leave the user's DAGMan in charge; up to a NULL
     RunListener listener;
 } RunRequest;

@@ -21,6 +21,12 @@ const char *switchboard_exclusion(const Node *node, const BatchSurvey *survey)
         return "it is marked never_off";
     if (batch_same_host(node->name, host_name().text) || batch_same_host(node->name, "localhost"))
         return "wattflow itself runs on it";
+    // Slurm forgets why a node was drained once it has powered it down, and the drain could never be undone.
+    const BatchNode *seen = batch_survey_find(survey, node->name);
+    seen = seen ? seen : batch_survey_find_sleeper(survey, node->name);
+    const char *kind = yaml_get_text(node->power_switch, "kind");
+    if (seen && seen->is_switched_by_system && !(kind && strcasecmp(kind, slurm_switch.name) == 0))
+        return "Slurm's power saving switches it too; work through that with 'switch: {kind: slurm}'";
     return batch_is_manager(survey, node->name) ? "the pool cannot do without it" : NULL;
 }
 

@@ -133,5 +133,16 @@ def test_the_scheduler_is_away(user):
     pool_work.the_scheduler_is_away(user, "run", seconds=2)
 
 
+def test_a_scheduler_that_stays_away_ends_the_run_and_a_resume_takes_over(user):
+    work = Work(user, width=1, waiting=["first"]).start("run", "--outage-limit", "1s")
+    work.await_start("first")
+    with user.pool.scheduler_away():
+        work.let_go()
+        output, _ = work.process.communicate(timeout=PATIENCE_S)
+    assert work.process.returncode == 1 and "--resume takes them over" in json.loads(output)["error"]
+    work.start("run", "--resume").finish()
+    assert len(work.starts("last")) == 1
+
+
 def test_a_job_is_held(user):
     pool_work.a_job_is_held(user, "run")

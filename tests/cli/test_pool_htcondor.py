@@ -111,6 +111,25 @@ def test_attaching_keeps_each_jobs_requirements_to_the_letter(user):
     work.finish()
 
 
+@pytest.mark.parametrize("options, changed", [(PINNED, "KeepClaimIdle"), (["--fastest"], "JobPrio")])
+def test_a_stop_gives_each_job_its_own_priority_and_claim_time_back(user, options, changed):
+    work = Work(user, width=1, waiting=())
+    user.write("first.sub", "priority = -7\nkeep_claim_idle = 3\n" + read(user, "first.sub"))
+    user.write("w.dag", "JOB first first.sub\n")
+    # The job is kept waiting by something that wattflow does not weigh.
+    user.write("first.sub", "concurrency_limits = none:1e12\n" + read(user, "first.sub"))
+    work.start("steer", *options)
+
+    def habits():
+        words = user.tool("condor_q", "-constraint", "JobUniverse == 5", "-af", "JobPrio", "KeepClaimIdle").split()
+        return dict(zip(["JobPrio", "KeepClaimIdle"], words))
+    own = {"JobPrio": "-7", "KeepClaimIdle": "3"}
+    wait_for(lambda: habits().get(changed, own[changed]) != own[changed], PATIENCE_S, 0.3)
+    user("stop")
+    assert habits() == own
+    user.pool.remove_jobs()
+
+
 def test_advice_changes_no_job(user):
     work = Work(user, width=4, waiting=[f"middle{i}" for i in range(4)]).start("steer", "--advise", *PINNED)
     wait_for(lambda: len(work.starts()) == 5, PATIENCE_S, 0.1)

@@ -2,6 +2,7 @@
 import json
 import shutil
 import signal
+import time
 
 import pytest
 import slurm_work
@@ -11,6 +12,8 @@ from pools import Slurm
 from slurm_work import Allocation
 
 pytestmark = pytest.mark.xdist_group("slurm-own")
+BEST_IS_NODE1 = ("nodes: [{name: node1, cores: 2, speed: 9, idle_watts: 1, busy_watts: 2},\n"
+                 "  {name: 'node[2-3]', cores: 2, speed: 1, idle_watts: 1, busy_watts: 90}]")
 SHOW = "squeue -h -j $SLURM_JOB_ID -O 'Partition: ,Account: ,TimeLimit: ,MinMemory: ,NumCPUs: ,tres-per-node:'"
 
 
@@ -55,7 +58,7 @@ def test_a_job_that_slurm_refuses_fails_with_slurms_words(user):
 
 
 def test_a_limit_on_submitted_jobs_only_slows_the_run(user):
-    """Such a limit takes slurmdbd, so a stand-in answers as sbatch does then."""
+    """A stand-in answers as sbatch does then. tests/accept/slurm-limits has the real limit, which takes slurmdbd."""
     script(user, "bin/sbatch", '[ "$(squeue -h | wc -l)" -lt 2 ] && exec ' + shutil.which("sbatch") + ' "$@"\n'
            'echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1')
     user.env["PATH"] = f"{user.folder}/bin:{user.env['PATH']}"
@@ -65,16 +68,87 @@ def test_a_limit_on_submitted_jobs_only_slows_the_run(user):
     assert len(work.starts()) == 5
 
 
-def test_a_task_does_not_wait_for_a_node_that_someone_else_has_taken(user):
-    user.write("wattflow.yml", "nodes: [{name: node1, cores: 2, speed: 9, idle_watts: 1, busy_watts: 2},\n"
-                               "  {name: 'node[2-3]', cores: 2, speed: 1, idle_watts: 1, busy_watts: 90}]")
+@pytest.mark.parametrize("other_job", ["--exclusive", "--ntasks=1"], ids=["waits for it", "runs on it"])
+def test_no_task_is_tied_to_a_node_that_someone_else_wants(user, other_job):
+    """The other job comes after the last survey of the nodes, so the controller still chooses node1."""
+    user.write("wattflow.yml", BEST_IS_NODE1)
+    script(user, "bin/sbatch", f'echo "$*" >> submitted; exec {shutil.which("sbatch")} "$@"')
+    user.env["PATH"] = f"{user.folder}/bin:{user.env['PATH']}"
     work = Work(user, width=1, waiting=["first"]).start("run")
     assert work.await_start("first") == "node1"
     other = user.pool.administrator()
-    other.tool("sbatch", "-w", "node1", "--exclusive", "--wrap", "until [ -e leave ]; do sleep 0.2; done")
+    other.tool("sbatch", "-w", "node1", other_job, "--wrap", "until [ -e leave ]; do sleep 0.2; done")
+    time.sleep(0.5)  # for which a look at the queue holds
     work.finish()
     other.write("leave", "")
-    assert "node1" not in work.starts()[1:]
+    assert ["--nodelist=node1" in line for line in read(user, "submitted").splitlines()] == [True, False, False]
+
+
+def test_a_pin_is_lifted_if_its_node_is_taken_at_the_last_moment(user):
+    user.write("wattflow.yml", BEST_IS_NODE1)
+    sbatch = shutil.which("sbatch")
+    script(user, "bin/sbatch", f"mkdir once && {sbatch} -w node1 --exclusive -o /dev/null --wrap "
+                               f"'until [ -e leave ]; do sleep 0.2; done' >&2; echo \"$*\" >> submitted\n"
+                               f'exec {sbatch} "$@"')
+    user.env["PATH"] = f"{user.folder}/bin:{user.env['PATH']}"
+    work = Work(user, width=1, waiting=()).start("run")
+    work.finish()
+    user.write("leave", "")
+    assert "--nodelist=node1" in read(user, "submitted").splitlines()[0] and "node1" not in work.starts()
+
+
+def test_the_pins_of_a_killed_run_are_lifted(user):
+    user.write("wattflow.yml", BEST_IS_NODE1)
+    work = Work(user, width=1, waiting=["first"]).start("run", "--max-nodes", 1)
+    assert work.await_start("first") == "node1"
+    user.pool.tool("scontrol", "update", "nodename=node1", "state=drain", "reason=repairs")
+    work.let_go()
+    wait_for(lambda: user.pool.jobs("-t", "PD"), PATIENCE_S, 0.1)
+    work.process.kill()
+    assert work.await_start("middle0") != "node1"
+
+
+@pytest.mark.parametrize("as_step", [False, True], ids=["job", "step"])
+def test_a_task_that_ends_well_when_slurm_ends_it_has_failed(user, as_step):
+    """The shell around it ignores the signal, as it does in effect whenever the task is quicker."""
+    script(user, "bin/sbatch", 'sed "2i trap : TERM" | ' + shutil.which("sbatch") + ' "$@"')
+    script(user, "bin/srun", 'for word; do shift; set -- "$@" "$(printf %s "$word" | sed "2i trap : TERM")"; done\n'
+                             f'exec {shutil.which("srun")} "$@"')
+    workflow(user, task("a", "trap 'exit 0' TERM; echo $SLURM_JOB_ID${SLURM_STEP_ID:+.$SLURM_STEP_ID} > id\n"
+                             "sleep 600 & wait"))
+    user.env["PATH"] = f"{user.folder}/bin:{user.env['PATH']}"
+    if as_step:
+        (user.folder / "bin/sbatch").unlink()
+        allocation = Allocation(user, 2, "w.json")
+    else:
+        process = user.start("run", "--engine", "slurm", "w.json", "--json")
+    user.tool("scancel", *["--signal=TERM"] * as_step, wait_for(lambda: read(user, "id").strip(), PATIENCE_S, 0.1))
+    summary = allocation.finish(status=1) if as_step else json.loads(process.communicate(timeout=PATIENCE_S)[0])
+    assert summary["done"] == 0 and "CANCELLED" in json.dumps(summary["failures"])
+
+
+def test_a_job_that_can_never_start_says_why(user):
+    user.write("wattflow.yml", "slurm: {partition: cards, time_limit: 2h}")
+    user.pool.tool("scontrol", "update", "partition=cards", "maxtime=60")
+    try:
+        work = Work(user, width=1, waiting=()).start("run")
+        work.await_words("as Slurm says PartitionTimeLimit")
+        assert user.json("stop")["state"] == "stopped"
+    finally:
+        user.pool.tool("scontrol", "update", "partition=cards", "maxtime=infinite")
+
+
+def test_other_versions_states_and_exit_codes_are_read(user):
+    """Stand-ins print nodes as 20.11 does, and exit codes as STATUS:SIGNAL."""
+    script(user, "bin/sinfo", f'exec {shutil.which("sinfo")} $(echo "$*" | sed s/StateComplete/Unheard/)')
+    script(user, "bin/squeue", shutil.which("squeue") + ' "$@" | sed "s/|FAILED|9|/|FAILED|0:9|/"')
+    user.env["PATH"] = f"{user.folder}/bin:{user.env['PATH']}"
+    user.pool.tool("scontrol", "update", "nodename=node[1-2]", "state=drain", "reason=repairs")
+    user.write("wattflow.yml", BEST_IS_NODE1)
+    workflow(user, task("a", "kill -9 $PPID"))
+    failure, = run(user, "w.json", status=1)["failures"]
+    assert failure["signal"] == 9
+    assert [event["node"] for event in user.json("explain", "last")["events"] if event["kind"] == "run"] == ["node3"]
 
 
 def test_inside_an_allocation_tasks_are_steps_and_spare_nodes_go_back(user):
@@ -91,6 +165,14 @@ def test_inside_an_allocation_tasks_are_steps_and_spare_nodes_go_back(user):
     work.let_go()
     assert allocation.finish()["done"] == 8 and work.is_right() and len(work.starts()) == 8
     assert "gave node2 back" in allocation.said() and list(user.folder.glob(".wattflow*")) == []
+
+
+def test_steps_go_on_after_nodes_went_back_under_running_ones(user):
+    """Slurm never frees the cores of a step that ran meanwhile."""
+    workflow(user, *(task(f"{chain}{i}", "sleep 1.5" if i == 0 else "true", parents=[f"{chain}{i - 1}"] * (i > 0))
+                     for chain in "ab" for i in range(3)), *(task(f"brief{i}", "true") for i in range(4)))
+    allocation = Allocation(user, 3, "w.json")
+    assert allocation.finish()["done"] == 10 and "back to Slurm" in allocation.said()
 
 
 def test_a_step_that_fails_is_shown(user):
@@ -115,7 +197,7 @@ def test_wattflow_is_killed_with_nodes_off(user):
 
 
 def test_slurms_watts_are_read_and_shared_with_another_user(user):
-    """No sensor is here, so a stand-in adds one to what scontrol says."""
+    """A stand-in adds a sensor to what scontrol says. tests/accept/slurm-limits has Slurm's own plugin."""
     script(user, "bin/scontrol", shutil.which("scontrol") + ' "$@" | sed "s/CurrentWatts=0/CurrentWatts=100/; '
            's|energy/none|energy/ipmi|; /^AcctGatherNodeFreq/s/= 0/= 30/"')
     user.env["PATH"] = f"{user.folder}/bin:{user.env['PATH']}"

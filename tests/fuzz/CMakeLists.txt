@@ -16,7 +16,7 @@ endforeach()
 
 # This one stands in for every tool and for the network.
 target_link_libraries(fuzz_batch PRIVATE wattflow_engine wattflow_switch)
-foreach(function child_run errand_start errand_finish slurm_knock slurm_read_news geteuid getrandom inotify_init1 usleep)
+foreach(function child_run errand_start errand_finish pin_journal_open slurm_knock slurm_read_news geteuid getrandom inotify_init1 usleep)
   target_link_options(fuzz_batch PRIVATE LINKER:--wrap=${function})
 endforeach()
 

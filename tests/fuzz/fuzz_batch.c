@@ -59,6 +59,13 @@ STAND_IN(int, slurm_read_news, Slurm *slurm, Error *error)
     return 0;
 }
 
+// It would start a guardian.
+STAND_IN(Changes *, pin_journal_open, const char *tag, Error *error)
+{
+    (void)tag, (void)error;
+    return NULL;
+}
+
 STAND_IN(bool, slurm_knock, const char *address)
 {
     return strchr(address, ' ');

@@ -39,7 +39,10 @@ void desk_open(Desk *desk, const EngineOps *ops, const DeskSetup *setup, DeskWor
                    .work = work,
                    .watch_fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK),
                    .children_fd = -1,
+                   .has_filled = NEW(bool, cluster->node_count),
                    .absent_since_us = NEW(int64_t, cluster->node_count)};
+    if (setup->outage_limit_s == 0)
+        desk->setup.outage_limit_s = USUAL_OUTAGE_LIMIT_S;
     for (uint32_t node = 0; node < cluster->node_count; node++) {
         char name[SHORT_NAME_BYTES];
         desk->absent_since_us[node] = NEVER_US;
@@ -59,6 +62,7 @@ void desk_close(Desk *desk)
     vec_free(&desk->short_name_nodes);
     names_free(&desk->short_names);
     free(desk->absent_since_us);
+    free(desk->has_filled);
 }
 
 // Sleeps until a log grows, an errand speaks, the heartbeat is due or `until_us`. True if it was woken.
@@ -89,6 +93,13 @@ int desk_wait(Engine *engine, int64_t until_us, Observations *seen, int64_t *now
         desk->now_us = clock_steady_us() - desk->origin_us;
         if (desk->work(desk, error) < 0)
             return -1;
+        memset(desk->has_filled, 0, desk->setup.cluster->node_count * sizeof(bool));
+        // What has ended meanwhile is told first.
+        if (desk->is_cut_off && !desk->unreported.count &&
+            us_to_seconds(desk->now_us - desk->cut_off_us) >= desk->setup.outage_limit_s)
+            return error_set(error, ERROR_FAILED,
+                             "the queue has not answered for %g s, which is the --outage-limit",
+                             desk->setup.outage_limit_s);
         is_over |= desk->unreported.count || desk->now_us >= until_us;
     }
     for (size_t i = 0; i < desk->unreported.count; i++)
@@ -127,6 +138,9 @@ void desk_note_feeding(Desk *desk, bool any_job_runs, bool any_is_free_to)
 void desk_hear(Engine *engine, const Observation *observation)
 {
     Desk *desk = (Desk *)engine;
+    if (observation->kind == OBSERVED_NODE_SAMPLE && !isnan(observation->sample.other_cores))
+        desk->has_filled[observation->node] =
+            observation->sample.other_cores >= desk->setup.cluster->nodes[observation->node].cores;
     if (observation->kind != OBSERVED_NODE_STATE)
         return;
     int64_t *since_us = &desk->absent_since_us[observation->node];
@@ -169,14 +183,16 @@ void desk_notify(Desk *desk, const char *format, ...)
     free(sentence);
 }
 
-void desk_note_contact(Desk *desk, const Errand *errand)
+void desk_note_contact(Desk *desk, const Error *complaint)
 {
-    if (errand->failures && !desk->is_cut_off)
-        desk_notify(desk, "the queue does not answer, so wattflow waits for it (%s)",
-                    errand->complaint.message);
-    else if (!errand->failures && desk->is_cut_off)
+    if (complaint && !desk->is_cut_off) {
+        desk->cut_off_us = desk->now_us;
+        desk_notify(desk, "the queue does not answer, so wattflow waits up to %g s for it (%s)",
+                    desk->setup.outage_limit_s, complaint->message);
+    } else if (!complaint && desk->is_cut_off) {
         desk_notify(desk, "the queue answers again");
-    desk->is_cut_off = errand->failures > 0;
+    }
+    desk->is_cut_off = complaint;
 }
 
 uint32_t desk_find_node(const Desk *desk, const char *host)
@@ -203,6 +219,11 @@ uint32_t desk_pin(const Desk *desk, const Action *action)
 bool desk_is_absent(const Desk *desk, uint32_t node)
 {
     return node != NO_INDEX && desk->absent_since_us[node] != NEVER_US;
+}
+
+bool desk_has_filled(const Desk *desk, uint32_t node)
+{
+    return node != NO_INDEX && desk->has_filled[node];
 }
 
 int64_t desk_patience_us(int64_t age_us)

@@ -41,6 +41,8 @@ typedef struct {
     double cpu_s;
     uint32_t refusals;
     bool is_blocked; // from its pin, which is to be lifted
+    bool outlasts_a_shrink;
+    bool has_begun; // by its own word
     bool is_cancelled, is_in_order, is_listed;
     Child srun;
 } SlurmPart;

@@ -36,6 +36,7 @@ static int clear_doomed(Roster *roster, DeskWork *work, Error *error)
 void roster_dismiss(Roster *roster, DeskWork *work)
 {
     Error error;
+    roster->has_abandoned_jobs |= roster->desk.is_cut_off && roster->jobs.count;
     for (size_t i = 0; i < roster->jobs.count; i++) {
         roster->jobs.items[i].task = NO_INDEX;
         job_doom(&roster->jobs.items[i], OUTCOME_CANCELLED);

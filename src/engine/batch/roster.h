@@ -27,7 +27,8 @@ typedef struct {
 
 // Close it even if this fails.
 int roster_open(Roster *roster, const EngineOps *ops, const JobsSetup *setup, DeskWork *work, Error *error);
-// Dooms every job, and tells no one of their ends. Unless they are abandoned, `work` then clears them away.
+// Dooms every job, and tells no one of their ends. Unless they are abandoned, or the queue is away, `work`
+// then clears them away.
 void roster_dismiss(Roster *roster, DeskWork *work);
 void roster_close(Roster *roster);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "batch/classad.h"
 #include "engine/dagman/helm.h"
 #include "engine/htcondor/gate.h"
@@ -50,9 +51,10 @@ static Edit edit_for(const Helm *helm, const DagJob *job, long long now)
     } else if (job->gate == GATE_PRESENT && job->leave == LEAVE_NONE) {
         if (!job->is_told || job->until - now <= RENEWAL_S)
             edit.kind = job->until - now <= URGENT_S ? EDIT_HOLD_BACK_NOW : EDIT_HOLD_BACK;
-    } else if (!job->is_told && job->gate != GATE_UNKNOWN) {
+    } else if (!job->is_told && job->gate != GATE_UNKNOWN && job->own.is_known) {
         edit.is_pinned = job->gate == GATE_PRESENT && job->pin != NO_INDEX;
-        edit.has_priority = job->leave == LEAVE_REQUESTED && !edit.is_pinned;
+        // The jobs of one cluster may each have their own.
+        edit.has_priority = job->leave == LEAVE_REQUESTED && !edit.is_pinned && !job->is_many;
         edit.priority =
             edit.has_priority ? job->priority - (job->priority > 0) * (job->priority % PRIORITY_GRAIN) : 0;
         if (job->gate == GATE_PRESENT)
@@ -142,6 +144,7 @@ static void start_edit(Helm *helm)
     for (DagJob *job = first; job < end; job++) {
         job->is_being_told = count < most && is_same_edit(edit, edit_for(helm, job, now));
         count += job->is_being_told;
+        job->has_changed_habits |= job->is_being_told && (edit.is_pinned || edit.has_priority);
         if (job->is_being_told)
             add_id(&ids, job);
     }
@@ -194,11 +197,10 @@ void helm_edit(Helm *helm)
     prompt(helm);
 }
 
-void helm_open_gates(Helm *helm)
+static void open_gates(const Helm *helm)
 {
     Error ignored; // the gates then lapse by themselves
     Tool tool = {0};
-    errand_free(&helm->desk.errands[ORDERING]);
     for (size_t i = 0; i < helm->dags.count; i++) {
         if (helm->dags.items[i]->is_closed)
             continue;
@@ -211,6 +213,54 @@ void helm_open_gates(Helm *helm)
         tool_add(&tool, "condor_reschedule");
         tool_run(&tool, PARTING_TIMEOUT_S, NULL, &ignored);
     }
+}
+
+// One call serves all the jobs that had the same. Returns false once there is none left, or the queue is
+// silent.
+static bool restore_some_habits(Helm *helm)
+{
+    Text ids = {0};
+    Habits own = {0};
+    size_t count = 0;
+    for (DagJob *job = helm->jobs.items;
+         job < helm->jobs.items + helm->jobs.count && count < MOST_JOBS_A_CALL; job++) {
+        if (!job->has_changed_habits ||
+            (count && (job->own.priority != own.priority || job->own.keep_claim_s != own.keep_claim_s)))
+            continue;
+        own = job->own;
+        job->has_changed_habits = false;
+        add_id(&ids, job);
+        count++;
+    }
+    if (!count)
+        return false;
+    Tool tool = {0};
+    tool_add(&tool, "condor_qedit");
+    add_constraint(&tool, &ids);
+    tool_add_format(&tool, "JobPrio=%lld", own.priority);
+    if (own.keep_claim_s)
+        tool_add_format(&tool, "KeepClaimIdle=%lld", own.keep_claim_s);
+    else
+        tool_add(&tool, "KeepClaimIdle=undefined");
+    // It also fails for jobs that have left the queue.
+    int64_t deadline_us = clock_steady_us() + PARTING_TIMEOUT_S * SECOND_US;
+    return tool_run(&tool, PARTING_TIMEOUT_S, NULL, &(Error){0}) == 0 || clock_steady_us() < deadline_us;
+}
+
+void helm_put_back(Helm *helm)
+{
+    errand_free(&helm->desk.errands[ORDERING]);
+    while (restore_some_habits(helm))
+        continue;
+    if (helm->desk.setup.pins)
+        open_gates(helm);
+}
+
+// Its gate, and what an edit would overwrite.
+static bool is_to_be_asked_after(const Helm *helm, const DagJob *job)
+{
+    bool may_be_edited = job_waits(job) || (job->is_many && !job->awaits_post && job->id <= UINT32_MAX);
+    return may_be_edited && !job->own.is_known && !helm->setup.only_watches;
 }
 
 static void take_listing(Helm *helm, char *table)
@@ -240,19 +290,22 @@ void helm_list(Helm *helm)
     Errand *errand = &helm->desk.errands[LISTING];
     ErrandNews news = errand_finish(errand);
     if (news != ERRAND_NO_NEWS)
-        desk_note_contact(&helm->desk, errand);
+        desk_note_contact(&helm->desk, errand->failures ? &errand->complaint : NULL);
     if (news == ERRAND_SUCCEEDED)
         take_listing(helm, errand->output.items);
     // A job that has just left the queue is asked after again, until the log says so.
-    if (news != ERRAND_NO_NEWS)
-        helm->next_query_us = helm->desk.now_us + SECOND_US / 4;
+    for (size_t i = 0; news != ERRAND_NO_NEWS && i < helm->jobs.count; i++)
+        if (helm->jobs.items[i].was_asked_after && is_to_be_asked_after(helm, &helm->jobs.items[i]))
+            helm->next_query_us = helm->desk.now_us + SECOND_US / 4;
     if (!errand_is_ready(errand) || helm->desk.now_us < helm->next_query_us)
         return;
     Text ids = {0};
     size_t count = 0;
-    for (const DagJob *job = helm->jobs.items; job < helm->jobs.items + helm->jobs.count; job++)
-        if (job->gate == GATE_UNKNOWN && job_waits(job) && count++ < MOST_JOBS_A_CALL)
+    for (DagJob *job = helm->jobs.items; job < helm->jobs.items + helm->jobs.count; job++) {
+        job->was_asked_after = is_to_be_asked_after(helm, job) && count++ < MOST_JOBS_A_CALL;
+        if (job->was_asked_after)
             add_id(&ids, job);
+    }
     if (!count && !errand->failures && helm->desk.now_us < helm->next_listing_us)
         return;
     helm->next_listing_us = helm->desk.now_us + LISTING_GAP_US;

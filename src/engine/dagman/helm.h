@@ -71,7 +71,7 @@ typedef struct {
     GateState gate;
     char *requirements;
     Habits own; // as the job had them; not known while `is_known` is false
-    bool has_changed_habits;
+    bool has_changed_habits, was_asked_after;
     long long until; // when its gate lapses
 } DagJob;
 
@@ -112,9 +112,9 @@ void helm_end_requests(Helm *helm, const Dag *dag, Outcome outcome);
 // edits.c
 // Brings the queue in line with the jobs' leaves, a group of jobs at a time.
 void helm_edit(Helm *helm);
-// Waits for the queue to open every gate.
-void helm_open_gates(Helm *helm);
-// Asks the queue now and then whether DAGMan is still there, and what gates its jobs have.
+// Waits for the queue to open every gate, and to give each job its own habits back.
+void helm_put_back(Helm *helm);
+// Asks the queue now and then whether DAGMan is still there, and what gates and habits new jobs have.
 void helm_list(Helm *helm);
 
 static inline bool job_waits(const DagJob *job)

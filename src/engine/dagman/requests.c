@@ -152,7 +152,7 @@ void helm_review(Helm *helm)
         tell_if_stranded(helm, job);
         if (!job_waits(job))
             continue;
-        if (desk_is_absent(&helm->desk, job->pin)) {
+        if (desk_is_absent(&helm->desk, job->pin) || desk_has_filled(&helm->desk, job->pin)) {
             if (job->leave == LEAVE_REQUESTED)
                 report_end(helm, job->workflow, job->task, NO_INDEX, OUTCOME_LOST);
             helm_withdraw(helm, job, false);

@@ -167,8 +167,8 @@ static void cancel(Engine *engine)
 static void destroy(Engine *engine)
 {
     Helm *helm = (Helm *)engine;
-    if (helm->desk.setup.pins)
-        helm_open_gates(helm);
+    if (!helm->setup.only_watches && !helm->desk.is_cut_off)
+        helm_put_back(helm);
     while (helm->jobs.count)
         helm_drop_job(helm, helm->jobs.items);
     for (size_t i = 0; i < helm->dags.count; i++) {

@@ -21,7 +21,7 @@ typedef struct {
     uint32_t tasks, done, skipped, failed; // `done` includes the skipped
 } DagVerdict;
 
-// Cancelling ends the steering, and no job. Destroying the engine opens every gate that it has closed.
+// Cancelling ends the steering, and no job. Destroying the engine undoes its edits.
 Engine *steering_create(const SteeringSetup *setup);
 // From now on each job may run anywhere, and the engine only waits for DAGMan's end.
 void steering_let_go(Engine *engine);

@@ -2,7 +2,7 @@
 // a wattflow that has died.
 #pragma once
 
-#include "base/text.h"
+#include "batch/classad.h"
 
 #define GATE_NODE "WattflowNode"
 #define GATE_UNTIL "WattflowUntil"
@@ -11,7 +11,6 @@ enum {
     GATE_GRACE_S = 5,  // a new job waits this long to be steered
     GATE_LEASE_S = 30, // one that is told to wait does so this long, unless told again
     GATE_PIN_S = 120,  // longer than the negotiator takes at worst
-    KEEP_CLAIM_S = 30, // a slot is kept this long for the next job, which then needs no negotiation
 };
 
 // For a job whose node is known when it is submitted.

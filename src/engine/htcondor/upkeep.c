@@ -98,7 +98,7 @@ static void list_queue(Jobs *jobs)
     Errand *errand = &desk->errands[LISTING];
     ErrandNews news = errand_finish(errand);
     if (news != ERRAND_NO_NEWS)
-        desk_note_contact(desk, errand);
+        desk_note_contact(desk, errand->failures ? &errand->complaint : NULL);
     if (news == ERRAND_SUCCEEDED) {
         take_listing(jobs, errand->output.items);
         jobs->submission_is_in_doubt = false;
@@ -152,7 +152,9 @@ int jobs_keep_up(Jobs *jobs, Error *error)
         Job *job = &jobs->roster.jobs.items[i];
         if (desk->is_cut_off && job->condor.is_disconnected)
             job->condor.heard_us = desk->now_us;
-        if (is_beyond_reach(jobs, job))
+        // It would wait for its pin to lapse, so the controller chooses again.
+        bool is_shut_out = job->stage == JOB_QUEUED && !job->is_held && desk_has_filled(desk, job->pin);
+        if (is_shut_out || is_beyond_reach(jobs, job))
             job_doom(job, OUTCOME_LOST);
         if (has_gone(job) &&
             job_conclude(jobs, job, job->is_doomed ? job->doom : OUTCOME_LOST, NULL, error) < 0)

@@ -49,6 +49,12 @@ void chains_finish_task(Chains *chains, uint32_t workflow, const Graph *graph, u
     *chain = NO_INDEX;
 }
 
+bool chains_is_last_left(const Chains *chains, uint32_t workflow, uint32_t task)
+{
+    uint32_t chain = chains->chain_of.items[workflow][task];
+    return chain != NO_INDEX && chains->list.items[chain].left == 1;
+}
+
 Room chains_widest(const Chains *chains)
 {
     Room widest = {1, 0, 0};

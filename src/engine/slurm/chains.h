@@ -26,6 +26,8 @@ typedef struct {
 void chains_add(Chains *chains, const Graph *graph, Room (*needs)(void *context, uint32_t task),
                 void *context);
 void chains_finish_task(Chains *chains, uint32_t workflow, const Graph *graph, uint32_t task);
+// Whether the task is all that its chain has left.
+bool chains_is_last_left(const Chains *chains, uint32_t workflow, uint32_t task);
 // The most of each resource that a task of an unfinished chain asks for.
 Room chains_widest(const Chains *chains);
 void chains_free(Chains *chains);

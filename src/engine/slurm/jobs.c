@@ -31,10 +31,12 @@ void slurm_add_job_text(Text *text, const Slurm *slurm, const Job *job)
             text_add_format(text, "${%s+\"%s=$%s\"} ", kept_variables[i], kept_variables[i],
                             kept_variables[i]);
     }
-    text_add_format(text,
-                    "/bin/sh %s/%" PRIu64 ".sh </dev/null\nset -- $?\n"
-                    "times >\"$news.$1.$SLURMD_NODENAME\"\nexit \"$1\"\n",
-                    folder, job->serial);
+    text_add_format(text, "/bin/sh %s/%" PRIu64 ".sh </dev/null\nset -- $?\n", folder, job->serial);
+    // A task may end well on SIGTERM, before the signal has reached this shell. Slurm has said so by then.
+    text_add_format(text, "log=%s/%" PRIu64 "." SLURM_LOG "\n", folder, job->serial);
+    text_add(text,
+             "[ \"$1\" = 0 ] && [ -s \"$log\" ] && grep -q '" SLURM_CANCELLED "' \"$log\" && set -- 143\n"
+             "times >\"$news.$1.$SLURMD_NODENAME\"\nexit \"$1\"\n");
 }
 
 char *slurm_label(const Slurm *slurm, const Job *job)
@@ -83,10 +85,47 @@ Job *slurm_admit(Slurm *slurm)
     return &slurm->roster.jobs.items[slurm->roster.jobs.count - 1];
 }
 
+static char *log_path(const Slurm *slurm, const Job *job)
+{
+    const Scripts *scripts = &slurm->roster.scripts;
+    return text_format("%s/%s/%" PRIu64 "." SLURM_LOG, scripts->root, scripts->folder, job->serial);
+}
+
+// Returns its length.
+static size_t read_start(int folder_fd, const char *name, char *text, size_t size)
+{
+    int fd = openat(folder_fd, name, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
+    if (fd >= 0)
+        close(fd);
+    text[length > 0 ? length : 0] = '\0';
+    return strlen(text);
+}
+
+void slurm_read_log(const Slurm *slurm, const Job *job, char *text, size_t size)
+{
+    char *path = log_path(slurm, job);
+    read_start(AT_FDCWD, path, text, size);
+    for (char *end = text; (end = strchr(end, '\n'));)
+        *end = end[1] ? ' ' : '\0';
+    free(path);
+}
+
+bool slurm_blames_memory(const char *words)
+{
+    return strcasestr(words, "out of memory") || strstr(words, "oom-kill") || strstr(words, "oom_kill") ||
+           strstr(words, "memory limit");
+}
+
 int slurm_conclude(Slurm *slurm, Job *job, Outcome outcome, const char *remark, Error *error)
 {
     if (job->node != NO_INDEX)
         slurm->nodes[job->node].freed_us = slurm->roster.desk.now_us;
+    if (job->slurm.id) {
+        char *path = log_path(slurm, job);
+        unlink(path);
+        free(path);
+    }
     JobEnd end = {outcome,
                   job->slurm.status == NO_STATUS ? 0 : job->slurm.status,
                   {job->slurm.cpu_s, NAN, NAN, NAN},
@@ -97,13 +136,10 @@ int slurm_conclude(Slurm *slurm, Job *job, Outcome outcome, const char *remark, 
 // The second line of the shell's `times` is its children's, as in "1m2.5s 0m0.3s". NAN until it is written.
 static double read_cpu_s(int folder_fd, const char *name)
 {
-    char text[200] = "";
-    int fd = openat(folder_fd, name, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? 0 : read(fd, text, sizeof text - 1);
-    if (fd >= 0)
-        close(fd);
+    char text[200];
+    size_t length = read_start(folder_fd, name, text, sizeof text);
     char *at = strchr(text, '\n');
-    if (length <= 0 || !at || !at[1] || text[length - 1] != '\n')
+    if (!at || !at[1] || text[length - 1] != '\n')
         return NAN;
     for (char *comma = text; (comma = strchr(comma, ','));)
         *comma = '.';
@@ -146,6 +182,7 @@ static int take_news(Slurm *slurm, int folder_fd, const char *name, Error *error
     if (job->stage < JOB_QUEUED && !slurm->roster.is_replaying)
         return 0;
     roster_see_start(&slurm->roster, job, desk_find_node(&slurm->roster.desk, node + 1));
+    job->slurm.has_begun = true;
     if (!is_end)
         return 1;
     job->slurm.cpu_s = read_cpu_s(folder_fd, name);

@@ -53,14 +53,18 @@ static int see_end(Slurm *slurm, Job *job, const char *const *row, Error *error)
         roster_see_start(&slurm->roster, job, desk_find_node(&slurm->roster.desk, row[NODE]));
         return slurm_conclude(slurm, job, OUTCOME_SUCCEEDED, NULL, error);
     }
-    Outcome outcome = strcmp(state, "OUT_OF_MEMORY") == 0                   ? OUTCOME_OUT_OF_MEMORY
-                      : slurm_lists("NODE_FAIL,BOOT_FAIL,PREEMPTED", state) ? OUTCOME_LOST
-                                                                            : OUTCOME_FAILED;
-    char *remark = job->stage < JOB_RUNNING && job->slurm.status == 126
-                       ? text_format("job %u could not write in %s; the folder must be one that %s sees too",
-                                     job->slurm.id, slurm->roster.scripts.root, row[NODE])
-                       : text_format("Slurm says of job %u: %s (%s)", job->slurm.id, state, row[REASON]);
-    int result = slurm_conclude(slurm, job, outcome, is_plain ? NULL : remark, error);
+    // Without cgroups, only the log tells that memory was the cause.
+    char log[400];
+    slurm_read_log(slurm, job, log, sizeof log);
+    Outcome outcome = strcmp(state, "OUT_OF_MEMORY") == 0 || slurm_blames_memory(log) ? OUTCOME_OUT_OF_MEMORY
+                      : slurm_lists("NODE_FAIL,BOOT_FAIL,PREEMPTED", state)           ? OUTCOME_LOST
+                                                                                      : OUTCOME_FAILED;
+    bool never_began = !job->slurm.has_begun && !slurm->roster.is_replaying && strcmp(state, "FAILED") == 0;
+    char *remark = text_format(
+        "Slurm says of job %u: %s (%s)%s%s%s", job->slurm.id, state, row[REASON], *log ? ": " : "", log,
+        never_began ? ". It left no word; the working folder must be one that the nodes can write to" : "");
+    int result =
+        slurm_conclude(slurm, job, outcome, is_plain && outcome == OUTCOME_FAILED ? NULL : remark, error);
     free(remark);
     return result;
 }
@@ -75,6 +79,24 @@ static void see_hold(Slurm *slurm, Job *job, const char *const *row)
                     roster_task_name(&slurm->roster, job), is_suspended ? row[STATE] : row[REASON],
                     is_suspended ? "resume" : "release", job->slurm.id);
     job->is_held = is_held;
+}
+
+// Slurm takes a job that breaks a limit of its partition or account, and lets it wait until the limit
+// changes.
+static void tell_if_barred(Slurm *slurm, const Job *job, const char *reason)
+{
+    bool is_barred =
+        slurm_lists("PartitionTimeLimit,PartitionNodeLimit,PartitionConfig,PartitionDown,PartitionInactive,"
+                    "BadConstraints,InvalidAccount,InvalidQOS,AccountNotAllowed,QOSNotAllowed",
+                    reason) ||
+        strstr(reason, "PerJob") || strstr(reason, "PerNode") || strstr(reason, "QOSMin");
+    uint32_t told = (uint32_t)slurm->told_bars.list.count;
+    if (is_barred && job->task != NO_INDEX && names_intern(&slurm->told_bars, reason) == told)
+        desk_notify(
+            &slurm->roster.desk,
+            "%s cannot start until an administrator lets it, as Slurm says %s; to ask for something else, "
+            "stop the run, change the request and add --resume",
+            roster_task_name(&slurm->roster, job), reason);
 }
 
 static int see_row(Slurm *slurm, Job *job, const char *const *row, Error *error)
@@ -93,6 +115,8 @@ static int see_row(Slurm *slurm, Job *job, const char *const *row, Error *error)
         roster_see_start(&slurm->roster, job, desk_find_node(&slurm->roster.desk, row[NODE]));
     else if (is_pending && job->slurm.stage_when_listed == JOB_RUNNING && !job->is_held)
         job_doom(job, OUTCOME_LOST);
+    else if (is_pending)
+        tell_if_barred(slurm, job, row[REASON]);
     return 0;
 }
 
@@ -154,13 +178,13 @@ static int take_listing(Slurm *slurm, char *table, Error *error)
     return 0;
 }
 
-static int list_queue(Slurm *slurm, Error *error)
+int slurm_list_queue(Slurm *slurm, Error *error)
 {
     Desk *desk = &slurm->roster.desk;
     Errand *errand = &desk->errands[LISTING];
     ErrandNews news = errand_finish(errand);
     if (news != ERRAND_NO_NEWS)
-        desk_note_contact(desk, errand);
+        desk_note_contact(desk, errand->failures ? &errand->complaint : NULL);
     if (news == ERRAND_SUCCEEDED)
         return take_listing(slurm, errand->output.items, error);
     if (!errand_is_ready(errand) ||
@@ -245,5 +269,5 @@ int slurm_keep_up(Slurm *slurm, Error *error)
             return -1;
     }
     give_orders(slurm);
-    return list_queue(slurm, error);
+    return slurm_list_queue(slurm, error);
 }

@@ -72,10 +72,7 @@ static int work(Desk *desk, Error *error)
         return slurm_submit(slurm, error) < 0 || slurm_read_news(slurm, error) < 0
                    ? -1
                    : slurm_keep_up(slurm, error);
-    if (slurm_run_steps(slurm, error) < 0)
-        return -1;
-    slurm_give_back(slurm);
-    return 0;
+    return slurm_run_steps(slurm, error);
 }
 
 static int act(Engine *engine, const Action *actions, size_t count, Error *error)
@@ -143,7 +140,9 @@ static void destroy(Engine *engine)
         close(slurm->roster.desk.children_fd);
     if (!slurm->roster.has_abandoned_jobs)
         scripts_remove_folder(&slurm->roster.scripts, SLURM_NEWS);
+    pin_journal_close(slurm->pin_journal, slurm->roster.has_abandoned_jobs);
     roster_close(&slurm->roster);
+    names_free(&slurm->told_bars);
     chains_free(&slurm->chains);
     vec_free(&slurm->waiting);
     arena_free(&slurm->arena);

@@ -22,8 +22,7 @@ static bool has_room(const Slurm *slurm, uint32_t index, const SlurmRequest *req
 {
     const Node *node = &slurm->roster.desk.setup.cluster->nodes[index];
     const NodeUse *use = &slurm->nodes[index];
-    return !use->is_leaving && use->used.cores + request->cores <= node->cores &&
-           use->used.gpus + request->gpus <= node->gpus &&
+    return use->used.cores + request->cores <= node->cores && use->used.gpus + request->gpus <= node->gpus &&
            (!node->memory_mib || (uint64_t)use->used.memory_mib + request->memory_mib <= node->memory_mib);
 }
 
@@ -32,16 +31,28 @@ static bool is_there(const Slurm *slurm, uint32_t node)
     return !slurm->nodes[node].is_given_back && !desk_is_absent(&slurm->roster.desk, node);
 }
 
+static bool must_overlap(const Slurm *slurm, uint32_t node, const SlurmRequest *request)
+{
+    const NodeUse *use = &slurm->nodes[node];
+    return use->used.cores + use->leaked_cores + request->cores >
+           slurm->roster.desk.setup.cluster->nodes[node].cores;
+}
+
+// The first of: its pin, any node, and either of those with leaked cores.
 static uint32_t choose_node(const Slurm *slurm, const Job *job)
 {
-    if (job->pin != NO_INDEX && is_there(slurm, job->pin) && has_room(slurm, job->pin, &job->slurm.request))
-        return job->pin;
-    if (job->pin != NO_INDEX && is_there(slurm, job->pin) && !slurm->roster.desk.setup.pins_may_lapse)
-        return NO_INDEX;
-    for (uint32_t node = 0; node < slurm->roster.desk.setup.cluster->node_count; node++)
-        if (is_there(slurm, node) && has_room(slurm, node, &job->slurm.request))
-            return node;
-    return NO_INDEX;
+    const SlurmRequest *request = &job->slurm.request;
+    bool has_pin = job->pin != NO_INDEX && is_there(slurm, job->pin);
+    uint32_t best = has_pin && has_room(slurm, job->pin, request) ? job->pin : NO_INDEX;
+    if (has_pin && !slurm->roster.desk.setup.pins_may_lapse)
+        return best;
+    for (uint32_t node = 0; node < slurm->roster.desk.setup.cluster->node_count &&
+                            (best == NO_INDEX || must_overlap(slurm, best, request));
+         node++)
+        if (is_there(slurm, node) && has_room(slurm, node, request) &&
+            (best == NO_INDEX || !must_overlap(slurm, node, request)))
+            best = node;
+    return best;
 }
 
 // The allocation's variables would pass for requests of each step.
@@ -67,6 +78,8 @@ static int start_step(Slurm *slurm, Job *job, uint32_t node, Error *error)
              "--mpi=none", "--export=ALL", "--input=none", "--quiet", "--nodelist",
              batch_survey_find(slurm->roster.setup.survey, place->name)->name);
     tool_add_format(&tool, "--cpus-per-task=%u", request->cores);
+    if (must_overlap(slurm, node, request))
+        tool_add(&tool, "--overlap", "--cpu-bind=none");
     // With 0, a step shares the allocation's memory instead of holding all of it.
     tool_add_format(&tool, "--mem=%uM", place->memory_mib ? request->memory_mib : 0);
     if (request->gpus)
@@ -94,18 +107,26 @@ static int finish_step(Slurm *slurm, Job *job, bool has_exited, Error *error)
 {
     Error complaint;
     epoll_ctl(slurm->roster.desk.children_fd, EPOLL_CTL_DEL, job->slurm.srun.output_fd, NULL);
+    char words[1000];
+    child_peek_errors(&job->slurm.srun, words, sizeof words);
     bool succeeded = child_finish(&job->slurm.srun, has_exited, &complaint) == 0;
+    // A task may end well on SIGTERM.
+    if (succeeded && strstr(words, SLURM_CANCELLED))
+        succeeded = error_set(&complaint, ERROR_FAILED, "%.*s", (int)strcspn(words, "\n"), words) == 0;
     Room *used = &slurm->nodes[job->node].used;
     *used = (Room){used->cores - job->slurm.request.cores, used->gpus - job->slurm.request.gpus,
                    used->memory_mib - job->slurm.request.memory_mib};
+    slurm->nodes[job->node].leaked_cores += job->slurm.outlasts_a_shrink ? job->slurm.request.cores : 0;
     if (job->is_doomed || succeeded)
         return slurm_conclude(slurm, job, job->is_doomed ? job->doom : OUTCOME_SUCCEEDED, NULL, error);
     const char *said = complaint.message;
-    Outcome outcome =
-        strcasestr(said, "out of memory") || strstr(said, "oom-kill") || strstr(said, "oom_kill")
-            ? OUTCOME_OUT_OF_MEMORY
-        : strcasestr(said, "node failure") ? OUTCOME_LOST
-                                           : OUTCOME_FAILED;
+    if (!job->slurm.has_begun && slurm_is_outage(said)) {
+        desk_note_contact(&slurm->roster.desk, &complaint);
+        return slurm_conclude(slurm, job, OUTCOME_LOST, NULL, error);
+    }
+    Outcome outcome = slurm_blames_memory(said)          ? OUTCOME_OUT_OF_MEMORY
+                      : strcasestr(said, "node failure") ? OUTCOME_LOST
+                                                         : OUTCOME_FAILED;
     return slurm_conclude(slurm, job, outcome,
                           job->slurm.status > 0 && outcome == OUTCOME_FAILED ? NULL : said, error);
 }
@@ -134,7 +155,7 @@ static int end_doomed(Slurm *slurm, Error *error)
         Job *job = &slurm->roster.jobs.items[i];
         if (!job->slurm.srun.pid)
             continue;
-        if (desk_gives_up(desk, job->node, job->since_us))
+        if (slurm->nodes[job->node].is_given_back || desk_gives_up(desk, job->node, job->since_us))
             job_doom(job, OUTCOME_LOST);
         if (job->is_doomed && !job->slurm.is_cancelled) {
             kill(job->slurm.srun.pid, SIGTERM);
@@ -149,24 +170,22 @@ static int end_doomed(Slurm *slurm, Error *error)
     return 0;
 }
 
-static bool could_ever_start(const Slurm *slurm)
-{
-    bool is_leaving = false;
-    for (uint32_t node = 0; node < slurm->roster.desk.setup.cluster->node_count; node++)
-        is_leaving |= slurm->nodes[node].is_leaving;
-    return slurm->roster.jobs.count || is_leaving;
-}
-
 int slurm_run_steps(Slurm *slurm, Error *error)
 {
     if (finish_ended(slurm, error) < 0 || end_doomed(slurm, error) < 0)
         return -1;
     slurm->roster.desk.fed_us = slurm->roster.desk.now_us;
+    // No step can start without the controller, and only a listing shows it to be back.
+    if (slurm->roster.desk.is_cut_off)
+        return slurm_list_queue(slurm, error);
+    slurm_give_back(slurm);
+    if (errand_is_running(&slurm->roster.desk.errands[SUBMITTING]))
+        return 0;
     for (int i = 0; i < STARTS_AT_ONCE && slurm->first_waiting < slurm->waiting.count &&
                     slurm->roster.jobs.count < slurm->most_jobs;
          i++) {
         uint32_t node = choose_node(slurm, &slurm->waiting.items[slurm->first_waiting]);
-        if (node == NO_INDEX && could_ever_start(slurm))
+        if (node == NO_INDEX && slurm->roster.jobs.count)
             break;
         Job *job = slurm_admit(slurm);
         if ((node == NO_INDEX

@@ -1,4 +1,5 @@
 // Submits the jobs one by one, in the order of their requests, and within Slurm's limits.
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -44,10 +45,15 @@ static void send_job(Slurm *slurm, Job *job)
     Tool tool = {0};
     Text script = {0};
     char *label = slurm_label(slurm, job);
+    if (job->pin != NO_INDEX && !slurm->pin_journal)
+        slurm->pin_journal = pin_journal_open(slurm->tag, &(Error){0});
+    if (!slurm->pin_journal && slurm->roster.desk.setup.pins_may_lapse)
+        job->pin = NO_INDEX;
     slurm_begin(&tool, slurm->roster.scripts.root);
     // Slurm would start a requeued job over what it had half written.
     tool_add(&tool, "sbatch", "--parsable", "--job-name", SLURM_JOB_NAME, "--comment", label, "--no-requeue",
-             "--nodes=1", "--ntasks=1", "--export=ALL", "--output=/dev/null");
+             "--nodes=1", "--ntasks=1", "--export=ALL");
+    tool_add_format(&tool, "--output=%s/%" PRIu64 "." SLURM_LOG, slurm->roster.scripts.folder, job->serial);
     add_request(&tool, slurm, &job->slurm.request);
     if (job->pin != NO_INDEX) {
         const char *name = slurm->roster.desk.setup.cluster->nodes[job->pin].name;
@@ -68,24 +74,48 @@ static bool mentions(const char *text, const char *const *phrases)
     return *phrases;
 }
 
+bool slurm_is_outage(const char *complaint)
+{
+    static const char *const outages[] = {"Unable to contact", "timed out", "Zero Bytes",
+                                          "endpoint",          "backup",    "Connection re",
+                                          "missing socket",    NULL};
+    return mentions(complaint, outages);
+}
+
+static void tell_of_limit(Slurm *slurm, const char *complaint)
+{
+    if (!slurm->has_told_of_limit)
+        desk_notify(&slurm->roster.desk, "Slurm takes no more jobs for now, so the rest wait here (%s)",
+                    complaint);
+    slurm->has_told_of_limit = true;
+}
+
+// While the whole cluster's queue is full, sbatch itself tries again, for two minutes.
+static void watch_sending(Slurm *slurm, const Job *job, Errand *errand)
+{
+    char said[200];
+    child_peek_errors(&errand->child, said, sizeof said);
+    if (!strstr(said, "retrying"))
+        return;
+    said[strcspn(said, "\n")] = '\0';
+    tell_of_limit(slurm, said);
+    if (job->is_doomed)
+        errand->deadline_us = 0;
+}
+
 static void see_failure(Slurm *slurm, Job *job, const Errand *errand, ErrandNews news)
 {
     static const char *const limits[] = {"SubmitJob", "queue full", "temporarily", NULL};
-    static const char *const outages[] = {"Unable to contact", "timed out", "Zero Bytes",
-                                          "endpoint",          "backup",    NULL};
     const char *complaint = errand->complaint.message;
     if (mentions(complaint, limits)) {
         job->stage = JOB_UNSENT;
         slurm->ceiling = slurm->roster.jobs.count > 1 ? (uint32_t)slurm->roster.jobs.count - 1 : 1;
         slurm->ceiling_until_us = slurm->roster.desk.now_us + CEILING_US;
-        if (!slurm->has_told_of_limit)
-            desk_notify(&slurm->roster.desk, "Slurm takes no more jobs for now, so the rest wait here (%s)",
-                        complaint);
-        slurm->has_told_of_limit = true;
+        tell_of_limit(slurm, complaint);
         return;
     }
     job->stage = JOB_IN_DOUBT;
-    job->slurm.refusals += news == ERRAND_FAILED && !mentions(complaint, outages);
+    job->slurm.refusals += news == ERRAND_FAILED && !slurm_is_outage(complaint);
     slurm_list_soon(slurm);
 }
 
@@ -109,7 +139,9 @@ int slurm_submit(Slurm *slurm, Error *error)
     Errand *errand = &slurm->roster.desk.errands[SUBMITTING];
     ErrandNews news = errand_finish(errand);
     Job *job = find_unsent(slurm);
-    if (job && job->stage == JOB_SENDING && news != ERRAND_NO_NEWS) {
+    if (job && job->stage == JOB_SENDING && news == ERRAND_NO_NEWS) {
+        watch_sending(slurm, job, errand);
+    } else if (job && job->stage == JOB_SENDING) {
         job->slurm.id = news == ERRAND_SUCCEEDED ? id_in(&errand->output) : 0;
         job->stage = JOB_QUEUED;
         job->since_us = slurm->roster.desk.now_us;

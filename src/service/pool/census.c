@@ -61,15 +61,9 @@ static uint32_t merge(Settings *settings, const BatchSurvey *survey)
     return cluster->node_count - stated.node_count;
 }
 
-static const BatchNode *find_sleeper(const BatchSurvey *survey, const char *name)
-{
-    return batch_survey_find(&(BatchSurvey){.nodes = {survey->sleepers.items, survey->sleepers.count, 0}},
-                             name);
-}
-
 bool census_is_sleeper(const BatchSurvey *survey, const char *name)
 {
-    return find_sleeper(survey, name);
+    return batch_survey_find_sleeper(survey, name);
 }
 
 uint32_t census_merge(Settings *settings, const BatchSurvey *survey)
@@ -88,7 +82,7 @@ Cluster census_job_view(const Cluster *cluster, const BatchSurvey *survey, Arena
     Cluster view = {.nodes = ARENA_NEW(arena, Node, cluster->node_count)};
     for (const Node *node = cluster->nodes; node < cluster->nodes + cluster->node_count; node++) {
         const BatchNode *seen = batch_survey_find(survey, node->name);
-        seen = seen ? seen : find_sleeper(survey, node->name);
+        seen = seen ? seen : batch_survey_find_sleeper(survey, node->name);
         if (!seen && !node->may_switch)
             continue;
         Node *part = &view.nodes[view.node_count++];

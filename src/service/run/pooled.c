@@ -84,7 +84,8 @@ DeskSetup pooled_desk(Live *live)
     if (would_pin && !pins)
         aside_notify(&live->aside, "other users hold most of the pool, so no job is kept to a node");
     return (DeskSetup){
-        &live->settings->cluster, pins, live->site.setup.wake_fd, allows, notify, live, !is_limited};
+        &live->settings->cluster,     pins, live->site.setup.wake_fd, allows, notify, live, !is_limited,
+        live->request->outage_limit_s};
 }
 
 Engine *pooled_engine(Live *live, const Workflow *workflow, Error *error)

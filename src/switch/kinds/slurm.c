@@ -50,37 +50,19 @@ static int power_down(Switch *power, Error *error)
     return slurm_set_state(power->node, "power_down", NULL, error);
 }
 
-// An order by name would override the site's exceptions. One that keeps only some of a list on covers them
-// all. So does one that names no node, since that is a set of nodes which Slurm's tools do not spell out.
-static int check_exceptions(const Switch *power, const char *config, Arena *arena, Error *error)
+// An order by name would override the site's exceptions.
+static int check_exceptions(const Switch *power, const char *config, Error *error)
 {
-    char *partitions = arena_copy_text(arena, slurm_setting(config, "SuspendExcParts", arena)),
-         *hosts = arena_copy_text(arena, slurm_setting(config, "SuspendExcNodes", arena));
-    for (char *count; (count = strchr(hosts, ':'));) {
-        const char *rest = count + strcspn(count, ",");
-        memmove(count, rest, strlen(rest) + 1);
-    }
-    Names excepted = {0};
-    slurm_expand(hosts, &excepted);
     SlurmNodes nodes;
     int result = slurm_read_nodes(NULL, &nodes, error);
-    size_t known = 0;
-    bool is_excepted = false;
-    for (size_t i = 0; i < nodes.list.count; i++) {
-        const BatchNode *node = &nodes.list.items[i].node;
-        bool is_named = names_find(&excepted, node->name) != NO_INDEX;
-        known += is_named;
-        if (batch_same_host(node->name, power->node))
-            is_excepted |= is_named || slurm_in_partition(node, partitions);
-    }
-    if (result == 0 && is_excepted)
-        result = error_set(error, ERROR_FAILED, "slurm.conf excepts it from power saving");
-    else if (result == 0 && known < excepted.list.count)
-        result = error_set(
-            error, ERROR_FAILED,
-            "SuspendExcNodes (%s) has a name that sinfo does not list, so it may except this node", hosts);
+    bool are_known = slurm_mark_exceptions(&nodes, config);
+    for (size_t i = 0; result == 0 && i < nodes.list.count; i++)
+        if (nodes.list.items[i].is_excepted && batch_same_host(nodes.list.items[i].node.name, power->node))
+            result = error_set(error, ERROR_FAILED, "slurm.conf excepts it from power saving");
+    if (result == 0 && !are_known)
+        result = error_set(error, ERROR_FAILED,
+                           "SuspendExcNodes has a name that sinfo does not list, so it may except this node");
     slurm_nodes_free(&nodes);
-    names_free(&excepted);
     return result;
 }
 
@@ -89,13 +71,12 @@ static int check_rights(Switch *power, Error *error)
     Arena arena = {0};
     Text config = {0};
     int result = slurm_run(&config, error, "scontrol", "show", "config");
-    if (result == 0 && (!*slurm_setting(config.items, "SuspendProgram", &arena) ||
-                        !*slurm_setting(config.items, "ResumeProgram", &arena)))
+    if (result == 0 && !slurm_saves_power(config.items, &arena))
         result = error_set(error, ERROR_FAILED,
                            "Slurm's power saving is not set up: slurm.conf needs a SuspendProgram and a "
                            "ResumeProgram");
     if (result == 0)
-        result = check_exceptions(power, config.items, &arena, error);
+        result = check_exceptions(power, config.items, error);
     vec_free(&config);
     arena_free(&arena);
     return result;
