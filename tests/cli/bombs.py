@@ -14,6 +14,11 @@ def gzip_bomb(start, filler):
     return pack(start) + pack(filler * (10_000_000 // len(filler))) * 1000
 
 
+def many_of_many(recipe):
+    targets, sources = (" ".join(f"{letter}{i}" for i in range(20_000)) for letter in "ts")
+    return f"all: {targets}\n{targets}: {sources}\n{recipe}"
+
+
 ENTITIES = doubling(30, '<!ENTITY e{i} "&e{last};&e{last};">')
 BOMBS = {
     "include loop": ("in a loop", lambda: {"w.dag": "INCLUDE b.dag\n", "b.dag": "INCLUDE ./w.dag\n"}),
@@ -30,6 +35,9 @@ BOMBS = {
     "makeflow variables": ("limit", lambda: {"w.makeflow": "A=xxxxxxxx\n" + "A=$(A)$(A)\n" * 50 + "a:\n\techo $A\n"}),
     "make variables": ("limit", lambda: {"Makefile": "m0 = xxxxxxxx\n" + doubling(
         30, "m{i} = $(m{last})$(m{last})\n") + "a:\n\techo $(m30)\n"}),
+    "make targets times prerequisites": ("100000000 prerequisites", lambda: {"Makefile": many_of_many("")}),
+    "make recipes times prerequisites": ("100000000 prerequisites",
+                                         lambda: {"Makefile": many_of_many("\ttouch $@\n")}),
     "yaml aliases": ("limit", lambda: {"w.yml": 'pegasus: "5.0"\na0: &a0 [x]\n' + doubling(
         40, "a{i}: &a{i} [*a{last}, *a{last}]\n") + "jobs: []\n"}),
     "deep yaml": ("limit of 100", lambda: {"w.yml": 'pegasus: "5.0"\njobs: ' + "[" * 100_000}),

@@ -18,6 +18,12 @@ def test_many_parents_of_many_children_count_as_every_pair(wattflow):
     assert (checked["tasks"], checked["edges"]) == (20_000, 100_000_000)
 
 
+def test_a_name_that_a_rule_repeats_counts_once(wattflow):
+    wattflow.write("Makefile", f"{'a ' * 50_000}: {'b ' * 50_000}\na:\n\ttouch a\nb:\n\ttouch b\n")
+    checked = wattflow.json("check", "Makefile")
+    assert (checked["tasks"], checked["edges"]) == (2, 1)
+
+
 def test_a_long_chain_needs_no_deep_stack(wattflow):
     wattflow.write("Makefile", "".join(f"f{i}: f{i + 1}\n\ttrue\n" for i in range(50_000)) + "f50000:\n\ttrue\n")
     wattflow.program, program = "/usr/bin/prlimit", wattflow.program

@@ -273,6 +273,8 @@ static void attach_rule(Makefile *makefile, uint32_t number, uint32_t file)
     const char *name = names_at(&makefile->reading->workflow->file_names, file);
     if (makefile->first_goal == NO_INDEX && (*name != '.' || strchr(name, '/')))
         makefile->first_goal = file;
+    if (target->last_other != NO_INDEX && makefile->others.items[target->last_other].rule == number)
+        return; // the rule names it twice
     if (!rule->recipe) {
         vec_push(&makefile->others, (OtherRule){number, target->last_other});
         target->last_other = (uint32_t)makefile->others.count - 1;

@@ -12,6 +12,7 @@ typedef struct {
     Words words;
     const TaskSetting *setting;
     uint32_t throttle;
+    size_t gathered; // prerequisites in this pass over the targets, since a rule gives its own to each target
 } Maker;
 
 static const char *file_name(const Maker *maker, uint32_t file)
@@ -22,6 +23,14 @@ static const char *file_name(const Maker *maker, uint32_t file)
 static void add_prerequisites(Maker *maker, const Rule *rule)
 {
     const uint32_t *mentions = maker->makefile->mentions.items + rule->first + rule->target_count;
+    maker->gathered += rule->normal_count + rule->order_only_count;
+    if (maker->gathered > MOST_LINKS && !maker->reading->builder.past_limit) {
+        problems_add(maker->reading->problems, PROBLEM_BROKEN, reading_place(maker->reading, rule->line),
+                     "the targets have more than %d prerequisites in all, which is the limit", MOST_LINKS);
+        maker->reading->builder.past_limit = true;
+    }
+    if (maker->reading->builder.past_limit)
+        return;
     for (uint32_t i = 0; i < rule->normal_count + rule->order_only_count; i++) {
         Indices *list = i < rule->normal_count ? &maker->normal : &maker->order_only;
         vec_push(list, mentions[i]);
@@ -148,7 +157,7 @@ static void add_recipe_tasks(Maker *maker, uint32_t number)
     Makefile *makefile = maker->makefile;
     const Rule *rule = &makefile->rules.items[number];
     const uint32_t *files = makefile->mentions.items + rule->first;
-    for (uint32_t i = 0; i < rule->target_count && !makefile->past_limit; i++) {
+    for (uint32_t i = 0; i < rule->target_count && makefile_check_progress(makefile) == 0; i++) {
         const Target *target = &makefile->targets.items[files[i]];
         if (!target->is_needed || target->recipe_rule != number || target->task != NO_INDEX)
             continue;
@@ -210,7 +219,7 @@ static void refuse_bare_object(Maker *maker, uint32_t file, uint32_t task)
         makefile_refuse(maker->makefile, "an object file that is left to a built-in rule");
 }
 
-static void link_target(Maker *maker, uint32_t file, uint32_t *last_linked)
+static void link_target(Maker *maker, uint32_t file, uint32_t *last_linked, uint32_t *last_user)
 {
     const Target *targets = maker->makefile->targets.items;
     WorkflowBuilder *builder = &maker->reading->builder;
@@ -220,6 +229,9 @@ static void link_target(Maker *maker, uint32_t file, uint32_t *last_linked)
         last_linked[rule] = task + 1;
     for (size_t i = 0; i < maker->normal.count + maker->order_only.count; i++) {
         uint32_t prerequisite = prerequisite_at(maker, i);
+        if (last_user[prerequisite] == file + 1)
+            continue;
+        last_user[prerequisite] = file + 1;
         const Target *source = &targets[prerequisite];
         if (source->task != NO_INDEX && (source->task != task || prerequisite == file))
             builder_add_edge(builder, source->task, task);
@@ -293,6 +305,7 @@ static int add_tasks(Maker *maker, uint32_t goal)
 {
     Makefile *makefile = maker->makefile;
     mark_needed(maker, goal);
+    maker->gathered = 0;
     for (uint32_t number = 0; number < makefile->rules.count; number++) {
         if (makefile->rules.items[number].recipe)
             add_recipe_tasks(maker, number);
@@ -302,11 +315,14 @@ static int add_tasks(Maker *maker, uint32_t goal)
             return -1;
     }
     arena_free(&makefile->recipes);
-    uint32_t *last_linked = NEW(uint32_t, makefile->rules.count);
+    maker->gathered = 0;
+    uint32_t *last_linked = NEW(uint32_t, makefile->rules.count),
+             *last_user = NEW(uint32_t, makefile->targets.count);
     for (uint32_t file = 0; file < makefile->targets.count && !maker->reading->builder.past_limit; file++)
         if (makefile->targets.items[file].task != NO_INDEX && makefile->targets.items[file].is_needed)
-            link_target(maker, file, last_linked);
+            link_target(maker, file, last_linked, last_user);
     free(last_linked);
+    free(last_user);
     note_unneeded(maker, goal);
     return 0;
 }
