@@ -53,6 +53,7 @@ void batch_survey_free(BatchSurvey *survey)
 {
     vec_free(&survey->nodes);
     vec_free(&survey->sleepers);
+    vec_free(&survey->barred);
     vec_free(&survey->managers);
     arena_free(&survey->arena);
 }

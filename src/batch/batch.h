@@ -27,7 +27,7 @@ typedef struct {
     const char *address;    // for knock(); NULL if the system has none
     uint32_t cores, gpus, memory_mib;
     uint32_t widest_cores, widest_memory_mib; // the most that one job can have
-    uint32_t busy_cores;                      // that jobs hold
+    uint32_t busy_cores, busy_memory_mib;     // that jobs hold
     uint32_t other_cores;           // that are not to be had, because of anyone but the caller's `user`
     uint32_t user_jobs, user_cores; // that run for that user, and so may be the caller's
     double load, free_memory_bytes;
@@ -41,6 +41,7 @@ typedef struct {
 typedef struct {
     VEC(BatchNode) nodes;       // those that the pool knows to be up, in order of name; may be seconds old
     VEC(BatchNode) sleepers;    // those that are off, and that someone else wakes for a job that waits
+    VEC(const char *) barred;   // those that are not up, and that an administrator has taken out of use
     VEC(const char *) managers; // the hosts that the pool cannot do without
     bool has_watts;             // the system gathers them, for the kind of meter that has its name
     bool saves_power;           // the system switches nodes itself, and has a kind of switch of its name

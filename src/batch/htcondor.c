@@ -102,6 +102,7 @@ static void add_slot(BatchNode *node, const Ad *slot, const char *user)
     if (is_idle)
         return;
     node->busy_cores += cores;
+    node->busy_memory_mib += count_of(slot, AD_Memory);
     node->user_jobs += is_ours;
     node->user_cores += is_ours ? cores : 0;
     node->free_memory_bytes = fmax(0, node->free_memory_bytes - ldexp(count_of(slot, AD_Memory), 20));

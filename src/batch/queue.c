@@ -17,6 +17,7 @@ int batch_queue_read(const BatchSystem *system, QueueReading *reading, Error *er
 {
     reading->now_unix_s = us_to_seconds(clock_unix_us());
     int result = batch_queue_of(system)->read(reading, error);
+    reading->queue->is_partial = result < 0;
     names_free(&reading->shapes);
     return result;
 }
@@ -58,6 +59,23 @@ Want *queue_add(QueueReading *reading, Want jobs, double from_unix_s, const char
     want->first = jobs.first < want->first ? jobs.first : want->first;
     want->from_s = fmin(want->from_s, jobs.from_s);
     return NULL;
+}
+
+void queue_add_running(QueueReading *reading, RunningJob job, uint32_t gpus, const char *const *hosts,
+                       size_t host_count)
+{
+    for (size_t i = 0; i < host_count; i++) {
+        uint32_t index = host_index_find(reading->hosts, hosts[i], strlen(hosts[i]));
+        if (index == NO_INDEX)
+            continue;
+        const Node *node = &reading->cluster->nodes[index];
+        job.watts +=
+            (node->busy_watts - node->idle_watts) * fmin(job.cores / (double)host_count / node->cores, 1) +
+            node->gpu_watts * gpus / (double)host_count;
+    }
+    job.user = arena_copy_text(&reading->queue->arena, job.user);
+    job.account = arena_copy_text(&reading->queue->arena, job.account);
+    vec_push(&reading->queue->running, job);
 }
 
 void queue_add_hint(QueueReading *reading, const char *user, const char *text)

@@ -1,5 +1,5 @@
 // What `serve` asks of a batch system about everybody's jobs, and how a user leaves a hint there. As in
-// batch.h, each call blocks for a bounded time, and one that fails has learned nothing.
+// batch.h, each call blocks for a bounded time, and a reading that fails may have a part of the queue.
 #pragma once
 
 #include <math.h>
@@ -12,12 +12,13 @@
 #define HINT_TIMEOUT_S 20
 #define HINT_JOB_LIFE_S 86400 // after which the batch system removes one that a dead run left
 
-// The caller sets the first four, and zeroes the rest.
+// The caller sets the first five, and zeroes the rest.
 typedef struct {
     const Cluster *cluster;
     const HostIndex *hosts;
     double now_s; // on the steward's clock
     Queue *queue;
+    bool only_running; // the caller needs no more, though it may get it
     double now_unix_s;
     Names shapes; // numbered as the queue's wants
 } QueueReading;
@@ -39,6 +40,9 @@ int batch_queue_read(const BatchSystem *system, QueueReading *reading, Error *er
 // For the systems. Adds jobs to the want of their shape, of which `place` says in the system's own words
 // where they may run. Returns the want if it is new, for its `nodes` to be set; else NULL.
 Want *queue_add(QueueReading *reading, Want jobs, double from_unix_s, const char *place);
+// Notes a running job, whose texts are copied. Its cores and `gpus` are spread evenly over the named hosts.
+void queue_add_running(QueueReading *reading, RunningJob job, uint32_t gpus, const char *const *hosts,
+                       size_t host_count);
 void queue_add_hint(QueueReading *reading, const char *user, const char *text);
 // An empty set, in the queue's arena.
 uint64_t *queue_new_set(QueueReading *reading);

@@ -23,6 +23,12 @@ static bool is_up(const SlurmNode *node)
     return !is_asleep(node) && !HAS_FLAG(node, "not_responding", "down", "future", "unknown");
 }
 
+// Slurm itself sets a silent node down, which is nobody's choice.
+static bool is_barred(const SlurmNode *node)
+{
+    return node->node.admission == ADMISSION_CLOSED && !slurm_has_reason(node, "Not responding");
+}
+
 // The cores of wattflow's jobs are not another user's. One that has ended since the nodes were read was
 // there.
 static int leave_out_own_jobs(const char *user, time_t read_at, SlurmNodes *nodes, Error *error)
@@ -111,6 +117,8 @@ static int survey_cluster(const char *user, BatchSurvey *survey, Error *error)
             vec_push(&survey->nodes, node->node);
         else if (is_asleep(node) && node->node.admission != ADMISSION_CLOSED)
             vec_push(&survey->sleepers, node->node);
+        else if (is_barred(node))
+            vec_push(&survey->barred, node->node.name);
     }
     survey->arena = nodes.arena;
     vec_free(&nodes.list);

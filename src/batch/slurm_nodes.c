@@ -10,8 +10,8 @@
 #include "batch/slurm.h"
 
 static const char format[] =
-    "NodeList:|,StateComplete:|,StateLong:|,CPUsState:|,Memory:|,FreeMem:|,CPUsLoad:|,Gres:|,"
-    "Features:|,Partition:|,NodeHost:|,NodeAddr:|,Port:|,Reason:";
+    "NodeList:|,StateComplete:|,StateLong:|,CPUsState:|,Memory:|,AllocMem:|,FreeMem:|,CPUsLoad:|,"
+    "Gres:|,Features:|,Partition:|,NodeHost:|,NodeAddr:|,Port:|,Reason:";
 
 enum {
     NAME,
@@ -19,6 +19,7 @@ enum {
     BRIEF_STATE,
     CPUS, // allocated/idle/other/total
     MEMORY,
+    BUSY_MEMORY,
     FREE_MEMORY,
     LOAD,
     RESOURCES,
@@ -125,6 +126,7 @@ static SlurmNode node_of(const char *const *fields, Arena *arena)
         .gpus = slurm_count_gpus(fields[RESOURCES]),
         .memory_mib = (uint32_t)strtoul(fields[MEMORY], NULL, 10),
         .busy_cores = (uint32_t)strtoul(fields[CPUS], NULL, 10),
+        .busy_memory_mib = (uint32_t)strtoul(fields[BUSY_MEMORY], NULL, 10),
         .load = number_in(fields[LOAD]),
         .free_memory_bytes = ldexp(number_in(fields[FREE_MEMORY]), 20),
         .admission = admission_of(&read),

@@ -14,7 +14,7 @@ static const Option options[] = {
     {"output", 'o', "FILE", "where the page goes (default: wattflow-RUN.html)"},
     {"simulate", 0, NULL, "simulate other schedules, however large the run"},
     {"quick", 0, NULL, "simulate none"},
-    {"by", 0, "user|account", "total the jobs imported from sacct or condor_history instead"},
+    {"by", 0, "user|account", "total a pool's jobs instead, from serve and from imported accounts"},
     {"since", 0, "DATE", "with --by: count from then on"},
     {0},
 };

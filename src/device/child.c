@@ -14,8 +14,8 @@
 
 enum {
     READ_BYTES = 256 * 1024,
-    MOST_OUTPUT_BYTES = 16 << 20,
-    PATIENCE_MS = 200 // for a child to exit once it has closed its output or been told to end
+    MOST_OUTPUT_BYTES = 256 << 20, // a queue of a million jobs
+    PATIENCE_MS = 200              // for a child to exit once it has closed its output or been told to end
 };
 
 static int spawn(pid_t *pid, const char *const *argv, const int streams[3])

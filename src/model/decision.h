@@ -73,6 +73,7 @@ typedef enum {
     REASON_HINT_OVER,     // the forecast that kept it on wants it no longer
     REASON_WARM,          // `value` idle nodes are kept ready
     REASON_BRIEF,         // its kind is brief, so it stands in line for the next free core
+    REASON_JOBS_STUCK,    // jobs have spurned the nodes that were on for `value` seconds
 } Reason;
 
 typedef struct {

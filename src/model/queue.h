@@ -1,4 +1,4 @@
-// What a batch system's queue asks of a pool, with no graph behind it: jobs that wait, and users' forecasts.
+// What a batch system's queue asks of a pool, with no graph behind it: jobs, and users' forecasts.
 #pragma once
 
 #include "base/arena.h"
@@ -26,11 +26,21 @@ typedef struct {
     double from_s;
 } Hint;
 
+// A job that runs. Its texts are in the queue's arena, and are "" where there is none.
+typedef struct {
+    uint64_t key; // the same in every survey
+    const char *user, *account;
+    double start_unix_s;
+    double cores, watts; // that it adds to idle nodes, if it keeps its cores busy
+} RunningJob;
+
 // Times are on the steward's clock. A zeroed Queue is empty.
 typedef struct {
     VEC(Want) wants;
     VEC(Hint) hints;
-    uint64_t job_count;     // waiting or not
+    VEC(RunningJob) running;
+    bool is_partial;        // not all of it could be read
+    uint64_t job_count;     // that do not run
     uint32_t refused_hints; // that are stale, too long or no hint at all
     Arena arena;
 } Queue;
@@ -39,6 +49,7 @@ static inline void queue_free(Queue *queue)
 {
     vec_free(&queue->wants);
     vec_free(&queue->hints);
+    vec_free(&queue->running);
     arena_free(&queue->arena);
     *queue = (Queue){0};
 }

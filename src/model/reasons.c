@@ -80,6 +80,7 @@ static const Wording reasons[] = {
                            "nothing has wanted it for {1s}, and the gap is expected to repay a boot"},
     [REASON_JOBS_WAIT] = {"jobs-wait", "the nodes that are on have no room for {1} of the jobs that wait"},
     [REASON_JOBS_SOON] = {"jobs-soon", "queued jobs can start in {1s}"},
+    [REASON_JOBS_STUCK] = {"jobs-stuck", "jobs have waited {1s} and took none of the nodes that were on"},
     [REASON_HINT] = {"hint", "a user's forecast has work for it in {1s}"},
     [REASON_HINT_OVER] = {"hint-over", "the forecast that kept it on has no more work for it"},
     [REASON_WARM] = {"warm", "the settings keep {1 idle node} ready"},

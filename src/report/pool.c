@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/dates.h"
 #include "report/columns.h"
 #include "report/summary.h"
 
@@ -99,6 +100,8 @@ Json *owner_totals_to_json(const OwnerTotals *totals, const Site *site)
     Json *json = json_new_map();
     json_set(json, "by", json_new_text(totals->by));
     json_set(json, "runs", json_new_integer(totals->runs));
+    json_set(json, "served_from_unix_s", json_new_number(totals->served_from_unix_s));
+    json_set(json, "served_to_unix_s", json_new_number(totals->served_to_unix_s));
     json_set(json, "repeated_jobs", json_new_integer((int64_t)totals->repeats));
     json_set(json, "energy_basis", json_new_text(energy_basis_name(totals->basis)));
     json_set(json, "currency", json_new_text(site->currency));
@@ -129,6 +132,12 @@ void owner_totals_to_text(const OwnerTotals *totals, const Site *site, Text *tex
         add_cost(&table, owner->cost, site);
     }
     columns_finish(&table, text);
-    text_add_format(text, "From %u imported run%s. Energy is %s, and is what the jobs add to idle nodes.\n",
-                    totals->runs, totals->runs == 1 ? "" : "s", energy_basis_name(totals->basis));
+    if (totals->runs)
+        text_add_format(text, "From %u imported run%s.\n", totals->runs, totals->runs == 1 ? "" : "s");
+    if (!isnan(totals->served_to_unix_s))
+        text_add_format(text, "From what serve saw between %s and %s UTC, which may miss brief jobs.\n",
+                        date_show(us_from_seconds(totals->served_from_unix_s)).text,
+                        date_show(us_from_seconds(totals->served_to_unix_s)).text);
+    text_add_format(text, "Energy is %s, and is what the jobs add to idle nodes.\n",
+                    energy_basis_name(totals->basis));
 }

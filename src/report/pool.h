@@ -42,7 +42,8 @@ typedef struct {
     const char *by;         // "user" or "account"
     VEC(OwnerTotal) owners; // the most energy first
     uint32_t runs;
-    uint64_t repeats; // jobs that more than one run holds, which count once
+    double served_from_unix_s, served_to_unix_s; // what `serve` saw and counts here; NAN if nothing
+    uint64_t repeats;                            // jobs that more than one run holds, which count once
     EnergyBasis basis;
     Arena arena;
 } OwnerTotals;

@@ -11,7 +11,8 @@ typedef struct {
 } Figure;
 
 enum {
-    FIGURE_COUNT = 15
+    FIGURE_COUNT = 16,
+    TRUTH_COUNT = 3, // the first figures are true or false
 };
 
 typedef struct {
@@ -23,6 +24,8 @@ static Figures figures_of(const Served *served)
     return (Figures){{
         {"switching", "switching", "1 if nodes are switched, 0 if that is only advised", served->switches},
         {"in_touch", "pool_up", "1 if the last look at the pool succeeded", served->is_in_touch},
+        {"capped", "capped", "1 if jobs wait for a node that the power cap has no room for",
+         served->is_capped},
         {"busy_nodes", "busy_nodes", "Nodes that are in use", served->busy_nodes},
         {"queued_jobs", "queued_jobs", "Jobs that were not running when the queue was last read",
          (double)served->queued_jobs},
@@ -49,7 +52,8 @@ Json *served_to_json(const Served *served)
     Figures figures = figures_of(served);
     for (int i = 0; i < FIGURE_COUNT; i++)
         json_set(json, figures.list[i].key,
-                 i < 2 ? json_new_bool(figures.list[i].value > 0) : json_new_number(figures.list[i].value));
+                 i < TRUTH_COUNT ? json_new_bool(figures.list[i].value > 0)
+                                 : json_new_number(figures.list[i].value));
     json_set(json, "energy_basis", json_new_text("modelled"));
     json_set(json, "served_s", json_new_number(served->seconds));
     Json *nodes = json_set(json, "nodes", json_new_map());

@@ -9,6 +9,7 @@
 typedef struct {
     bool switches;
     bool is_in_touch; // the last look at the pool succeeded
+    bool is_capped;   // jobs wait for a node that the power cap has no room for
     uint32_t nodes[NODE_ABSENT + 1], busy_nodes;
     uint64_t queued_jobs;
     uint32_t hints, refused_hints;

@@ -19,6 +19,7 @@ typedef struct {
     Order order;
     bool is_fresh; // no step has had the order yet
     bool was_refused;
+    bool is_let_go;
     bool is_overruled; // its order replaced one that was not over
     int64_t ordered_us;
     double spent_j; // on boots and halts

@@ -7,7 +7,6 @@
 #include "switch/machine.h"
 #include "switch/remote.h"
 
-#define RECHECK_S 120    // of a node that is off
 #define LONGEST_REST_S 5 // without power, for a supply to run down
 #define FIRST_RESEND_S 2
 
@@ -75,7 +74,7 @@ static void recheck(Machine *machine)
         return;
     }
     machine->has_failed &= !is_read;
-    machine_wait(machine, fmin(RECHECK_S, machine->power->boot_limit_s / 2));
+    machine_wait(machine, machine->recheck_s);
 }
 
 void step_off(Machine *machine)

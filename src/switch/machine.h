@@ -32,6 +32,7 @@ typedef struct {
     const Node *node;
     Switch *power;
     bool changes_last;
+    double recheck_s; // between readings of its switch, while it is off
 
     // Set before each step.
     Order order;

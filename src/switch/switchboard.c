@@ -9,6 +9,9 @@
 #include "base/thread.h"
 #include "switch/board.h"
 
+#define RECHECK_S 120
+#define RECHECK_S_A_NODE 3.0 // bounds the cost on a large pool
+
 enum {
     NODES_ASKED_FOR_RIGHTS = 3
 };
@@ -123,7 +126,9 @@ static void start_unit(Switchboard *board, uint32_t index, const char *user, boo
                          &board->roster,
                          node,
                          machine->power,
-                         .changes_last = setup->changes_last};
+                         .changes_last = setup->changes_last,
+                         .recheck_s = fmax(fmin(RECHECK_S, machine->power->boot_limit_s / 2),
+                                           RECHECK_S_A_NODE * setup->cluster->node_count)};
     machine->power->stop_fd = board->stop_fd;
     notebook_read(machine->power, &machine->notebook);
     if (!isnan(machine->notebook.boot_s))

@@ -48,6 +48,8 @@ void switchboard_close(Switchboard *board);
 // None of these waits. A request replaces the node's last one, and is ignored for a node without
 // `may_switch`.
 void switchboard_request(Switchboard *board, uint32_t node, bool on);
+// Asks for a node that we have changed to be on, and then to be no longer in the journal.
+void switchboard_let_go(Switchboard *board, uint32_t node);
 // Has the real state of a node that is at rest read again, since someone else seems to have switched it.
 void switchboard_doubt(Switchboard *board, uint32_t node);
 uint32_t switchboard_boots_at_once(const Switchboard *board);

@@ -18,7 +18,9 @@ static Order order_of(const Unit *unit)
     const Entry *entry = &unit->machine.entry;
     if (unit->order != ORDER_BACK)
         return unit->order;
-    return entry->stage == STAGE_AS_FOUND ? ORDER_NONE : entry->found_on ? ORDER_ON : ORDER_OFF;
+    return entry->stage == STAGE_AS_FOUND       ? ORDER_NONE
+           : entry->found_on || unit->is_let_go ? ORDER_ON
+                                                : ORDER_OFF;
 }
 
 static bool wants_to_boot(const Unit *unit)
@@ -80,6 +82,7 @@ static void take_step(Switchboard *board, Unit *unit)
     Machine *machine = &unit->machine;
     machine->order = unit->order = order_of(unit);
     machine->is_exempt = board->is_restoring || board->setup.changes_last;
+    machine->changes_last |= unit->is_let_go;
     unit->is_fresh = false;
     unit->is_busy = true;
     set_booting(board, unit, unit->is_booting || wants_to_boot(unit));
@@ -166,6 +169,15 @@ void switchboard_request(Switchboard *board, uint32_t node, bool on)
     pthread_mutex_lock(&board->lock);
     if (board->units[node].machine.power)
         workers_give_order(board, &board->units[node], on ? ORDER_ON : ORDER_OFF);
+    pthread_mutex_unlock(&board->lock);
+}
+
+void switchboard_let_go(Switchboard *board, uint32_t node)
+{
+    pthread_mutex_lock(&board->lock);
+    board->units[node].is_let_go = true;
+    if (board->units[node].machine.power)
+        workers_give_order(board, &board->units[node], ORDER_BACK);
     pthread_mutex_unlock(&board->lock);
 }
 

@@ -1,4 +1,5 @@
 """A running `wattflow serve`, and the faults that a pool under it must come through on any batch system."""
+import contextlib
 import json
 import signal
 import socket
@@ -6,7 +7,7 @@ import time
 import urllib.request
 
 import yaml
-from live import wait_for
+from live import read, wait_for
 from pool_work import PATIENCE_S, Work
 from pools import Slurm
 from switchbeds import guardians
@@ -21,7 +22,9 @@ def free_port():
 class Server:
     """Run by the pool's administrator. Leaving it puts the nodes back."""
 
-    def __init__(self, admin, **serve):
+    def __init__(self, admin, switch=None, **serve):
+        """`switch` has further keys for every node's."""
+        self.switch = switch
         self.admin, self.pool, self.port, self.process = admin, admin.pool, free_port(), None
         self.serve = {"switching": True, "interval": 0.3, "metrics": f"127.0.0.1:{self.port}", **serve}
         self.configure(admin)
@@ -30,7 +33,10 @@ class Server:
         """Gives that account the pool's settings."""
         self.serve.update(changes)
         path = self.pool.settings(user)
-        path.write_text(yaml.safe_dump({**yaml.safe_load(path.read_text()), "serve": self.serve}))
+        settings = yaml.safe_load(path.read_text())
+        if self.switch:
+            settings["types"]["small"]["switch"].update(self.switch)
+        path.write_text(yaml.safe_dump({**settings, "serve": self.serve}))
         return user
 
     def __enter__(self):
@@ -83,11 +89,18 @@ class Server:
         self.until(lambda: self.metrics().get('nodes{state="off"}') == count)
 
     def let_look(self, times=3):
-        looks = self.metrics()["looks_total"]
+        looks = wait_for(lambda: self.metrics().get("looks_total"), PATIENCE_S, 0.1)
         self.until(lambda: self.metrics().get("looks_total", 0) >= looks + times)
 
     def boots(self):
         return [node for what, node in self.pool.events() if what == "boot"]
+
+
+class SavingSlurm(Slurm):
+    """Its nodes are switched through Slurm's own power saving."""
+
+    def settings(self, user, *_, **others):
+        return super().settings(user, {"kind": "slurm"}, **others)
 
 
 def leave_hint(user, text):
@@ -112,7 +125,7 @@ def bad_hints_wake_nothing_and_a_greedy_one_only_its_share(admin, user):
         server.let_look()
         assert (server.boots(), server.metrics()["refused_hints"]) == ([], len(bad)), server.said()
         removals.append(leave_hint(user, f"wattflow1 {soon} small:999999999999"))
-        server.await_off(len(nodes) - len(nodes) // 2)
+        server.until(lambda: server.metrics()['nodes{state="on"}'] == len(nodes) // 2)
         server.let_look(10)
         assert len(server.boots()) == len(nodes) // 2
         for words in removals:
@@ -153,15 +166,124 @@ def serve_is_killed_for_good(admin):
     wait_for(lambda: admin.pool.is_as_found() and not guardians(admin), PATIENCE_S, 0.3)
 
 
+def submit(user, *lines):
+    """A plain job that notes its node in `ran`. The lines are for HTCondor."""
+    user.write("where", f"#!/bin/sh\n{user.pool.WHERE} > ran\n").chmod(0o755)
+    if isinstance(user.pool, Slurm):
+        user.tool("sbatch", "-o", "/dev/null", "where")
+    else:
+        user.write("job.sub", "\n".join(["executable = where", "should_transfer_files = NO", *lines, "queue\n"]))
+        user.tool("condor_submit", "job.sub")
+
+
+@contextlib.contextmanager
+def marked(path):
+    path.touch()
+    try:
+        yield
+    finally:
+        path.unlink()
+
+
 def the_switch_stops_answering(admin, user):
-    """On Slurm. The job waits, and runs once the switch is back."""
-    silent = admin.pool.folder / "silent"
+    """A plain job and a run wait, and go on once the switch is back."""
+    pool = admin.pool
+    with Server(admin) as server:
+        server.await_off(len(pool.nodes))
+        with marked(pool.folder / "silent") if isinstance(pool, Slurm) else pool.silent_switch():
+            submit(user)
+            work = Work(server.configure(pool.user()), waiting=[]).start("run")
+            server.until(lambda: "is out of use" in server.said())
+        server.until(lambda: read(user, "ran"))
+        work.finish()
+
+
+def a_node_never_wakes(admin, user):
+    """Every node but the last is broken, and someone mends them once the run is over."""
+    pool = admin.pool
+    with Server(admin, {"boot_limit": 15}) as server:
+        server.await_off(len(pool.nodes))
+        with contextlib.ExitStack() as stack:
+            for node in pool.nodes[:-1]:
+                stack.enter_context(marked(pool.folder / "nodes" / node / "broken"))
+            work = Work(server.configure(user), waiting=[]).start("run")
+            wait_for(lambda: work.starts() or work.process.poll() is not None, 5 * PATIENCE_S, 0.5)
+            work.finish()
+        assert set(work.starts()) == {pool.nodes[-1]} and "did not join the pool" in server.said()
+        for node in set(server.boots()) - {pool.nodes[-1]}:
+            pool.control("power", "on", node if isinstance(pool, Slurm) else node.removeprefix("node"))
+        server.await_off(len(pool.nodes))
+
+
+def serve_is_killed_under_a_run(admin, user):
+    """The guardian puts the nodes back, and the run goes on without serve."""
+    with Server(admin, grace=1) as server:
+        server.await_off(len(admin.pool.nodes))
+        work = Work(server.configure(user), width=4, waiting=["first"]).start("run")
+        work.await_start("first")
+        server.stop(signal.SIGKILL)
+        work.finish()
+    wait_for(lambda: not guardians(admin), PATIENCE_S, 0.3)
+
+
+def a_run_is_killed(admin, user):
+    """Its hint goes stale, so the nodes sleep again. A resume wakes them."""
     with Server(admin) as server:
         server.await_off(len(admin.pool.nodes))
-        silent.touch()
-        try:
-            user.tool("sbatch", "-o", "/dev/null", "--wrap", "touch ran")
-            server.until(lambda: "does not answer" in server.said())
-        finally:
-            silent.unlink()
-        server.until((user.folder / "ran").exists)
+        work = Work(server.configure(user)).start("run")
+        work.await_start("middle0")
+        work.process.kill()
+        work.process.wait()
+        work.let_go()
+        wait_for(lambda: server.metrics()["refused_hints"] == 1, 2 * PATIENCE_S, 1)
+        server.await_off(len(admin.pool.nodes))
+        work.start("run", "--resume").finish()
+        assert len(work.starts()) == 4
+
+
+def slurm_switches_nodes_too(admin, user):
+    """Slurm wakes a node for a job by itself, and someone powers a warm node down."""
+    pool = admin.pool
+    with Server(admin) as server:
+        server.await_off(3)
+        user.tool("sbatch", "-o", "/dev/null", "-w", "node2", "--wrap", "until [ -e leave ]; do sleep 0.2; done")
+        server.until(lambda: server.metrics()["busy_nodes"] == 1)
+        user.write("leave", "")
+        server.await_off(3)
+        server.reload(warm_nodes=1)
+        server.until(lambda: server.metrics()['nodes{state="on"}'] == 1)
+        warm = server.boots()[-1]
+        pool.tool("scontrol", "update", f"nodename={warm}", "state=power_down")
+        server.until(lambda: len(server.boots()) == 3 and server.metrics()['nodes{state="on"}'] == 1)
+    assert not pool.is_powered(warm)
+    admin("nodes", "on", warm, "--engine", "slurm")
+
+
+def a_dag_keeps_its_node_between_levels(admin, user):
+    """Its POST script takes much longer than the node would idle."""
+    with Server(admin) as server:
+        server.await_off(len(admin.pool.nodes))
+        user.write("a.sub", "executable = /bin/true\nshould_transfer_files = NO\nqueue\n")
+        user.write("w.dag", "JOB a a.sub\nJOB b a.sub\nSCRIPT POST a /bin/sleep 40\nPARENT a CHILD b\n")
+        user.tool("condor_submit_dag", "w.dag")
+        wait_for(lambda: "return value 0" in read(user, "w.dag.dagman.log"), 2 * PATIENCE_S, 0.5)
+        server.await_off(len(admin.pool.nodes))
+        assert len(server.boots()) == 1, server.said()
+
+
+def a_deferred_job_finds_its_node_awake(admin, user):
+    with Server(admin) as server:
+        server.await_off(len(admin.pool.nodes))
+        due = int(time.time()) + 90
+        submit(user, f"deferral_time = {due}", "deferral_prep_time = 50", "deferral_window = 5",
+               'requirements = Machine == "node2.test"')
+        server.until(lambda: read(user, "ran"))
+        assert server.boots() == ["node2"] and admin.pool.times_of("boot")[0] > due - 70
+
+
+def a_job_needs_one_node_and_does_not_name_it(admin, user):
+    with Server(admin, stuck_after=10) as server:
+        server.await_off(len(admin.pool.nodes))
+        submit(user, 'requirements = regexp("3", Machine)')
+        wait_for(lambda: read(user, "ran") == "node3\n", 2 * PATIENCE_S, 0.5)
+        assert "jobs-stuck" in [entry.get("reason") for entry in server.log()]

@@ -79,6 +79,40 @@ def test_it_wakes_ahead_of_a_time_to_begin_and_keeps_to_the_cap(admin, user):
         assert next(entry for entry in server.log() if entry.get("action") == "switch-on")["reason"] == "jobs-soon"
 
 
+def test_an_array_wakes_only_what_its_limit_needs_and_no_node_that_was_drained_asleep(admin, user):
+    """What the jobs took is then there without an import."""
+    with Server(admin) as server:
+        server.await_off(3)
+        admin.pool.tool("scontrol", "update", "nodename=node1", "state=drain", "reason=repairs")
+        job = user.tool("sbatch", "--parsable", "-o", "/dev/null", "--array", "1-995:2,1000%2", "-A", "physics",
+                        "--wrap", "touch ran$SLURM_ARRAY_TASK_ID; sleep 600").strip()
+        server.until(lambda: server.metrics()["queued_jobs"] == 497)
+        server.let_look()
+        assert server.boots() == ["node2"]
+        server.stop(signal.SIGTERM)
+        server.__enter__().let_look()
+        user.tool("scancel", job)
+    (mine,) = admin.json("report", "--by", "user")["totals"]
+    assert (mine["name"], mine["jobs"]) == (user.env["TESTBED_USER"], 2)
+    assert mine["tasks_j"] == pytest.approx(1.25 * mine["core_s"]) and mine["core_s"] > 2
+    assert "physics" in admin("report", "--by", "account", "--since", "2024-01-01").stdout
+    assert admin.json("report", "--by", "user", "--since", "2200-01-01")["totals"] == []
+
+
+def test_a_reload_wakes_only_the_node_that_it_lets_go_and_never_ends_serve(admin):
+    path = admin.folder / "wattflow.yml"
+    with Server(admin) as server:
+        server.await_off(3)
+        path.write_text(path.read_text().replace("name: node2", "never_off: true\n  name: node2"))
+        server.process.send_signal(signal.SIGHUP)
+        server.until(lambda: server.metrics().get("reloads_total") == 1)
+        assert server.boots() == ["node2"] and admin.pool.is_ready("node2")
+        path.write_text(path.read_text().replace("  small:\n", "  small:\n    never_off: true\n"))
+        server.process.send_signal(signal.SIGHUP)
+        server.until(lambda: "stay as they were: the settings enable switching, but no node" in server.said())
+        server.let_look()
+
+
 def test_nothing_is_switched_while_the_scheduler_is_away(admin):
     with Server(admin, warm_nodes=3) as server:
         with admin.pool.scheduler_away():
@@ -91,10 +125,7 @@ def test_nothing_is_switched_while_the_scheduler_is_away(admin):
 def test_another_node_is_woken_for_one_that_never_boots_and_an_administrators_drain_stands(admin, user):
     pool = admin.pool
     pool.tool("scontrol", "update", "nodename=node2", "state=drain", "reason=repairs")
-    server = Server(admin)
-    settings = admin.folder / "wattflow.yml"
-    settings.write_text(settings.read_text().replace("cycles_an_hour", "boot_limit: 3\n      cycles_an_hour"))
-    with server:
+    with Server(admin, {"boot_limit": 3}) as server:
         server.await_off(2)
         (broken := pool.folder / "nodes/node1/broken").touch()
         try:

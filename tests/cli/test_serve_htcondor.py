@@ -1,8 +1,10 @@
 """`serve` on a real HTCondor pool, whose nodes hang on a real SNMP agent's ports."""
+import time
+
 import pytest
 from live import read
 from pool_work import Work
-from served import Server
+from served import Server, submit
 from switchbeds import SwitchedPool
 
 pytestmark = pytest.mark.xdist_group("serve")
@@ -12,10 +14,14 @@ def test_it_wakes_the_node_that_a_plain_job_names_and_one_that_a_steered_dag_for
     with SwitchedPool(3, 1) as pool, Server(pool.administrator(tmp_path)) as server:
         user = server.configure(pool.user())
         server.await_off(3)
-        user.write("where", f"#!/bin/sh\n{pool.WHERE} > ran\n").chmod(0o755)
-        user.write("job.sub", 'executable = where\nshould_transfer_files = NO\n'
-                              'requirements = member(Machine, {"node3.test", "elsewhere"})\nqueue\n')
-        user.tool("condor_submit", "job.sub")
+        # As `steer` keeps a job waiting, which no node would help.
+        later = int(time.time()) + 600
+        submit(user, "requirements = time() > MY.WattflowUntil || Machine == MY.WattflowNode",
+               f"MY.WattflowUntil = {later}")
+        server.until(lambda: server.metrics()["queued_jobs"] == 1)
+        server.let_look()
+        user.tool("condor_rm", "-all")
+        submit(user, 'requirements = member(Machine, {"node3.test", "elsewhere"})', 'MY.WattflowHint = "nonsense"')
         server.until(lambda: read(user, "ran") == "node3\n")
         server.await_off(3)
         assert server.boots() == ["node3"]

@@ -1,5 +1,6 @@
 """What `serve` would do for the jobs in a batch system's accounts, and what each user's jobs took."""
 import json
+from datetime import datetime, timezone
 
 import pytest
 from accounts import Job, office_days, sacct
@@ -90,3 +91,14 @@ def test_totals_by_user_and_account_count_each_job_once(wattflow):
     assert "physics" in wattflow("report", "--by", "account").stdout
     assert "--by user" in wattflow("report", "--by", "group", status=2).stderr
     assert "--since" in wattflow("report", "--by", "user", "--since", "01/02/2024", status=2).stderr
+
+
+def test_what_serve_saw_counts_where_no_import_covers_its_user(wattflow):
+    began = datetime(2024, 5, 1, tzinfo=timezone.utc).timestamp()
+    load(wattflow, [Job(0, 3600, 2)], servers(1))
+    rows = [{"from_unix_s": began, "to_unix_s": began + 7200, "user": user, "account": "physics", "jobs": 2,
+             "core_s": 14400, "energy_j": 360000} for user in ("ada", "bo")]
+    (wattflow.state / "serve").mkdir()
+    (wattflow.state / "serve/usage-slurm.jsonl").write_text("\n".join([*map(json.dumps, rows), '{"from_unix']))
+    totals = wattflow.json("report", "--by", "user")["totals"]
+    assert [(row["jobs"], round(row["core_s"]), round(row["tasks_j"])) for row in totals] == [(2, 14400, 360000)] * 2

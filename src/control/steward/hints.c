@@ -20,7 +20,8 @@ static void settle_credits(Steward *steward)
     size_t kept = 0;
     for (size_t i = 0; i < steward->credits.count; i++) {
         Credit credit = steward->credits.items[i];
-        credit.core_s += seconds * (EARNED_SHARE * cores - credit.idle_cores);
+        credit.core_s =
+            most(credit.core_s + seconds * (EARNED_SHARE * cores - credit.idle_cores), -cores * CREDIT_S);
         // One who runs out must earn a good part back, or the nodes would go off and on all the time.
         credit.is_spent = credit.core_s < (credit.is_spent ? cores * CREDIT_S / 2 : 0);
         credit.idle_cores = 0;
@@ -53,7 +54,6 @@ static uint32_t offer(Steward *steward, const Hint *hint, Credit *credit, uint32
         return 0;
     credit->idle_cores += is_free ? cores : 0;
     ward_claim(ward, CLAIM_HINT);
-    ward->was_hinted = true;
     return cores;
 }
 

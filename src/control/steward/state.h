@@ -19,8 +19,10 @@ typedef struct {
     Gaps gaps;
     double idle_from_s; // NAN while it is wanted
     double on_from_s;   // NAN unless it is on
-    double cycle_s;     // the gap that repays a halt and a boot
-    bool was_hinted;    // since it last slept, so its user's forecast says when its work is over
+    double last_on_s;
+    bool is_on_trial; // it was woken for jobs that took no other node
+    double cycle_s;   // the gap that repays a halt and a boot
+    bool was_hinted;  // a hint woke it, so its user's forecast says when its work is over
     // For this step:
     Berth room;
     uint8_t claim;
@@ -32,8 +34,11 @@ typedef struct {
     uint32_t count;
     double offered_s; // since when nodes that are on have had room for them; else NAN
     double spurned_s; // when they last had left such room alone for too long; else NAN
-    uint64_t
-        spurned_types; // a bit for each type, modulo 64, of which they also spurned a node woken for them
+    // A bit for each type, modulo 64, of which they also spurned a node woken for them.
+    uint64_t spurned_types;
+    // After that each node that has been off since `search_s` gets one try, in rounds that double.
+    double search_s, next_round_s;
+    uint32_t rounds;
 } Vigil;
 
 // A user's allowance of idle core-seconds for hints.
@@ -53,14 +58,16 @@ struct Steward {
     VEC(Vigil) vigils, last_vigils; // in order of key
     VEC(Credit) credits;
     double now_s, last_s;
-    double peak_watts; // if every node that is awake were full
-    bool is_capped;    // jobs wait for room under the cap
+    double peak_watts;    // if every node that is not off were full; one that is halting may yet stay on
+    double halting_watts; // of those, what the halts under way will save
+    uint32_t booting, awake;
+    bool is_capped; // jobs wait for room under the cap
     Decisions decisions;
 };
 
 // steward.c
 bool steward_has_room_for(const Steward *steward, uint32_t node);
-// Returns false if the cap is in the way.
+// Returns false if the cap is in the way; or, unless it is for jobs that wait, if it could hold such jobs up.
 bool steward_wake(Steward *steward, uint32_t node, Reason reason, double value);
 void steward_call_at(Steward *steward, double time_s);
 // Whether a node that is needed at that time should be, or stay, awake now.

@@ -22,8 +22,10 @@ Steward *steward_create(const Cluster *cluster, const Serving *serving, double i
     Heap order = {0};
     for (uint32_t i = 0; i < cluster->node_count; i++) {
         const Node *node = &cluster->nodes[i];
-        steward->wards[i] =
-            (Ward){.idle_from_s = NAN, .on_from_s = NAN, .cycle_s = cycle_break_even_s(node, node->boot_s)};
+        steward->wards[i] = (Ward){.idle_from_s = NAN,
+                                   .on_from_s = NAN,
+                                   .last_on_s = -INFINITY,
+                                   .cycle_s = cycle_break_even_s(node, node->boot_s)};
         steward->pool_cores += node->cores;
         heap_push(&order, isnan(idle_timeout_s) ? llround(1e6 * node_work_joules(node, node->cores)) : 0, i);
     }
@@ -64,21 +66,26 @@ void steward_inherit(Steward *steward, const Steward *earlier)
 }
 
 // Jobs cannot be kept off a node that is on, so it counts against the cap as full.
-static double peak_watts(const Node *node, NodeState state)
+static double watts_of_waking(const Steward *steward, uint32_t node)
 {
-    if (state == NODE_OFF || state == NODE_HALTING)
-        return node_rest_watts(node, state);
-    return most(node_on_watts(node, node->cores, node->gpus, 0),
-                most(node->boot_watts, node->shutdown_watts));
+    return node_peak_watts(&steward->cluster->nodes[node]) - steward->cluster->nodes[node].off_watts;
+}
+
+// `sign` is 1 or -1.
+static void count_node(Steward *steward, uint32_t node, NodeState state, int sign)
+{
+    steward->peak_watts += state == NODE_OFF ? 0 : sign * watts_of_waking(steward, node);
+    steward->halting_watts += state == NODE_HALTING ? sign * watts_of_waking(steward, node) : 0;
+    steward->booting += (uint32_t)sign * (state == NODE_BOOTING);
+    steward->awake += (uint32_t)sign * (state == NODE_BOOTING || state == NODE_ON);
 }
 
 static void ask(Steward *steward, uint32_t node, bool on, Reason reason, double value)
 {
-    const Node *model = &steward->cluster->nodes[node];
     Berth *room = &steward->wards[node].room;
-    NodeState state = on ? NODE_BOOTING : NODE_HALTING;
-    steward->peak_watts += peak_watts(model, state) - peak_watts(model, room->state);
-    *room = berth_empty(model, state);
+    count_node(steward, node, room->state, -1);
+    *room = berth_empty(&steward->cluster->nodes[node], on ? NODE_BOOTING : NODE_HALTING);
+    count_node(steward, node, room->state, 1);
     vec_push(&steward->decisions.actions, (Action){.kind = on ? ACTION_SWITCH_ON : ACTION_SWITCH_OFF,
                                                    .reason = (uint16_t)reason,
                                                    .finding = NO_INDEX,
@@ -88,22 +95,49 @@ static void ask(Steward *steward, uint32_t node, bool on, Reason reason, double 
                                                    .value = value});
 }
 
-bool steward_has_room_for(const Steward *steward, uint32_t node)
+static double watts_with(const Steward *steward, uint32_t node)
 {
-    const Node *model = &steward->cluster->nodes[node];
-    double added_watts = peak_watts(model, NODE_ON) - peak_watts(model, steward->wards[node].room.state);
-    return !(steward->peak_watts + added_watts > steward->serving.power_cap_w);
+    return steward->peak_watts +
+           (steward->wards[node].room.state == NODE_OFF ? watts_of_waking(steward, node) : 0);
 }
 
+bool steward_has_room_for(const Steward *steward, uint32_t node)
+{
+    return !(watts_with(steward, node) > steward->serving.power_cap_w);
+}
+
+// A hint must leave the cap room for any node of another type, which somebody's job may need.
+static bool crowds_out_others(const Steward *steward, uint32_t node)
+{
+    double room_w = steward->serving.power_cap_w - watts_with(steward, node);
+    for (uint32_t i = 0; !isnan(room_w) && steward->awake && i < steward->cluster->node_count; i++)
+        if (steward->wards[i].room.state == NODE_OFF && watts_of_waking(steward, i) > room_w &&
+            steward->cluster->nodes[i].type != steward->cluster->nodes[node].type)
+            return true;
+    return false;
+}
+
+// Once jobs are held up by the cap, its room is for them alone. So is the last boot that the switches allow.
 bool steward_wake(Steward *steward, uint32_t node, Reason reason, double value)
 {
-    // Once jobs are held up by the cap, its room is for them alone.
-    if (!steward_has_room_for(steward, node) || (steward->is_capped && reason != REASON_JOBS_WAIT)) {
+    uint32_t most_boots = steward->serving.boots_at_once;
+    if (!steward_has_room_for(steward, node)) {
         steward->is_capped |= reason == REASON_JOBS_WAIT;
         return false;
     }
+    if (reason != REASON_JOBS_WAIT &&
+        (steward->is_capped || (most_boots && steward->booting && steward->booting + 1 >= most_boots) ||
+         (reason == REASON_HINT && crowds_out_others(steward, node))))
+        return false;
     ask(steward, node, true, reason, value);
+    steward->wards[node].was_hinted = reason == REASON_HINT;
+    steward->wards[node].is_on_trial = reason == REASON_JOBS_STUCK;
     return true;
+}
+
+bool steward_is_capped(const Steward *steward)
+{
+    return steward->is_capped;
 }
 
 void steward_call_at(Steward *steward, double time_s)
@@ -125,18 +159,24 @@ bool steward_is_due(Steward *steward, uint32_t node, double from_s)
 
 static void take_stock(Steward *steward, const Berth *berths)
 {
-    steward->peak_watts = 0;
+    steward->peak_watts = steward->halting_watts = 0;
+    steward->booting = steward->awake = 0;
     steward->is_capped = false;
     for (uint32_t i = 0; i < steward->cluster->node_count; i++) {
         const Node *node = &steward->cluster->nodes[i];
         Ward *ward = &steward->wards[i];
         bool is_on = berths[i].state == NODE_ON;
         ward->room = is_on ? berths[i] : berth_empty(node, berths[i].state);
-        if (!node->may_switch && !is_on)
+        steward->peak_watts += node->off_watts;
+        count_node(steward, i, berths[i].state, 1);
+        if ((!node->may_switch || berths[i].is_kept) && !is_on)
             ward->room.state = NODE_ABSENT;
         ward->claim = is_on && berths[i].is_in_use ? CLAIM_JOBS : CLAIM_NONE;
         ward->on_from_s = !is_on ? NAN : isnan(ward->on_from_s) ? steward->now_s : ward->on_from_s;
-        steward->peak_watts += peak_watts(node, ward->room.state);
+        ward->last_on_s = is_on ? steward->now_s : ward->last_on_s;
+        ward->is_on_trial &=
+            ward_is_awake(ward) && !(ward->on_from_s + steward->serving.stuck_s < steward->now_s);
+        ward_claim(ward, ward->is_on_trial ? CLAIM_SOON : CLAIM_NONE);
     }
 }
 
@@ -186,7 +226,7 @@ static void consider_sleep(Steward *steward, uint32_t node)
         ward->claim == CLAIM_JOBS || ward->room.is_kept)
         return;
     double cap_w = steward->serving.power_cap_w, until_s = ward->idle_from_s + patience_s(steward, ward);
-    if (steward->is_capped || steward->peak_watts > cap_w)
+    if (steward->is_capped || steward->peak_watts - steward->halting_watts > cap_w)
         ask(steward, node, false, REASON_POWER_CAP, cap_w);
     else if (ward->claim == CLAIM_NONE && until_s <= steward->now_s)
         ask(steward, node, false, ward->was_hinted ? REASON_HINT_OVER : REASON_GAP_REPAYS,
@@ -208,7 +248,8 @@ const Decisions *steward_step(Steward *steward, double now_s, const Berth *berth
         Ward *ward = &steward->wards[steward->thrifty[i]];
         ward->was_hinted &= ward_is_awake(ward);
         note_gap(steward, ward);
-        consider_sleep(steward, steward->thrifty[i]);
+        if (!queue->is_partial)
+            consider_sleep(steward, steward->thrifty[i]);
     }
     steward->last_s = now_s;
     return &steward->decisions;

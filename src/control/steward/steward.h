@@ -12,7 +12,7 @@ typedef struct Steward Steward;
 typedef struct {
     uint8_t state;  // a NodeState; NODE_ABSENT also if it takes no jobs and that is not ours to change
     bool is_in_use; // by a job, or reserved for one
-    bool is_kept;   // it cannot be switched off just now
+    bool is_kept;   // it cannot be switched just now
     uint32_t free_cores, free_gpus, free_memory_mib;
 } Berth;
 
@@ -25,6 +25,9 @@ void steward_inherit(Steward *steward, const Steward *earlier);
 
 // Asks for ACTION_SWITCH_ON and ACTION_SWITCH_OFF. The result is valid until the next step.
 const Decisions *steward_step(Steward *steward, double now_s, const Berth *berths, const Queue *queue);
+
+// Whether jobs waited, in the last step, for a node that the power cap had no room for.
+bool steward_is_capped(const Steward *steward);
 
 // A node of the cluster with nothing on it.
 Berth berth_empty(const Node *node, NodeState state);

@@ -5,6 +5,7 @@
 #include "control/steward/state.h"
 
 #define REFUSAL_LIFE 20 // times `stuck_s`; what held the jobs back may have been a limit that has passed
+#define SEARCH_LIFE 240 // the same, for trying every node
 
 static uint64_t type_bit(const Steward *steward, uint32_t node)
 {
@@ -43,19 +44,28 @@ static int compare_vigils(const void *one, const void *other)
     return (a->key > b->key) - (a->key < b->key);
 }
 
-// A job that starts shows that the room is to their liking.
+// A job that starts shows that the room is to their liking, and one that arrives may be less choosy.
 static Vigil resume_vigil(const Steward *steward, const Want *want)
 {
-    Vigil fresh = {want->key, want->first, want->count, NAN, NAN, 0};
+    Vigil vigil = {want->key, want->first, want->count, NAN, NAN, .search_s = steward->now_s};
     const Vigil *last = steward->last_vigils.count
-                            ? bsearch(&fresh, steward->last_vigils.items, steward->last_vigils.count,
-                                      sizeof fresh, compare_vigils)
+                            ? bsearch(&vigil, steward->last_vigils.items, steward->last_vigils.count,
+                                      sizeof vigil, compare_vigils)
                             : NULL;
+    if (last && steward->now_s - last->search_s < SEARCH_LIFE * steward->serving.stuck_s) {
+        vigil.search_s = last->search_s;
+        vigil.next_round_s = last->next_round_s;
+        vigil.rounds = last->rounds;
+    }
     if (!last || last->first != want->first || last->count > want->count ||
         steward->now_s - last->spurned_s > REFUSAL_LIFE * steward->serving.stuck_s)
-        return fresh;
-    return (Vigil){want->key,       want->first,     want->count,
-                   last->offered_s, last->spurned_s, last->spurned_types};
+        return vigil;
+    vigil.offered_s = last->offered_s;
+    if (last->count == want->count) {
+        vigil.spurned_s = last->spurned_s;
+        vigil.spurned_types = last->spurned_types;
+    }
+    return vigil;
 }
 
 static bool suits(Steward *steward, const Want *want, uint32_t node, const Vigil *vigil)
@@ -114,6 +124,27 @@ static uint32_t best_asleep(Steward *steward, const Want *want, uint32_t left, c
     return best;
 }
 
+// The jobs may need one node in particular, and would otherwise wait for ever.
+static void search(Steward *steward, const Want *want, Vigil *vigil)
+{
+    double left = exp2(vigil->rounds), boot_s = NAN;
+    for (uint32_t i = 0;
+         left > 0 && steward->now_s >= vigil->next_round_s && i < steward->cluster->node_count; i++) {
+        uint32_t node = steward->thrifty[i];
+        const Ward *ward = &steward->wards[node];
+        if (ward->room.state != NODE_OFF || ward->last_on_s >= vigil->search_s ||
+            !how_many_fit(want, node, &ward->room) ||
+            !steward_wake(steward, node, REASON_JOBS_STUCK, steward->now_s - vigil->search_s))
+            continue;
+        boot_s = fmax(boot_s, steward->cluster->nodes[node].boot_s);
+        left--;
+    }
+    if (!isnan(boot_s)) {
+        vigil->next_round_s = steward->now_s + boot_s + steward->serving.stuck_s;
+        vigil->rounds++;
+    }
+}
+
 static void meet(Steward *steward, const Want *want)
 {
     Vigil vigil = resume_vigil(steward, want);
@@ -134,6 +165,8 @@ static void meet(Steward *steward, const Want *want)
             break;
         left -= take_room(steward, want, node, left);
     }
+    if (left == want->count && vigil.spurned_types)
+        search(steward, want, &vigil);
     vec_push(&steward->vigils, vigil);
 }
 

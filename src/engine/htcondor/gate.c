@@ -2,8 +2,6 @@
 
 #include <time.h>
 
-#include "batch/classad.h"
-
 enum {
     ROUNDING_S = 10
 };

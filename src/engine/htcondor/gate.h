@@ -4,18 +4,14 @@
 
 #include "batch/classad.h"
 
-#define GATE_NODE "WattflowNode"
-#define GATE_UNTIL "WattflowUntil"
-
 enum {
-    GATE_GRACE_S = 5,  // a new job waits this long to be steered
     GATE_LEASE_S = 30, // one that is told to wait does so this long, unless told again
     GATE_PIN_S = 120,  // longer than the negotiator takes at worst
 };
 
 // For a job whose node is known when it is submitted.
 void gate_add_pin(Text *requirements, const char *node);
-// For a job that is told later, through the two attributes above. Until then it runs nowhere.
+// For a job that is told later, through GATE_NODE and GATE_UNTIL. Until then it runs nowhere.
 void gate_add(Text *requirements);
 // A time that far ahead. It is rounded up, since HTCondor matches jobs that differ one by one.
 long long gate_deadline(int seconds);

@@ -13,12 +13,15 @@
 #include "model/reasons.h"
 #include "service/run/signals.h"
 #include "service/serve/diary.h"
+#include "service/serve/tally.h"
 #include "service/serve/term.h"
 
 #define REST_FACTOR \
     70 // after a look it rests this many times the CPU time that the look took, tools included
 #define FREE_CPU_S 0.05 // a look may always take this much
 #define LONGEST_REST_S 120.0
+#define BLIND_FACTOR 10 // times `stuck_after`, that the queue may be unreadable before every node is woken
+#define INTERVALS_A_SAVE 12
 
 typedef struct {
     const ServeRequest *request;
@@ -29,8 +32,11 @@ typedef struct {
     int wake_fd;
     int64_t began_us;
     double always_on_watts;
-    uint32_t failures; // looks, in a row
-    bool is_diary_broken;
+    uint32_t failures;    // looks, in a row
+    double unread_from_s; // NAN while the queue can be read
+    Tally tally;
+    double save_s;
+    bool is_diary_broken, is_tally_broken;
 } Server;
 
 static volatile sig_atomic_t wants_reload;
@@ -51,7 +57,8 @@ static void tell(Server *server, Json *entry, const char *sentence)
     Error error;
     server->request->tell(server->request->context, sentence);
     json_set(entry, "text", json_new_text(sentence));
-    bool is_broken = diary_write(entry, fmax(server->term.serving.keep_bytes, LEAST_KEPT_BYTES), &error) < 0;
+    bool is_broken =
+        diary_write(entry, fmax(server->term.serving.keep_bytes, LEAST_KEPT_BYTES) / 2, &error) < 0;
     if (is_broken && !server->is_diary_broken)
         server->request->tell(server->request->context, error.message);
     server->is_diary_broken = is_broken;
@@ -82,22 +89,58 @@ static void take_action(Server *server, const Action *action, double now_s)
     term_act(term, action, now_s);
 }
 
+static void keep_totals(Server *server, const Queue *queue, bool is_last)
+{
+    Error error;
+    const Serving *serving = &server->term.serving;
+    if (queue && !queue->is_partial)
+        tally_add(&server->tally, server->term.system->name, queue, us_to_seconds(clock_unix_us()));
+    if (server->request->looks_once || (!is_last && server->served->seconds < server->save_s))
+        return;
+    server->save_s = server->served->seconds + INTERVALS_A_SAVE * serving->interval_s;
+    bool is_broken =
+        tally_save(&server->tally, server->term.system->name, serving->keep_bytes / 2, &error) < 0;
+    if (is_broken && !server->is_tally_broken)
+        aside_notify(&server->aside, "the users' totals are not kept: %s", error.message);
+    server->is_tally_broken = is_broken;
+}
+
+// What can be read of a queue still wakes nodes. If the rest stays hidden for long, jobs may be waiting
+// there.
+static int read_queue(Server *server, double now_s, Queue *queue, Error *error)
+{
+    Term *term = &server->term;
+    QueueReading reading = {&term->settings->cluster, &term->hosts, now_s, queue,
+                            .only_running = !term_needs_queue(term)};
+    int result = batch_queue_read(term->system, &reading, error);
+    server->unread_from_s = result == 0 ? NAN : fmin(server->unread_from_s, now_s);
+    if (now_s - server->unread_from_s > BLIND_FACTOR * term->serving.stuck_s)
+        vec_push(&queue->wants, (Want){.count = term->settings->cluster.node_count,
+                                       .cores = 1,
+                                       .is_alone = true,
+                                       .is_gang = true});
+    if (result == 0 && !reading.only_running) {
+        server->served->queued_jobs = queue->job_count;
+        server->served->hints = (uint32_t)queue->hints.count;
+        server->served->refused_hints = queue->refused_hints;
+    }
+    return result;
+}
+
 static int decide(Server *server, double now_s, Error *error)
 {
     Term *term = &server->term;
     Queue queue = {0};
-    QueueReading reading = {&term->settings->cluster, &term->hosts, now_s, .queue = &queue};
-    int result = term_look(term, now_s, server->served, error);
-    if (result == 0 && term_needs_queue(term) &&
-        (result = batch_queue_read(term->system, &reading, error)) == 0) {
-        server->served->queued_jobs = queue.job_count;
-        server->served->hints = (uint32_t)queue.hints.count;
-        server->served->refused_hints = queue.refused_hints;
-    }
-    const Decisions *decisions =
-        result == 0 ? steward_step(term->steward, now_s, term->berths, &queue) : NULL;
-    for (size_t i = 0; decisions && i < decisions->actions.count; i++)
+    if (term_look(term, now_s, server->served, error) < 0)
+        return -1;
+    int result = read_queue(server, now_s, &queue, error);
+    const Decisions *decisions = steward_step(term->steward, now_s, term->berths, &queue);
+    for (size_t i = 0; i < decisions->actions.count; i++)
         take_action(server, &decisions->actions.items[i], now_s);
+    if (steward_is_capped(term->steward) && !server->served->is_capped)
+        aside_notify(&server->aside, "jobs wait for a node that the power cap has no room for");
+    server->served->is_capped = steward_is_capped(term->steward);
+    keep_totals(server, &queue, false);
     queue_free(&queue);
     return result;
 }
@@ -138,7 +181,8 @@ static double cpu_seconds(void)
     return us_to_seconds(clock_read_us(CLOCK_THREAD_CPUTIME_ID)) + clock_cpu_seconds(&tools);
 }
 
-// A pool that does not answer is not empty, so nothing is decided then. Returns the time of the next look.
+// A pool that does not answer is not empty, so nothing is put to sleep then. Returns the time of the next
+// look.
 static double look(Server *server, Error *error)
 {
     Served *served = server->served;
@@ -148,7 +192,8 @@ static double look(Server *server, Error *error)
     served->is_in_touch = decide(server, now_s, error) == 0;
     served->failed_looks += !served->is_in_touch;
     if (!served->is_in_touch && server->failures == 0)
-        aside_notify(&server->aside, "the pool does not answer, so nothing is switched: %s", error->message);
+        aside_notify(&server->aside, "the pool does not answer, so nothing is switched off: %s",
+                     error->message);
     if (served->is_in_touch && server->failures > 0)
         aside_notify(&server->aside, "the pool answers again");
     server->failures = served->is_in_touch ? 0 : server->failures + 1;
@@ -174,24 +219,7 @@ static int begin_term(Server *server, Error *error)
     return 0;
 }
 
-static bool switches_alike(const Term *old, const Term *new)
-{
-    if (!new->serving.switches ||
-        strcmp(old->settings->nodes_file, new->settings->nodes_file ? new->settings->nodes_file : "") != 0)
-        return false;
-    HostIndex hosts;
-    host_index_init(&hosts, &new->settings->cluster);
-    bool alike = true;
-    for (uint32_t i = 0; i < old->settings->cluster.node_count; i++) {
-        uint32_t same = names_find(&hosts.exact, old->settings->cluster.nodes[i].name);
-        alike &= old->stalls[i].state == NODE_ON ||
-                 (same != NO_INDEX && new->settings->cluster.nodes[same].may_switch);
-    }
-    host_index_free(&hosts);
-    return alike;
-}
-
-// Settings with a fault leave the old ones in force. Nodes are woken only if the new ones let go of some.
+// Settings with a fault leave the old ones in force.
 static int reload(Server *server, Error *error)
 {
     Term old = server->term, fresh;
@@ -200,20 +228,20 @@ static int reload(Server *server, Error *error)
         term_close(&fresh);
         return 0;
     }
-    int result = 0;
-    if (old.serving.switches && !switches_alike(&old, &fresh) &&
-        power_restore(&old.power, &(double){0}, error) < 0)
-        aside_notify(&server->aside, "%s", error->message);
-    power_close(&old.power);
+    if (old.power.board)
+        term_hand_over(&old, &fresh);
+    term_end(&old);
     server->term = fresh;
-    batch_survey_free(&server->term.survey);
-    if (fresh.system->survey(NULL, &server->term.survey, error) < 0 || begin_term(server, error) < 0)
-        result = -1;
-    else
+    if (begin_term(server, error) == 0) {
         steward_inherit(server->term.steward, old.steward);
-    server->served->reloads++;
-    term_close(&old);
-    return result;
+        server->served->reloads++;
+        term_close(&old);
+        return 0;
+    }
+    aside_notify(&server->aside, "the settings stay as they were: %s", error->message);
+    term_close(&server->term);
+    server->term = old;
+    return begin_term(server, error);
 }
 
 static int keep_watch(Server *server, Error *error)
@@ -240,8 +268,11 @@ int serve_pool(const ServeRequest *request, Served *served, Error *error)
 {
     *served = (Served){0};
     signals_harden();
-    Server server = {
-        .request = request, .served = served, .wake_fd = signals_catch(error), .began_us = clock_steady_us()};
+    Server server = {.request = request,
+                     .served = served,
+                     .wake_fd = signals_catch(error),
+                     .began_us = clock_steady_us(),
+                     .unread_from_s = NAN};
     if ((reload_fd = server.wake_fd) < 0)
         return -1;
     server.aside = (Aside){.notify = tell_notice, .context = &server};
@@ -250,6 +281,9 @@ int serve_pool(const ServeRequest *request, Served *served, Error *error)
                      ? -1
                      : keep_watch(&server, error);
     keep_time(&server);
+    if (served->looks)
+        keep_totals(&server, NULL, true);
+    tally_free(&server.tally);
     if (signals_first() == SIGINT)
         result |= power_restore(&server.term.power, &(double){0}, error);
     else if (server.term.power.board && result == 0)

@@ -1,10 +1,12 @@
 #include "service/serve/term.h"
 
 #include <string.h>
+#include <sys/eventfd.h>
 
 #include "format/serving.h"
 #include "format/settings.h"
 #include "service/pool/census.h"
+#include "service/run/signals.h"
 
 #define FIRST_KEEP_S 30.0 // after a refusal; it doubles with each
 #define LONGEST_KEEP_S 1800.0
@@ -68,7 +70,9 @@ int term_begin(Term *term, const Aside *aside, int wake_fd, Error *error)
     }
     if (term->serving.switches && switched == 0)
         return error_set(error, ERROR_FAILED, "the settings enable switching, but no node can be switched");
-    term->steward = steward_create(cluster, &term->serving, NAN);
+    term->serving.boots_at_once = term->power.board ? switchboard_boots_at_once(term->power.board) : 0;
+    if (!term->steward)
+        term->steward = steward_create(cluster, &term->serving, NAN);
     aside_notify(aside,
                  term->serving.switches
                      ? "switching %u of the %u nodes of this %s pool"
@@ -77,15 +81,50 @@ int term_begin(Term *term, const Aside *aside, int wake_fd, Error *error)
     return 0;
 }
 
-void term_close(Term *term)
+void term_hand_over(Term *term, Term *next)
+{
+    const Cluster *cluster = &next->settings->cluster;
+    bool goes_on = next->serving.switches && next->system == term->system && next->settings->nodes_file &&
+                   strcmp(term->settings->nodes_file, next->settings->nodes_file) == 0;
+    bool *is_taken_over = NEW(bool, term->settings->cluster.node_count), is_waiting = false;
+    for (const Node *node = cluster->nodes; goes_on && node < cluster->nodes + cluster->node_count; node++) {
+        uint32_t same = names_find(&term->hosts.exact, node->name);
+        if (same != NO_INDEX)
+            is_taken_over[same] = node->may_switch;
+    }
+    for (uint32_t i = 0; i < term->settings->cluster.node_count; i++) {
+        if (is_taken_over[i] || !term->settings->cluster.nodes[i].may_switch)
+            continue;
+        switchboard_let_go(term->power.board, i);
+        is_waiting = true;
+    }
+    free(is_taken_over);
+    while (is_waiting && !signals_count() && !switchboard_await(term->power.board, term->power.wake_fd))
+        eventfd_read(term->power.wake_fd, &(eventfd_t){0});
+    // Other nodes may have gone off meanwhile.
+    if (is_waiting) {
+        batch_survey_free(&next->survey);
+        next->system->survey(NULL, &next->survey, &(Error){0});
+    }
+}
+
+void term_end(Term *term)
 {
     power_close(&term->power);
-    steward_destroy(term->steward);
     host_index_free(&term->hosts);
-    batch_survey_free(&term->survey);
-    settings_destroy(term->settings);
     free(term->stalls);
     free(term->berths);
+    term->hosts = (HostIndex){0};
+    term->stalls = NULL;
+    term->berths = NULL;
+}
+
+void term_close(Term *term)
+{
+    term_end(term);
+    steward_destroy(term->steward);
+    batch_survey_free(&term->survey);
+    settings_destroy(term->settings);
     *term = (Term){0};
 }
 
@@ -116,7 +155,8 @@ static Berth berth_of(const Node *node, const BatchNode *seen)
         return berth;
     berth.free_cores -= seen->busy_cores < node->cores ? seen->busy_cores : node->cores;
     berth.free_gpus = 0;
-    berth.free_memory_mib = (uint32_t)fmin(ldexp(seen->free_memory_bytes, -20), berth.free_memory_mib);
+    berth.free_memory_mib -=
+        seen->busy_memory_mib < berth.free_memory_mib ? seen->busy_memory_mib : berth.free_memory_mib;
     return berth;
 }
 
@@ -133,7 +173,48 @@ static void settle_berth(Term *term, uint32_t index, double now_s)
         *berth = berth_empty(node, stall->state);
     else if (berth->state == NODE_ABSENT && stall->since_s > 0 && now_s < stall->since_s + UNLISTED_S)
         *berth = berth_empty(node, NODE_BOOTING);
-    berth->is_kept = now_s < stall->kept_until_s;
+    berth->is_kept = stall->state == NODE_ON ? now_s < stall->kept_until_s : stall->is_barred;
+}
+
+static uint32_t node_named(const Term *term, const char *name)
+{
+    return host_index_find(&term->hosts, name, strlen(name));
+}
+
+// Someone else may switch a node too, as Slurm's own power saving does.
+static void doubt_unless(Term *term, uint32_t node, bool is_awake)
+{
+    if (term->power.board && term->stalls[node].state == (is_awake ? NODE_OFF : NODE_ON))
+        switchboard_doubt(term->power.board, node);
+}
+
+static void take_survey(Term *term)
+{
+    const Cluster *cluster = &term->settings->cluster;
+    const BatchSurvey *survey = &term->survey;
+    uint32_t node;
+    for (uint32_t i = 0; i < cluster->node_count; i++) {
+        term->berths[i] = (Berth){.state = NODE_ABSENT};
+        term->stalls[i].is_barred = false;
+    }
+    for (size_t i = 0; i < survey->nodes.count; i++) {
+        const BatchNode *seen = &survey->nodes.items[i];
+        if ((node = node_named(term, seen->name)) == NO_INDEX)
+            continue;
+        term->berths[node] = berth_of(&cluster->nodes[node], seen);
+        term->stalls[node].is_barred = seen->admission == ADMISSION_CLOSED;
+        // It is not on its way back, if it is there and somebody has closed it.
+        if (seen->admission != ADMISSION_CLOSED_BY_US)
+            term->stalls[node].since_s = 0;
+        if (seen->admission == ADMISSION_OPEN)
+            doubt_unless(term, node, true);
+    }
+    for (size_t i = 0; i < survey->sleepers.count; i++)
+        if ((node = node_named(term, survey->sleepers.items[i].name)) != NO_INDEX)
+            doubt_unless(term, node, survey->sleepers.items[i].busy_cores > 0);
+    for (size_t i = 0; i < survey->barred.count; i++)
+        if ((node = node_named(term, survey->barred.items[i])) != NO_INDEX)
+            term->stalls[node].is_barred = true;
 }
 
 int term_look(Term *term, double now_s, Served *served, Error *error)
@@ -143,18 +224,7 @@ int term_look(Term *term, double now_s, Served *served, Error *error)
     batch_survey_free(&term->survey);
     if (term->system->survey(NULL, &term->survey, error) < 0)
         return -1;
-    for (uint32_t i = 0; i < cluster->node_count; i++)
-        term->berths[i] = (Berth){.state = NODE_ABSENT};
-    for (size_t i = 0; i < term->survey.nodes.count; i++) {
-        const BatchNode *seen = &term->survey.nodes.items[i];
-        uint32_t node = host_index_find(&term->hosts, seen->name, strlen(seen->name));
-        if (node == NO_INDEX)
-            continue;
-        term->berths[node] = berth_of(&cluster->nodes[node], seen);
-        // It is not on its way back, if it is there and somebody has closed it.
-        if (seen->admission != ADMISSION_CLOSED_BY_US)
-            term->stalls[node].since_s = 0;
-    }
+    take_survey(term);
     for (uint32_t i = 0; i < cluster->node_count; i++)
         settle_berth(term, i, now_s);
     return 0;

@@ -13,6 +13,7 @@
 typedef struct {
     uint8_t state;     // a NodeState: from its switch, or as advised
     bool is_asked_off; // and no news has come of that
+    bool is_barred;    // an administrator has drained it, so it is not woken
     double since_s;
     double kept_until_s; // after it was refused a halt
     uint32_t refusals;   // in a row
@@ -35,7 +36,10 @@ typedef struct {
 int term_prepare(Term *term, const ServeRequest *request, Error *error);
 // Takes over the switches, and whatever the last holder of these settings left switched off.
 int term_begin(Term *term, const Aside *aside, int wake_fd, Error *error);
-// The nodes are left as they are.
+// Wakes the nodes that the next term would not take over, and waits for them or for a signal.
+void term_hand_over(Term *term, Term *next);
+// Lets go of the switches, and leaves the nodes as they are. The term may begin again.
+void term_end(Term *term);
 void term_close(Term *term);
 
 // Takes in the switches' news, surveys the nodes and fills in the berths.
