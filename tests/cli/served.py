@@ -226,6 +226,17 @@ def serve_is_killed_under_a_run(admin, user):
     wait_for(lambda: not guardians(admin), PATIENCE_S, 0.3)
 
 
+def serve_is_not_running(admin, user):
+    """The run says so, and goes on once it is."""
+    server = Server(admin)
+    admin("nodes", "off", "small", "--engine", admin.pool.engine)
+    work = Work(server.configure(user), waiting=[]).start("run")
+    work.await_words("has not woken")
+    with server:
+        work.finish()
+    admin("nodes", "on", "small", "--engine", admin.pool.engine)
+
+
 def a_run_is_killed(admin, user):
     """Its hint goes stale, so the nodes sleep again. A resume wakes them."""
     with Server(admin) as server:

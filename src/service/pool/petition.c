@@ -31,6 +31,8 @@ struct Petition {
     pthread_mutex_t lock; // over all that follows
     pthread_cond_t stirred;
     bool is_stopping, has_changed;
+    const char *late_node; // the first that `serve` has not woken
+    bool is_late_told;
     Plea *pleas;
     Observations news;
 };
@@ -70,6 +72,9 @@ static void take_survey(Petition *petition, const BatchSurvey *survey, int64_t b
             plea->state == NODE_HALTING && waited_s < HALT_PATIENCE_S + petition->serving.interval_s;
         if (!plea->is_served || waited_s < 0)
             continue;
+        if (!is_up[node] && plea->state == NODE_BOOTING && !petition->late_node &&
+            waited_s > 2 * cluster->nodes[node].boot_s + HALT_PATIENCE_S)
+            petition->late_node = cluster->nodes[node].name;
         if (is_up[node] && plea->state != NODE_ON && !may_yet_halt)
             report(petition, node, NODE_ON);
         else if (!is_up[node] && plea->state != NODE_OFF && !plea->is_wanted)
@@ -247,5 +252,11 @@ void petition_take(Petition *petition, Observations *seen)
     for (size_t i = 0; i < petition->news.count; i++)
         vec_push(seen, petition->news.items[i]);
     petition->news.count = 0;
+    if (petition->late_node && !petition->is_late_told)
+        aside_notify(
+            petition->setup.aside,
+            "'wattflow serve' has not woken %s. It may not be running, or a limit or a fault is in its way",
+            petition->late_node);
+    petition->is_late_told = petition->late_node;
     pthread_mutex_unlock(&petition->lock);
 }
