@@ -36,6 +36,24 @@ def test_a_name_that_cannot_be_transferred_is_refused(user):
         assert "cannot transfer 'a,b', which has a comma" in result.stdout + result.stderr
 
 
+def test_a_limit_on_submitted_jobs_only_slows_the_run(user):
+    config = user.pool.folder / "hosts/head/config"
+    before = config.read_text()
+
+    def limit_is(jobs):
+        user.pool.tool("condor_reconfig", "-schedd")
+        wait_for(lambda: user.pool.tool("condor_config_val", "-schedd", "MAX_JOBS_PER_OWNER").strip() == str(jobs))
+    config.write_text(before + "\nMAX_JOBS_PER_OWNER = 2\n")
+    try:
+        limit_is(2)
+        work = Work(user, width=3, waiting=()).start("run")
+        work.finish()
+    finally:
+        config.write_text(before + "\nMAX_JOBS_PER_OWNER = 100000\n")
+        limit_is(100000)
+    assert "takes no more jobs" in work.said() and len(work.starts()) == 5
+
+
 def test_steered_montage_gives_the_bytes_of_make_on_the_nodes_chosen(user, tmp_path):
     generate_montage(user.folder, "--grid", 2, "--pixels", 64, "--bands", 1)
     shutil.copytree(user.folder, tmp_path / "made")

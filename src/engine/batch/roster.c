@@ -212,6 +212,14 @@ void roster_review(Roster *roster)
     desk_note_feeding(desk, any_runs, any_waits);
 }
 
+void roster_tell_of_limit(Roster *roster, const char *complaint)
+{
+    if (!roster->has_told_of_limit)
+        desk_notify(&roster->desk, "the queue takes no more jobs for now, so the rest wait here (%s)",
+                    complaint);
+    roster->has_told_of_limit = true;
+}
+
 const char *roster_task_name(const Roster *roster, const Job *job)
 {
     return names_at(&roster->workflows.items[job->workflow]->task_names, job->task);

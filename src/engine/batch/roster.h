@@ -15,6 +15,7 @@ typedef struct {
     uint32_t cancels;
     bool is_replaying;       // an earlier run's jobs are being looked for
     bool has_abandoned_jobs; // so their folder stays, for the next run to find them
+    bool has_told_of_limit;
 } Roster;
 
 // How a job ended. `remark` may be NULL, and is added to the task's error output.
@@ -50,5 +51,7 @@ int roster_remark(Roster *roster, const Job *job, const char *remark, Error *err
 int roster_conclude(Roster *roster, Job *job, JobEnd end, Error *error);
 // Dooms the jobs whose nodes have died, and notes whether any job runs.
 void roster_review(Roster *roster);
+// Tells the user, once, that the queue has a limit on submitted jobs.
+void roster_tell_of_limit(Roster *roster, const char *complaint);
 // The name of a job's task. It must have one.
 const char *roster_task_name(const Roster *roster, const Job *job);

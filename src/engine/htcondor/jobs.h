@@ -11,7 +11,8 @@ typedef struct {
     Roster roster;
     Events events;
     uint32_t refusals;
-    Removal removal; // that is under way
+    uint32_t halvings; // of the jobs to a call, since the queue was full
+    Removal removal;   // that is under way
     bool submission_is_in_doubt, shapes_differ;
     int64_t next_listing_us;
 } Jobs;

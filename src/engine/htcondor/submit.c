@@ -1,12 +1,14 @@
 // Submits many jobs as the rows of one table, which costs a fortieth of submitting them one by one.
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "engine/htcondor/gate.h"
 #include "engine/htcondor/jobs.h"
 
 enum {
-    MOST_ROWS = 2000,
+    MOST_HALVINGS = 11,
+    MOST_ROWS = 1 << MOST_HALVINGS,
     MOST_REFUSALS = 3,
     BRIEF_CLAIM_S = 2, // an idle claim keeps a job of another shape off its node
 };
@@ -59,8 +61,9 @@ static void send_unsent(Jobs *jobs)
 {
     Text description = {0}, rows = {0};
     uint32_t count = 0;
-    for (Job *job = jobs->roster.jobs.items;
-         job < jobs->roster.jobs.items + jobs->roster.jobs.count && count < MOST_ROWS; job++) {
+    for (Job *job = jobs->roster.jobs.items; job < jobs->roster.jobs.items + jobs->roster.jobs.count &&
+                                             count < (uint32_t)MOST_ROWS >> jobs->halvings;
+         job++) {
         if (job->stage != JOB_UNSENT)
             continue;
         job->stage = JOB_SENDING;
@@ -83,15 +86,19 @@ static void send_unsent(Jobs *jobs)
 }
 
 // Cluster 0 stands for a call that failed. If it did reach the queue after all, the log will say.
-static void settle_sent(Jobs *jobs, uint32_t cluster)
+// Returns how many jobs it had.
+static uint32_t settle_sent(Jobs *jobs, uint32_t cluster)
 {
+    uint32_t count = 0;
     for (Job *job = jobs->roster.jobs.items; job < jobs->roster.jobs.items + jobs->roster.jobs.count; job++) {
         if (job->stage != JOB_SENDING)
             continue;
         job->stage = cluster ? JOB_QUEUED : JOB_UNSENT;
         job->condor.cluster = cluster;
         job->since_us = jobs->roster.desk.now_us;
+        count++;
     }
+    return count;
 }
 
 int jobs_submit(Jobs *jobs, Error *error)
@@ -104,6 +111,13 @@ int jobs_submit(Jobs *jobs, Error *error)
             return error_set(error, ERROR_FAILED, "condor_submit names no job: %s", errand->output.items);
         settle_sent(jobs, cluster);
         jobs->refusals = 0;
+        jobs->halvings -= jobs->halvings > 0;
+    } else if (news == ERRAND_FAILED && strstr(errand->complaint.message, "MAX_JOBS_")) {
+        // The schedd takes all of a call's jobs or none.
+        uint32_t sent = settle_sent(jobs, 0);
+        while (jobs->halvings < MOST_HALVINGS && (uint32_t)MOST_ROWS >> jobs->halvings > sent / 2)
+            jobs->halvings++;
+        roster_tell_of_limit(&jobs->roster, errand->complaint.message);
     } else if (news != ERRAND_NO_NEWS) {
         // A listing tells a schedd that is away from one that says no.
         settle_sent(jobs, 0);

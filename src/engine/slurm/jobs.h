@@ -32,7 +32,7 @@ typedef struct {
     uint32_t ceiling; // Slurm's own limit on our jobs, as last met
     int64_t ceiling_until_us, listed_us, listing_gap_us, weighed_us;
     int64_t look_began_us, looked_us; // at everyone's jobs; the last that ended
-    bool has_told_of_limit, is_unpinning;
+    bool is_unpinning;
     Changes *pin_journal; // from the first pin on
     Names told_bars;      // the reasons that keep jobs from ever starting
     Chains chains;

@@ -82,14 +82,6 @@ bool slurm_is_outage(const char *complaint)
     return mentions(complaint, outages);
 }
 
-static void tell_of_limit(Slurm *slurm, const char *complaint)
-{
-    if (!slurm->has_told_of_limit)
-        desk_notify(&slurm->roster.desk, "Slurm takes no more jobs for now, so the rest wait here (%s)",
-                    complaint);
-    slurm->has_told_of_limit = true;
-}
-
 // While the whole cluster's queue is full, sbatch itself tries again, for two minutes.
 static void watch_sending(Slurm *slurm, const Job *job, Errand *errand)
 {
@@ -98,7 +90,7 @@ static void watch_sending(Slurm *slurm, const Job *job, Errand *errand)
     if (!strstr(said, "retrying"))
         return;
     said[strcspn(said, "\n")] = '\0';
-    tell_of_limit(slurm, said);
+    roster_tell_of_limit(&slurm->roster, said);
     if (job->is_doomed)
         errand->deadline_us = 0;
 }
@@ -111,7 +103,7 @@ static void see_failure(Slurm *slurm, Job *job, const Errand *errand, ErrandNews
         job->stage = JOB_UNSENT;
         slurm->ceiling = slurm->roster.jobs.count > 1 ? (uint32_t)slurm->roster.jobs.count - 1 : 1;
         slurm->ceiling_until_us = slurm->roster.desk.now_us + CEILING_US;
-        tell_of_limit(slurm, complaint);
+        roster_tell_of_limit(&slurm->roster, complaint);
         return;
     }
     job->stage = JOB_IN_DOUBT;
