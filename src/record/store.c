@@ -104,7 +104,8 @@ static int find_totals(const char *folder, Arena *arena, Summary *summary, Error
     summary->run = id;
     summary->verb = arena_copy_text(arena, summary->verb);
     summary->name = arena_copy_text(arena, summary->name);
-    summary->energy_note = arena_copy_text(arena, summary->energy_note);
+    if (summary->energy_note)
+        summary->energy_note = arena_copy_text(arena, summary->energy_note);
     stored_close(run);
     return 0;
 }

@@ -168,13 +168,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct {
         char letter;
         void (*read)(void);
-    } readers[] = {{'e', explain}, {'r', report}, {'x', export}, {'l', learn}, {'o', total}};
+    } readers[] = {{'e', explain}, {'r', report}, {'x', export},
+                   {'l', learn},   {'o', total},  {'s', show_status}};
     if (!sink)
         begin();
     if (size-- == 0)
         return 0;
     char letter = (char)*data++;
-    const char *files[] = {IN_RUN DATABASE_FILE, IN_RUN TOTALS_FILE, IN_RUN GLANCE_FILE};
+    const char *files[] = {IN_RUN JOURNAL_FILE, IN_RUN DATABASE_FILE, IN_RUN TOTALS_FILE, IN_RUN GLANCE_FILE};
     for (size_t i = 0; i < COUNT_OF(files); i++)
         harness_file(files[i], NULL, 0);
     for (size_t i = 0; i < COUNT_OF(readers); i++)
