@@ -13,6 +13,7 @@
 #include "meter/meter_set.h"
 #include "service/fit/columns.h"
 #include "service/fit/sweep.h"
+#include "service/resume/clues.h"
 #include "stand_ins.h"
 #include "switch/remote.h"
 
@@ -147,7 +148,7 @@ static int name_card(NvmlDevice device, char *uuid, unsigned size)
     return NVML_SUCCESS;
 }
 
-// A sweep, a word of the command that it fills in, and a list of visible GPUs.
+// A sweep, a command for it to fill in and for a resume to search, and a list of visible GPUs.
 static void read_words(const uint8_t *data, size_t size)
 {
     (void)data, (void)size;
@@ -163,6 +164,11 @@ static void read_words(const uint8_t *data, size_t size)
     sweep_expand((const char *const *)words, 1, words + 1, &comparison, &arena, &error);
     vec_free(&comparison.variants);
 
+    Clues clues;
+    Workflow workflow = {.folder = "/w", .tasks = &(Task){.command = words[1]}};
+    clues_gather(&clues, &(Flow){.workflow = &workflow}, 0);
+    clues_free(&clues);
+
     char *variable = text_format("CUDA_VISIBLE_DEVICES=%s", words[2]), **before = environ;
     environ = (char *[]){variable, NULL};
     GpuCards cards = gpu_cards(
@@ -176,7 +182,7 @@ static void read_words(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static Reader *const readers[] = {read_replies, read_device_settings, read_files, read_words, read_sysfs,
-                                      read_proc,    read_perf_records};
+                                      read_proc,    read_perf_records,    read_cells};
     if (size == 0)
         return 0;
     unsetenv("WATTFLOW_SYSFS");

@@ -1,9 +1,14 @@
 #include "kernel.h"
+#include "profiler/guests.h"
 
+#include <fcntl.h>
+#include <libgen.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "engine/local/machine.h"
 #include "harness.h"
 #include "lever/lever.h"
@@ -141,4 +146,24 @@ void read_perf_records(const uint8_t *data, size_t size)
     sightings_free(&samples.functions);
     objects_close(&objects);
     munmap(page, all_bytes);
+}
+
+// The lock stands for a program that still runs.
+void read_cells(const uint8_t *data, size_t size)
+{
+    char *path = text_format("%s", harness_file(CELLS_PREFIX "1", data, size));
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    harness_require(flock(fd, LOCK_EX) == 0, "the cells can be locked");
+    Guests guests = {.folder = opendir(dirname(path))};
+    replies_begin(NULL, 0);
+    for (int look = 0; look < 5; look++) {
+        guests_look(&guests);
+        guests_cut(&guests, look, look + 1);
+    }
+    close(fd);
+    guests_finish(&guests);
+    sightings_free(&guests.functions);
+    sightings_free(&guests.regions);
+    closedir(guests.folder);
+    free(path);
 }
