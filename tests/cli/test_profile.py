@@ -247,7 +247,10 @@ def test_a_kind_of_task_in_a_workflow(wattflow, gcc_lives):
     workflow(wattflow, *(task(f"life{i}", f"{gcc_lives} plain > out{i}; true", outputs=[f"out{i}"]) for i in range(3)),
              task("other", ["true"]))
     assert "did you mean 'lives'" in wattflow("run", "w.json", "--profile", "live", status=2).stderr
-    wattflow("run", "w.json", "--profile", "lives")
+    for engine in ("slurm", "htcondor"):
+        refused = wattflow("run", "w.json", "--profile", "lives", "--engine", engine, status=2)
+        assert "--profile works only on this machine" in refused.stderr and not (wattflow.folder / "out2").exists()
+    wattflow("run", "w.json", "--profile", "lives", "--engine", "local")
     assert (wattflow.folder / "out2").read_text() == "plain is over\n" and len(wattflow.json("runs")["runs"]) == 1
     report = wattflow.json("report", "--quick")
     assert calls(report["profile"]["paths"]) == {path: 3 for path in [*UP_TO_C, "main;c"]}
