@@ -2,9 +2,13 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "base/memory.h"
 
 #define SHORTEST_TURN_NS 100000
 
@@ -17,6 +21,36 @@ int thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(*ru
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = cause;
     return cause ? -1 : 0;
+}
+
+typedef struct {
+    void (*job)(void *context, uint32_t number);
+    void *context;
+    uint32_t count;
+    atomic_uint next;
+} Work;
+
+static void *take_jobs(void *context)
+{
+    Work *work = context;
+    for (uint32_t number; (number = work->next++) < work->count;)
+        work->job(work->context, number);
+    return NULL;
+}
+
+void threads_share(uint32_t most_threads, uint32_t count, void (*job)(void *context, uint32_t number),
+                   void *context)
+{
+    Work work = {job, context, count, 0};
+    pthread_t *helpers = NEW(pthread_t, most_threads);
+    uint32_t started = 0;
+    while (started + 1 < most_threads && started + 1 < count &&
+           thread_start(&helpers[started], NULL, take_jobs, &work) == 0)
+        started++;
+    take_jobs(&work);
+    while (started > 0)
+        pthread_join(helpers[--started], NULL);
+    free(helpers);
 }
 
 void thread_be_punctual(void)

@@ -8,6 +8,9 @@
 
 // As pthread_create, but signals stay with the main thread. Returns 0, or -1 with errno.
 int thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *), void *context);
+// Calls `job` with each number below `count`, from at most so many threads, and returns when all are done.
+void threads_share(uint32_t most_threads, uint32_t count, void (*job)(void *context, uint32_t number),
+                   void *context);
 // For a thread that wakes often, does little, and must not be late. From Linux 6.12 it then goes ahead of a
 // busy one when it wakes, though it gets no more time in all. It needs no privilege, and older kernels ignore
 // it.

@@ -10,7 +10,6 @@
 #define HOLD_US (120 * SECOND_US) // for a meter to come back, so that a gap is filled from both its sides
 #define SERIES_STEP_US 100000
 #define PEAK_WINDOW_S 0.5 // a counter's steps make shorter windows jump
-#define MOST_NODE_WATTS 50000.0
 #define MOST_PART_WATTS 3000.0
 #define MOST_TIMES_BUSY 20
 

@@ -6,8 +6,6 @@
 #include "meter/bench.h"
 #include "meter/wrapper_report.h"
 
-#define MOST_NODE_WATTS 50000.0
-
 enum {
     MOST_REPORT_BYTES = 64 << 20 // two weeks of one task
 };
@@ -279,13 +277,12 @@ void relay_totals(const Relay *relay, uint32_t node, Arena *arena, ComponentTota
         vec_push(totals, total);
     }
     if (watch->reports < watch->attempts) {
-        char *fault = text_format("%u of %u attempts brought no reading; try 'wattflow doctor' on that node",
-                                  watch->attempts - watch->reports, watch->attempts);
-        vec_push(totals,
-                 (ComponentTotal){node, "wrapper", "wrapper", "node", .joules = NAN, .peak_watts = NAN,
-                                  .outages = watch->attempts - watch->reports,
-                                  .outage_s = watch->unreported_s, .fault = arena_copy_text(arena, fault)});
-        free(fault);
+        char *fault =
+            text_format_in(arena, "%u of %u attempts brought no reading; try 'wattflow doctor' on that node",
+                           watch->attempts - watch->reports, watch->attempts);
+        vec_push(totals, (ComponentTotal){node, "wrapper", "wrapper", "node", .joules = NAN,
+                                          .peak_watts = NAN, .outages = watch->attempts - watch->reports,
+                                          .outage_s = watch->unreported_s, .fault = fault});
     }
     if (watch->modelled_j > 0)
         vec_push(totals, component_of_model(node, watch->modelled_j));

@@ -96,7 +96,7 @@ void components_add(ComponentTotals *sum, const ComponentTotals *more)
 const char *component_label(const ComponentTotal *total)
 {
     bool is_named = strcmp(total->covers, "rail") == 0 || strcmp(total->covers, "sensor") == 0 ||
-                    strcmp(total->meter, "model") == 0;
+                    component_is_modelled(total);
     return is_named ? total->name : total->covers;
 }
 

@@ -4,10 +4,12 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/vec.h"
 
-#define MISSING_PART "sum" // as the meter of a channel that the settings' `sum` names and no meter has
+#define MOST_NODE_WATTS 50000.0 // a reading above this is a fault
+#define MISSING_PART "sum"      // as the meter of a channel that the settings' `sum` names and no meter has
 
 typedef struct {
     uint32_t node;
@@ -30,4 +32,9 @@ typedef VEC(ComponentTotal) ComponentTotals;
 static inline ComponentTotal component_of_model(uint32_t node, double joules)
 {
     return (ComponentTotal){node, "model", "model", "node", true, joules, joules, .peak_watts = NAN};
+}
+
+static inline bool component_is_modelled(const ComponentTotal *total)
+{
+    return strcmp(total->meter, "model") == 0;
 }

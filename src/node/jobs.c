@@ -65,21 +65,13 @@ static int open_streams(const Job *job, int streams[3])
     return 0;
 }
 
-static int enter(const char *folder)
-{
-    if (chdir(folder) == 0)
-        return 0;
-    node_complain("cannot enter %s: %s", folder, strerror(errno));
-    return -1;
-}
-
 static int run_once(Node *node, const Job *job, const char *folder, Scratch *scratch)
 {
     Text program = {0};
     path_join(&program, node->values[STEP_FOLDER], job->command.text.items);
     int streams[3];
-    if (enter(folder) < 0 || open_streams(job, streams) < 0 ||
-        (scratch && (scratch_fill(scratch, &program) < 0 || enter(scratch->path) < 0)))
+    if (node_enter(folder) < 0 || open_streams(job, streams) < 0 ||
+        (scratch && (scratch_fill(scratch, &program) < 0 || node_enter(scratch->path) < 0)))
         return RESULT_NOT_STARTED;
     const char **words = words_to_list(&job->command, &node->arena);
     words[0] = text_string(&program);
@@ -88,7 +80,7 @@ static int run_once(Node *node, const Job *job, const char *folder, Scratch *scr
         close(streams[stream]);
     if (!scratch || stop_signal || (result != 0 && job->transfers_only_on_success))
         return result;
-    bool is_back = enter(folder) == 0 && scratch_bring_back(scratch) == 0;
+    bool is_back = node_enter(folder) == 0 && scratch_bring_back(scratch) == 0;
     return result == 0 && !is_back ? RESULT_NOT_STARTED : result;
 }
 

@@ -21,6 +21,14 @@ void node_complain(const char *format, ...)
     dprintf(STDERR_FILENO, "wattflow: %s\n", message);
 }
 
+int node_enter(const char *folder)
+{
+    if (chdir(folder) == 0)
+        return 0;
+    node_complain("cannot enter %s: %s", folder, strerror(errno));
+    return -1;
+}
+
 static void add_statement(Node *node, char *value)
 {
     Statement statement = {.kind = (StatementKind)strtol(strsep(&value, " "), NULL, 10)};
@@ -113,10 +121,8 @@ int main(int argc, char **argv)
         node_complain("this program runs a DAG's node for wattflow, and is not for use by hand");
         process_exit(ERROR_INPUT);
     }
-    if (chdir(node.values[STEP_FOLDER]) < 0) {
-        node_complain("cannot enter %s: %s", node.values[STEP_FOLDER], strerror(errno));
+    if (node_enter(node.values[STEP_FOLDER]) < 0)
         process_exit(RESULT_NOT_STARTED);
-    }
     process_catch_signals();
     process_exit(node.values[STEP_ONLY] ? run_one_script(&node) : run_steps(&node));
 }

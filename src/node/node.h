@@ -36,6 +36,8 @@ typedef struct {
 // The value of a word that is a number, or 0.
 uint32_t node_number(const Node *node, StepWord word);
 void node_complain(const char *format, ...) PRINTF_LIKE(1, 2);
+// Changes the working folder, or complains.
+int node_enter(const char *folder);
 
 // process.c
 // Set once the task is told to stop. The signal is passed on to the process that is being waited for.

@@ -44,7 +44,7 @@ Json *components_to_json(const ComponentTotals *totals, double seconds, double r
 
 void components_to_text(const ComponentTotals *totals, double seconds, double runs, Text *text)
 {
-    if (totals->count == 0 || strcmp(totals->items[0].meter, "model") == 0)
+    if (totals->count == 0 || component_is_modelled(&totals->items[0]))
         return;
     text_add_format(text, "\n%10s %10s %10s  %s\n", "ENERGY", "MEAN", "PEAK", "COMPONENT");
     for (size_t i = 0; i < totals->count && i < MOST_ROWS; i++) {
@@ -52,7 +52,7 @@ void components_to_text(const ComponentTotals *totals, double seconds, double ru
         text_add_format(text, "%10s %10s %10s  ", units_show(total->joules / runs, QUANTITY_JOULES).text,
                         units_show(total->joules / seconds, QUANTITY_WATTS).text,
                         isnan(total->peak_watts) ? "-" : units_show(total->peak_watts, QUANTITY_WATTS).text);
-        if (strcmp(total->meter, "model") == 0) {
+        if (component_is_modelled(total)) {
             text_add_format(text, "%s (modelled)\n", total->covers);
             continue;
         }

@@ -113,7 +113,7 @@ double load_run(const char *kind, double cores, double seconds)
             break;
     }
     if (count == 0)
-        nanosleep(&(struct timespec){(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)}, NULL);
+        clock_sleep_until(CLOCK_MONOTONIC, clock_steady_us() + us_from_seconds(seconds));
     double done = started == count ? 0 : NAN;
     for (size_t i = 0; i < started; i++) {
         pthread_join(workers[i].thread, NULL);

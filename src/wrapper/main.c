@@ -51,7 +51,7 @@ static void write_report(FILE *file, const Trial *trial)
     write_number(file, "\nenergy_j: ", known ? trial->energy.total_j : NAN);
     fputs("\ncomponents:", file);
     for (size_t i = 0; i < trial->components.count; i++)
-        if (strcmp(trial->components.items[i].meter, "model") != 0)
+        if (!component_is_modelled(&trial->components.items[i]))
             write_component(file, &trial->components.items[i]);
     fputs("\ntimeline: # the end in seconds, the node's watts, the task's cores, and others' cores", file);
     for (size_t i = 0; i < trial->moments.count; i++) {

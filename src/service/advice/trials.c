@@ -1,10 +1,9 @@
 #include "service/advice/trials.h"
 
-#include <pthread.h>
 #include <sched.h>
-#include <stdatomic.h>
 #include <string.h>
 
+#include "base/thread.h"
 #include "format/settings.h"
 #include "service/replay.h"
 #include "service/simulate.h"
@@ -14,8 +13,6 @@
 
 typedef struct {
     Trial *trials;
-    size_t count;
-    atomic_size_t next;
     const Report *report;
     const char *settings;
     const Replay *replay; // NULL if the run had no controller
@@ -139,16 +136,13 @@ static void run_trial(Trial *trial, const Batch *batch)
     scenario_free(&scenario);
 }
 
-static void *work(void *context)
+static void work(void *context, uint32_t number)
 {
     Batch *batch = context;
-    for (size_t i; (i = batch->next++) < batch->count;) {
-        Trial *trial = &batch->trials[i];
-        trial->seconds = trial->joules = trial->tasks_j = NAN;
-        if (trial->is_wanted)
-            run_trial(trial, batch);
-    }
-    return NULL;
+    Trial *trial = &batch->trials[number];
+    trial->seconds = trial->joules = trial->tasks_j = NAN;
+    if (trial->is_wanted)
+        run_trial(trial, batch);
 }
 
 void trials_run(Trial *trials, size_t count, const Report *report)
@@ -162,18 +156,10 @@ void trials_run(Trial *trials, size_t count, const Report *report)
         return;
     }
     bool controlled = replay.setup.policy;
-    Batch batch = {
-        trials, count, 0, report, stored_text(report->view.run, "settings"), controlled ? &replay : NULL};
+    Batch batch = {trials, report, stored_text(report->view.run, "settings"), controlled ? &replay : NULL};
     cpu_set_t cores;
     double most = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-    most = fmin(fmin(most, (double)count), MOST_TASKS_AT_ONCE / (double)report->view.tasks.count);
-    pthread_t *threads = NEW(pthread_t, count);
-    size_t started = 0;
-    while ((double)started + 2 <= most && pthread_create(&threads[started], NULL, work, &batch) == 0)
-        started++;
-    work(&batch);
-    while (started)
-        pthread_join(threads[--started], NULL);
-    free(threads);
+    most = fmin(most, MOST_TASKS_AT_ONCE / (double)report->view.tasks.count);
+    threads_share((uint32_t)most, (uint32_t)count, work, &batch);
     replay_close(&replay);
 }

@@ -50,7 +50,7 @@ const char *note_on_energy(const ComponentTotals *components, const char *model_
         return arena_copy_text(arena, model_note);
     double gaps_j = 0, unseen_j = 0;
     for (size_t i = 0; i < components->count; i++)
-        *(strcmp(components->items[i].meter, "model") == 0 ? &unseen_j : &gaps_j) +=
+        *(component_is_modelled(&components->items[i]) ? &unseen_j : &gaps_j) +=
             components->items[i].counted ? components->items[i].modelled_j : 0;
     if (gaps_j > 0)
         text_add_format(&note, "; %s in gaps is modelled", units_show(gaps_j, QUANTITY_JOULES).text);

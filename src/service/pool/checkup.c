@@ -1,6 +1,7 @@
 #include "service/pool/checkup.h"
 
-#include "service/pool/side_by_side.h"
+#include "base/thread.h"
+#include "service/pool/roll_call.h"
 #include "switch/proof.h"
 #include "switch/recovery.h"
 #include "switch/remote.h"
@@ -150,7 +151,7 @@ static void try_pulse(const Checkup *checkup, const DoctorRequest *request, Swit
 static void check_switches(Checkup *checkup, const DoctorRequest *request)
 {
     const Cluster *cluster = checkup->cluster;
-    side_by_side(cluster->node_count, examine, checkup);
+    threads_share(NODES_ASKED_AT_ONCE, cluster->node_count, examine, checkup);
     for (uint32_t i = 0; i < cluster->node_count; i++) {
         Verdict *verdict = &checkup->verdicts[i];
         if (verdict->needs_pulse)

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "base/thread.h"
 #include "service/pool/census.h"
-#include "service/pool/side_by_side.h"
 #include "service/survey.h"
 #include "switch/remote.h"
 
@@ -71,9 +71,9 @@ int roll_call(const BatchSystem *system, const BatchSurvey *pool, Settings *sett
     uint32_t count = settings->cluster.node_count;
     *statuses = ARENA_NEW(&settings->arena, NodeStatus, count);
     Roll roll = {system, pool, &settings->cluster, NEW(Called, count), *statuses};
-    side_by_side(count, call, &roll);
+    threads_share(NODES_ASKED_AT_ONCE, count, call, &roll);
     int result = survey_take(settings, seconds, *statuses, survey, error);
-    side_by_side(count, call_again, &roll);
+    threads_share(NODES_ASKED_AT_ONCE, count, call_again, &roll);
     free(roll.called);
     return result;
 }

@@ -6,6 +6,10 @@
 #include "model/settings.h"
 #include "model/survey.h"
 
+enum {
+    NODES_ASKED_AT_ONCE = 16
+};
+
 // Adds the pool's nodes to the settings, and reads their meters for `seconds`, as survey_take() does.
 // `statuses` has one for each node, in the settings' arena.
 int roll_call(const BatchSystem *system, const BatchSurvey *pool, Settings *settings, double seconds,

@@ -80,11 +80,6 @@ static bool covers(const ComponentTotal *total, const char *what)
     return strcmp(total->covers, what) == 0;
 }
 
-static bool is_modelled(const ComponentTotal *total)
-{
-    return strcmp(total->meter, "model") == 0;
-}
-
 // Release its steps.
 static Supply supply_of(const Profiler *profiler, const ComponentTotal *total, Profile *profile)
 {
@@ -144,11 +139,11 @@ static void add_component(const Profiler *profiler, Sharer *sharer, const Compon
 {
     bool is_functions = sharer->tree == &profile->functions;
     Supply supply = supply_of(profiler, total, profile);
-    if (is_functions && !is_modelled(total) && (covers(total, "node") || covers(total, "battery")))
+    if (is_functions && !component_is_modelled(total) && (covers(total, "node") || covers(total, "battery")))
         take_out_gpus(profiler, sharer, &supply, profile);
     if (is_functions && covers(total, "gpu"))
         sharer_set_aside(sharer, &supply, GPU_ENERGY, supply.joules);
-    else if (is_modelled(total))
+    else if (component_is_modelled(total))
         sharer_add(sharer, &supply, attribute_modelled(profiler, &sharer->scene, supply.joules));
     else
         sharer_add(sharer, &supply,

@@ -212,7 +212,6 @@ static int keep(Study *study, Error *error)
     if (has_gaps)
         profile_note(profile, "the power log misses %.3g s of the spans' time, which is filled from the fit",
                      study->gap_s);
-    char *note = text_format("from %s", study->power_path);
     uint32_t count = (uint32_t)study->spans.list.count;
     *summary = (Summary){
         .verb = "import",
@@ -223,8 +222,7 @@ static int keep(Study *study, Error *error)
         .makespan_s = length_s,
         .goal_met = true,
         .energy = {.tasks_j = joules, .total_j = joules, .basis = has_gaps ? BASIS_MIXED : BASIS_MEASURED},
-        .energy_note = arena_copy_text(&profile->arena, note)};
-    free(note);
+        .energy_note = text_format_in(&profile->arena, "from %s", study->power_path)};
     Record *record = record_create(&(RecordStart){"import", summary->name, &(Cluster){0}, NULL}, error);
     int status =
         !record || record_profile(record, profile, error) < 0 ? -1 : record_finish(record, summary, error);
