@@ -6,7 +6,7 @@ CMAKE_FLAGS ?=
 SANITIZED = BUILD=build-sanitize CMAKE_FLAGS=-DWATTFLOW_SANITIZE=ON
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all install deb dist demo demo-cluster test all-sanitized sanitize lint format accept bench clean
+.PHONY: all install deb dist arm demo demo-cluster test all-sanitized sanitize lint format accept bench clean
 
 all:
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
@@ -23,6 +23,13 @@ deb:
 dist:
 	@scripts/install-packages build dist
 	@packaging/dist $(BUILD)-dist
+
+# The whole program for 64-bit Arm, in $(BUILD)-arm.
+arm:
+	@scripts/install-packages build dist
+	@test -f $(BUILD)-arm/build.ninja || scripts/arm-sysroot $(BUILD)-arm/sysroot
+	@$(MAKE) all BUILD=$(BUILD)-arm \
+	    CMAKE_FLAGS="--toolchain cmake/aarch64.cmake -DCMAKE_SYSROOT=$(abspath $(BUILD)-arm/sysroot)"
 
 demo:
 	@scripts/install-packages build demo
