@@ -8,8 +8,10 @@ MAKEFLAGS += --no-print-directory
 
 .PHONY: all install deb dist arm demo demo-cluster test all-sanitized sanitize lint format accept bench clean
 
+# A library that was missing last time is looked for again: `make test` installs some after `make demo` has built.
 all:
-	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
+	@test -f $(BUILD)/build.ninja && ! grep -q '_FOUND:INTERNAL=$$' $(BUILD)/CMakeCache.txt || \
+	    cmake --log-level=WARNING -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
 	@cmake --build $(BUILD) -j $(JOBS) --target $(or $(TARGET),all)
 
 install: all
@@ -46,7 +48,7 @@ test:
 	@scripts/install-packages build demo cluster test
 	@$(MAKE) all TARGET=everything
 	@tests/testbeds/htcondor-pool install
-	@ctest --test-dir $(BUILD) --output-on-failure
+	@ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 
 all-sanitized:
 	@$(MAKE) all TARGET=everything $(SANITIZED)
