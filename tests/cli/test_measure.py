@@ -4,6 +4,7 @@ import re
 import signal
 import struct
 import subprocess
+import sys
 
 import pytest
 from pytest import approx
@@ -86,6 +87,15 @@ def test_short_lived_children_are_all_charged(wattflow):
     truth_s = sum(float(seconds) for seconds in re.findall(r"m([\d.]+)s", read(wattflow, "times")))
     run, = report["commands"][0]["runs"]
     assert run["cpu_s"] == approx(truth_s, abs=0.03) and run["command_j"] == approx(10 * run["cpu_s"])
+
+
+def test_network_bytes_are_those_of_interfaces_with_a_device(wattflow):
+    """The loopback interface plays the card, and carries 15 MB each way."""
+    (wattflow.sysfs / "class/net/lo/device").mkdir(parents=True)
+    talk = ("import socket, time\nwith socket.socket(type=socket.SOCK_DGRAM) as end:\n end.bind(('127.0.0.1', 0))\n"
+            " for _ in range(250): end.sendto(bytes(60000), end.getsockname())\ntime.sleep(1.5)")
+    timeline = measure(wattflow, sys.executable, "-c", talk)["commands"][0]["timeline"]
+    assert sum(second["network_bytes_s"] for second in timeline) > 10e6
 
 
 def test_the_timeline_shows_what_the_machine_did(wattflow):

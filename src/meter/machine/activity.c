@@ -1,11 +1,14 @@
 #include "meter/machine/activity.h"
 
+#include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/places.h"
 #include "base/text.h"
 
 static SysFile file_in(Arena *arena, const char *folder, const char *name)
@@ -71,21 +74,28 @@ static double machine_busy_s(Activity *activity)
     return ticks / (double)sysconf(_SC_CLK_TCK);
 }
 
-// Received and sent, on all but the loopback interface. Each line is NAME: and eight numbers for each way.
+// Received and sent. Bonds and bridges repeat their cards' bytes, so only cards count, unless there is none,
+// as in a container. Each line is NAME: and eight numbers for each way.
 static double network_bytes(Activity *activity)
 {
     char text[16384], *rest = text;
     sysfile_read(&activity->network, text, sizeof text);
-    double bytes = *text ? 0 : NAN;
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        char *at = strchr(line, ':');
-        if (!at || strstr(line, " lo:"))
+    double on_cards = NAN, on_others = *text ? 0 : NAN;
+    for (char *at; (at = strsep(&rest, "\n"));) {
+        const char *name = text_trim(strsep(&at, ":"));
+        if (!at)
             continue;
-        at++;
+        double bytes = 0;
         for (int field = 0; field <= 8; field++)
             bytes += (double)strtoull(at, &at, 10) * (field % 8 == 0);
+        char device[PATH_MAX];
+        snprintf(device, sizeof device, "%s/class/net/%.32s/device", place_of_sysfs(), name);
+        if (access(device, F_OK) == 0)
+            on_cards = fmax(on_cards, 0) + bytes;
+        else if (strcmp(name, "lo") != 0)
+            on_others += bytes;
     }
-    return bytes;
+    return isnan(on_cards) ? on_others : on_cards;
 }
 
 // Children that the caller did not reap are meters' helpers.
