@@ -35,6 +35,10 @@ Controller *controller_create(const ControllerSetup *setup, Error *error)
     const Policy *policy = find_policy(setup->policy, error);
     if (!policy)
         return NULL;
+    if (setup->cluster->node_count == 0) {
+        error_set(error, ERROR_INPUT, "the settings have no nodes");
+        return NULL;
+    }
     Controller *controller = NEW(Controller, 1);
     knowledge_init(&controller->knowledge, setup);
     controller->knowledge.order = policy->order;

@@ -33,7 +33,7 @@ typedef struct {
     double stock_s, stock_j; // the controller's estimates for the stock schedule; NAN if there are none
 } ControllerStatus;
 
-// Fails for an unknown policy.
+// Fails for an unknown policy, or a cluster of no nodes.
 Controller *controller_create(const ControllerSetup *setup, Error *error);
 void controller_destroy(Controller *controller);
 

@@ -11,6 +11,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 
+#include "format/dagman/remaps.h"
 #include "node/node.h"
 
 // With a slash at its end, a folder stands for what it holds.
@@ -114,28 +115,10 @@ int scratch_fill(Scratch *scratch, Text *program)
     return 0;
 }
 
-// The remaps are NAME = PATH; ... A backslash keeps either sign as part of a name.
-static const char *take_remap_part(const char *at, Text *part)
-{
-    part->count = 0;
-    for (; *at && *at != '=' && *at != ';'; at++)
-        text_add_char(part, *(at += *at == '\\' && at[1]));
-    text_string(part);
-    return at + (*at != '\0');
-}
-
 static const char *destination(const Job *job, const char *name, Text *text)
 {
-    const char *arrival = arrival_name(job, name);
-    for (const char *at = job->remaps; at && *(at += strspn(at, "; \t"));) {
-        at = take_remap_part(at, text);
-        const char *from = text_trim(text->items);
-        bool matches = strcmp(from, name) == 0 || strcmp(from, arrival) == 0;
-        at = take_remap_part(at, text);
-        if (matches)
-            return text_trim(text->items);
-    }
-    return *arrival ? arrival : ".";
+    const char *arrival = arrival_name(job, name), *path = remaps_find(job->remaps, name, arrival, text);
+    return path ? path : *arrival ? arrival : ".";
 }
 
 static int move_out(const Scratch *scratch, const char *name)

@@ -5,6 +5,7 @@
 
 #include "device/visible_gpus.h"
 #include "format/arrivals.h"
+#include "format/dagman/remaps.h"
 #include "format/point_table.h"
 #include "format/settings.h"
 #include "format/spans.h"
@@ -148,7 +149,7 @@ static int name_card(NvmlDevice device, char *uuid, unsigned size)
     return NVML_SUCCESS;
 }
 
-// A sweep, a command for it to fill in and for a resume to search, and a list of visible GPUs.
+// A sweep or a job's remaps, a command to fill in and for a resume to search, and a list of visible GPUs.
 static void read_words(const uint8_t *data, size_t size)
 {
     (void)data, (void)size;
@@ -163,6 +164,10 @@ static void read_words(const uint8_t *data, size_t size)
     vec_push(&comparison.variants, (Variant){.command = words[1]});
     sweep_expand((const char *const *)words, 1, words + 1, &comparison, &arena, &error);
     vec_free(&comparison.variants);
+
+    Text path = {0};
+    remaps_find(words[0], words[1], words[2], &path);
+    vec_free(&path);
 
     Clues clues;
     Workflow workflow = {.folder = "/w", .tasks = &(Task){.command = words[1]}};

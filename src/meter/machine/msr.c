@@ -109,7 +109,7 @@ static void add_cpu(Msr *msr, const char *folder)
     for (size_t i = 0; i < msr->packages.count; i++)
         if (msr->packages.items[i] == package)
             return;
-    if (package >= 0) {
+    if (package >= 0 && package <= INT16_MAX) {
         vec_push(&msr->packages, (int)package);
         add_package(msr, strrchr(folder, '/') + strlen("/cpu"), (int)package);
     }

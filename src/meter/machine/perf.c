@@ -82,7 +82,8 @@ Meter *perf_find(Error *error)
     double type = sysfile_number(SOURCE "type", place_of_sysfs());
     SysLine cpus = sysfile_line(SOURCE "cpumask", place_of_sysfs());
     int die = 0;
-    for (char *rest = cpus.text, *range; type >= 0 && (range = strsep(&rest, ",")) && *range;) {
+    for (char *rest = cpus.text, *range;
+         type >= 0 && type <= UINT32_MAX && (range = strsep(&rest, ",")) && *range;) {
         long cpu = strtol(range, &range, 10), last = *range == '-' ? strtol(range + 1, NULL, 10) : cpu;
         for (; cpu <= last && cpu < MOST_CPUS && die < MOST_DIES; cpu++)
             add_die(perf, (uint32_t)type, cpu, die++);
