@@ -246,6 +246,12 @@ void checkpoints_close(Checkpoints *log)
     free(log);
 }
 
+void checkpoints_cast_doubt(Checkpoints *log)
+{
+    log->changes |= BEGAN_IN_DOUBT;
+    log->is_doubtful = true;
+}
+
 void checkpoints_borrow(Checkpoints *log, const char *path, int64_t quiet_unix_us)
 {
     Checkpoints *other =

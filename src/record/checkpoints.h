@@ -40,6 +40,8 @@ FolderIdentity checkpoints_identify(int folder_fd);
 // `folder_fd` is the working folder, and is borrowed. A damaged file fails unless `forgive_damage`.
 Checkpoints *checkpoints_open(const char *path, int folder_fd, bool forgive_damage, Error *error);
 void checkpoints_close(Checkpoints *log);
+// For a file that should have had a run in it. Call it before checkpoints_begin().
+void checkpoints_cast_doubt(Checkpoints *log);
 // Takes over what another file knows of tasks that have no checkpoint here, but counts none as done. None of
 // them has run since `quiet_unix_us`. Call it before checkpoints_begin().
 void checkpoints_borrow(Checkpoints *log, const char *path, int64_t quiet_unix_us);

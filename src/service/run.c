@@ -90,7 +90,13 @@ static int take_over_folder(Live *live, const Workflow *workflow, Error *error)
         return error_set(error, ERROR_INPUT,
                          "run %s of %s is unfinished; add --resume to continue it, or --fresh to start over",
                          checkpoints_last_run(live->checkpoints), request->path);
-    if (request->mode == START_RESUMING && !checkpoints_last_run(live->checkpoints))
+    if (live->kin.had_note && !checkpoints_last_run(live->checkpoints))
+        checkpoints_cast_doubt(live->checkpoints);
+    if (checkpoints_doubt(live->checkpoints, ANY_TIME))
+        aside_notify(&live->aside,
+                     "after a reboot or damage, not all is known of what the last run did, so tasks may run "
+                     "again; files that they do not declare stay as they are");
+    else if (request->mode == START_RESUMING && !checkpoints_last_run(live->checkpoints))
         aside_notify(&live->aside, "no earlier run of %s is known in this folder, so every task runs%s",
                      request->path, live->kin.others.count ? "" : " on the files as they are");
     if (request->mode == START_RESUMING)
@@ -132,9 +138,9 @@ static int open_checkpoints(Live *live, Error *error)
 {
     bool resumes = live->request->mode == START_RESUMING;
     record_text(live->record, "resumes", resumes ? checkpoints_last_run(live->checkpoints) : NULL);
-    return kin_note_unfinished(&live->kin, error) < 0
+    return checkpoints_begin(live->checkpoints, record_id(live->record), resumes, error) < 0
                ? -1
-               : checkpoints_begin(live->checkpoints, record_id(live->record), resumes, error);
+               : kin_note_unfinished(&live->kin, error);
 }
 
 static Engine *local_engine(Live *live, Error *error)

@@ -10,6 +10,7 @@ import resource
 import shutil
 import signal
 import termios
+import time
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ from pathlib import Path
 import pytest
 from conftest import PROGRAM, ROOT, assert_private
 from kills import kill_while_tuning
-from live import processes_of, read, status_of, task, wait_for, workflow
+from live import dag, processes_of, read, script, status_of, task, wait_for, workflow
 from meterbeds import cpufreq, spend, zone
 from test_record import READERS
 
@@ -208,17 +209,24 @@ def test_output_that_cannot_be_written_fails_the_verb_and_loses_no_record(bench)
             assert bench.answer(*words, stdout=closed)[0] == -signal.SIGPIPE
 
 
-@pytest.mark.skipif(IS_SANITIZED, reason="libfaketime and the sanitizers both replace the clock's functions")
-@pytest.mark.parametrize("jump", ["+400d", "-400d"])
-def test_a_clock_that_jumps_changes_no_figure_and_no_order(wattflow, tmp_path, jump):
+def fake_clock(wattflow, scratch):
+    """Returns a function that sets the date which wattflow sees, to an offset from the true one."""
     def set_clock(offset):
-        (tmp_path / "next").write_text(offset)
-        (tmp_path / "next").rename(tmp_path / "clock")
+        (scratch / "next").write_text(offset)
+        (scratch / "next").rename(scratch / "clock")
 
+    if IS_SANITIZED:
+        pytest.skip("libfaketime and the sanitizers both replace the clock's functions")
     set_clock("+0")
     wattflow.env.update(LD_PRELOAD=str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))),
-                        FAKETIME_TIMESTAMP_FILE=str(tmp_path / "clock"), FAKETIME_NO_CACHE="1", NO_FAKE_STAT="1",
+                        FAKETIME_TIMESTAMP_FILE=str(scratch / "clock"), FAKETIME_NO_CACHE="1", NO_FAKE_STAT="1",
                         FAKETIME_DONT_FAKE_MONOTONIC="1", FAKETIME_FORCE_MONOTONIC_FIX="0")
+    return set_clock
+
+
+@pytest.mark.parametrize("jump", ["+400d", "-400d"])
+def test_a_clock_that_jumps_changes_no_figure_and_no_order(wattflow, tmp_path, jump):
+    set_clock = fake_clock(wattflow, tmp_path)
     with gated(wattflow) as run:
         set_clock(jump)
         run.kill()
@@ -228,11 +236,25 @@ def test_a_clock_that_jumps_changes_no_figure_and_no_order(wattflow, tmp_path, j
         set_clock("+0")
         wattflow.write("go", "")
         ends(run, 0)
-    wattflow("measure", "-c", f"echo {jump} > {tmp_path}/clock")
+    said = wattflow("measure", "-c", f"echo {jump} > {tmp_path}/clock; date +%s").stdout
+    assert abs(int(said) - time.time()) > 399 * 86400
     _, resumed, measured = runs = wattflow.json("runs")["runs"]
     assert [run["state"] for run in runs] == ["died", "succeeded", "succeeded"] and measured["verb"] == "measure"
     assert 0 < resumed["makespan_s"] < 600 and 0 < resumed["energy_j"] < 1e6 and 0 < measured["makespan_s"] < 600
     assert read(wattflow, "c") == "a\n" and wattflow.json("explain", "previous", "--verify")["verified"]
+
+
+def test_a_named_output_is_not_doubled_when_the_files_clock_is_behind(wattflow, tmp_path):
+    script(wattflow, "job", f"echo one >> $1; {GATE}")
+    dag(wattflow, {"a": ("./job", "out")})
+    fake_clock(wattflow, tmp_path)("+1h")
+    with wattflow.start("run", "w.dag") as run:
+        wait_for((wattflow.folder / "begun").exists)
+        run.kill()
+    wait_for(lambda: not processes_of(wattflow))
+    wattflow.write("go", "")
+    wattflow("run", "w.dag", "--resume")
+    assert read(wattflow, "out") == "one\n"
 
 
 @pytest.mark.skipif(not THOROUGH, reason="test_run.py floods with 50 MB")

@@ -176,6 +176,13 @@ def test_another_workflow_in_the_folder_moves_only_what_the_killed_one_may_have_
     assert read(wattflow, "b") == "one\ntwo\n" and aside(wattflow) == ["one\n"]
 
 
+def test_lost_checkpoints_are_told_and_leave_no_output_trusted(wattflow):
+    half_written(wattflow, True)
+    next(wattflow.state.glob("folders/*/*.checkpoints")).unlink()
+    assert "or damage" in wattflow("run", "w.json", "--resume").stderr
+    assert read(wattflow, "a") == read(wattflow, "b") == "one\ntwo\n"
+
+
 def test_what_the_task_did_not_write_stays_where_it_is(wattflow):
     wattflow.write("results/notes", "mine\n")
     wattflow.write("old", "mine\n")

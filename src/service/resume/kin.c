@@ -208,6 +208,7 @@ int kin_find(Kin *kin, const Workplace *workplace, const char *folder, const cha
     kin->note = note_path(notes, &search.own);
     kin->content = text_format("%s/%s", folder, basename(workflow_path));
     int result = meet_all(&search, error);
+    kin->had_note = access(kin->note, F_OK) == 0;
     if (search.original)
         vec_push(&kin->others, search.original);
     free(notes);

@@ -8,6 +8,7 @@
 typedef struct {
     char *note;    // this run's
     char *content; // of the note
+    bool had_note; // so an earlier run here is unfinished, whatever its checkpoints say
     Paths others;  // the checkpoints of other workflows in this folder, and of one that this may be a copy of
 } Kin;
 
@@ -15,7 +16,7 @@ typedef struct {
 // checkpoints along. Release `kin` even if this fails.
 int kin_find(Kin *kin, const Workplace *workplace, const char *folder, const char *workflow_path,
              const Aside *aside, Error *error);
-// Before the first task starts.
+// Once the checkpoints have begun, and before the first task starts.
 int kin_note_unfinished(const Kin *kin, Error *error);
 void kin_note_finished(const Kin *kin);
 void kin_free(Kin *kin);
