@@ -56,6 +56,12 @@ all-sanitized:
 sanitize:
 	@$(MAKE) test $(SANITIZED)
 
+.PHONY: sanitize-threads
+sanitize-threads:
+	@scripts/install-packages build demo cluster test
+	@$(MAKE) all TARGET=everything BUILD=build-threads CMAKE_FLAGS=-DWATTFLOW_SANITIZE_THREADS=ON
+	@scripts/find-races build-threads/wattflow
+
 lint:
 	@scripts/install-packages build demo cluster test lint
 	@$(MAKE) all TARGET=everything

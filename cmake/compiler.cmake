@@ -27,6 +27,12 @@ if(WATTFLOW_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+option(WATTFLOW_SANITIZE_THREADS "Build with TSan" OFF)
+if(WATTFLOW_SANITIZE_THREADS)
+  add_compile_options(-O1 -fsanitize=thread)
+  add_link_options(-fsanitize=thread)
+endif()
+
 option(WATTFLOW_FUZZ "Instrument for libFuzzer, which needs clang" OFF)
 if(WATTFLOW_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link -w)
