@@ -53,6 +53,19 @@ void threads_share(uint32_t most_threads, uint32_t count, void (*job)(void *cont
     free(helpers);
 }
 
+static _Atomic bool any_abandoned;
+
+void thread_abandon(pthread_t thread)
+{
+    pthread_detach(thread);
+    any_abandoned = true;
+}
+
+bool thread_any_abandoned(void)
+{
+    return any_abandoned;
+}
+
 void thread_be_punctual(void)
 {
     // As in sched_setattr(2); glibc declares it only from 2.41.

@@ -11,6 +11,10 @@ int thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(*ru
 // Calls `job` with each number below `count`, from at most so many threads, and returns when all are done.
 void threads_share(uint32_t most_threads, uint32_t count, void (*job)(void *context, uint32_t number),
                    void *context);
+// Gives up on a thread that will not end. Libraries free their state at exit, which it may still be using, so
+// the program must then leave with _exit().
+void thread_abandon(pthread_t thread);
+bool thread_any_abandoned(void);
 // For a thread that wakes often, does little, and must not be late. From Linux 6.12 it then goes ahead of a
 // busy one when it wakes, though it gets no more time in all. It needs no privilege, and older kernels ignore
 // it.

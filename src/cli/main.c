@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "cli/slips.h"
 
 void print_json(Json *document)
@@ -98,7 +99,9 @@ int main(int argc, char **argv)
     if (fflush(stdout) != 0 || ferror(stdout)) {
         fprintf(stderr, "wattflow: cannot write the output%s%s\n", errno ? ": " : "",
                 errno ? strerror(errno) : "");
-        return status ? status : ERROR_FAILED;
+        status = status ? status : ERROR_FAILED;
     }
+    if (thread_any_abandoned())
+        _exit(status);
     return status;
 }

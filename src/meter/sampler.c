@@ -196,6 +196,7 @@ void sampler_stop(Sampler *sampler)
     bool stuck = false;
     for (Worker *worker = sampler->workers; worker < sampler->workers + sampler->count; worker++) {
         if (worker->started && pthread_timedjoin_np(worker->thread, NULL, &deadline) != 0) {
+            thread_abandon(worker->thread);
             stuck = true;
             continue;
         }

@@ -7,7 +7,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-static volatile sig_atomic_t count, first;
+// A library's own thread may take the signal.
+static _Atomic int count, first;
 static int wake_fd = -1;
 
 static void note_signal(int number)

@@ -39,14 +39,14 @@ typedef struct {
     bool is_diary_broken, is_tally_broken;
 } Server;
 
-static volatile sig_atomic_t wants_reload;
+static _Atomic bool wants_reload;
 static int reload_fd = -1;
 
 static void note_hangup(int number)
 {
     (void)number;
     int saved = errno;
-    wants_reload = 1;
+    wants_reload = true;
     eventfd_write(reload_fd, 1);
     errno = saved;
 }
@@ -248,7 +248,7 @@ static int keep_watch(Server *server, Error *error)
 {
     for (double look_s = 0; !signals_count();) {
         if (wants_reload) {
-            wants_reload = 0;
+            wants_reload = false;
             if (reload(server, error) < 0)
                 return -1;
             look_s = 0;
