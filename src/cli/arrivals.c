@@ -26,22 +26,13 @@ int arrivals_from_arguments(Arrivals *arrivals, const Arguments *arguments, Erro
     return 0;
 }
 
-int minimise_from_arguments(Deferral *deferral, Site *site, const Arguments *arguments, Error *error)
+int aim_from_arguments(Aim *aim, const Arguments *arguments, Error *error)
 {
-    static const char *const clashes[] = {"workflows", "detach", "sweep"};
-    const char *aim = arguments_get(arguments, "minimise");
-    if (!aim)
+    const char *name = arguments_get(arguments, "minimise");
+    if (!name)
         return 0;
-    *deferral = (Deferral){.is_carbon = strcasecmp(aim, "carbon") == 0};
-    if (!deferral->is_carbon && strcasecmp(aim, "cost") != 0)
+    aim->is_carbon = strcasecmp(name, "carbon") == 0;
+    if (!aim->is_carbon && strcasecmp(name, "cost") != 0)
         return error_set(error, ERROR_INPUT, "--minimise takes cost or carbon");
-    for (size_t i = 0; i < COUNT_OF(clashes); i++)
-        if (arguments_get(arguments, clashes[i]))
-            return error_set(error, ERROR_INPUT, "--minimise cannot go with --%s", clashes[i]);
-    if (arguments->operand_count != 1)
-        return error_set(error, ERROR_INPUT, "--minimise is for one workflow");
-    if (site_from_arguments(site, arguments, error) == 0)
-        return 1;
-    site_free(site);
-    return -1;
+    return site_from_arguments(&aim->site, arguments, error);
 }

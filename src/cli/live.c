@@ -97,6 +97,7 @@ static int perform(RunRequest *request, bool as_json, Detachment *detachment, Er
     vec_free(&teller.last_notice);
     if (status == 0 && as_json) {
         Json *document = summary_to_json(&result.summary);
+        start_to_json(&result.start, document);
         tenants_to_json(&result.tenants, &result.summary.energy, document);
         json_set(document, "failures", teller.failures);
         json_set(document, "nodes_restored", json_new_bool(!*result.unrestored.message));
@@ -158,7 +159,6 @@ int live_perform(const Arguments *arguments, RunRequest *request, Error *error)
     request->path = arguments->operand_count == 1 || request->dagman_options
                         ? arguments->operands[0]
                         : arguments_get(arguments, "workflows");
-    request->choices.goal.deadline_s -= request->waited_s;
     request->advises = arguments_get(arguments, "advise");
     return arguments_get(arguments, "detach") ? perform_detached(request, arguments->json, error)
                                               : perform(request, arguments->json, NULL, error);

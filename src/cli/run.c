@@ -1,6 +1,3 @@
-#include <stdio.h>
-
-#include "base/clock.h"
 #include "cli/arrivals.h"
 #include "cli/live.h"
 #include "cli/site.h"
@@ -16,30 +13,6 @@ static const Option options[] = {
     {"profile", 0, "KIND", "also find the energy of each function in the tasks of that kind"},
     {0},
 };
-
-// Nothing is held or changed meanwhile, so any signal may end the wait.
-static int wait_for_low_rate(const Arguments *arguments, RunRequest *request, Error *error)
-{
-    Deferral deferral;
-    Site site;
-    Choices choices;
-    int status = minimise_from_arguments(&deferral, &site, arguments, error);
-    if (status <= 0)
-        return status;
-    status = choices_from_arguments(&choices, arguments, error) < 0
-                 ? -1
-                 : deferral_choose_for_run(&deferral, arguments->operands[0], &choices,
-                                           request->engine.batch ? NO_INDEX : request->jobs, &site, error);
-    site_free(&site);
-    if (status < 0)
-        return -1;
-    char *sentence = deferral_describe(&deferral);
-    fprintf(stderr, "wattflow: %s\n", sentence);
-    free(sentence);
-    int64_t until_us = clock_unix_us() + us_from_seconds(request->waited_s = deferral.delay_s);
-    clock_sleep_until(CLOCK_REALTIME, until_us);
-    return 0;
-}
 
 static int run(const Arguments *arguments, Error *error)
 {
@@ -65,11 +38,14 @@ static int run(const Arguments *arguments, Error *error)
     if (request.engine.batch && request.profiled_kind)
         return error_set(error, ERROR_INPUT, "--profile works only on this machine, and not with --engine");
     Arrivals arrivals;
+    Aim aim = {0};
     request.arrivals = &arrivals;
+    request.aim = arguments_get(arguments, "minimise") ? &aim : NULL;
     int status = arrivals_from_arguments(&arrivals, arguments, error) < 0 ||
-                         wait_for_low_rate(arguments, &request, error) < 0
+                         aim_from_arguments(&aim, arguments, error) < 0
                      ? -1
                      : live_perform(arguments, &request, error);
+    site_free(&aim.site);
     arrivals_free(&arrivals);
     return status;
 }

@@ -2,15 +2,18 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/printable.h"
 #include "cli/arrivals.h"
 #include "cli/choices.h"
 #include "cli/site.h"
 #include "model/reasons.h"
+#include "report/tenants.h"
 #include "service/serve/what_if_served.h"
 #include "service/what_if.h"
 
 enum {
-    MOST_TRIED_NODES = 100000
+    MOST_TRIED_NODES = 100000,
+    MOST_TOLD_STARTS = 40
 };
 
 static const Option options[] = {
@@ -23,7 +26,7 @@ static const Option options[] = {
     {"ignore", 0, "FINDING", "report this finding but do not act on it; may be repeated"},
     {"compare", 0, NULL, "show every policy side by side"},
     {"sweep", 0, NULL, "show the energy at several deadlines"},
-    {"schedule", 0, "FILE", "write what each node did, as CSV"},
+    {"schedule", 0, "FILE", "write what each node did, as CSV (- for standard output)"},
     {"record", 0, NULL, "store the simulation as a run"},
     {0},
 };
@@ -33,7 +36,7 @@ static int refuse_clashes(const Arguments *arguments, Error *error)
     static const char *const clashes[][2] = {
         {"compare", "sweep"},  {"compare", "policy"}, {"compare", "schedule"}, {"compare", "record"},
         {"sweep", "schedule"}, {"sweep", "record"},   {"sweep", "deadline"},   {"sweep", "slowdown"},
-        {"sweep", "budget"},   {"sweep", "save"},     {"sweep", "fastest"},
+        {"sweep", "budget"},   {"sweep", "save"},     {"sweep", "fastest"},    {"sweep", "minimise"},
     };
     for (size_t i = 0; i < COUNT_OF(clashes); i++)
         if (arguments_get(arguments, clashes[i][0]) && arguments_get(arguments, clashes[i][1]))
@@ -87,6 +90,11 @@ static int read_arguments(const Arguments *arguments, ScenarioSources *sources, 
         .record = arguments_get(arguments, "record") != NULL,
         .schedule_path = arguments_get(arguments, "schedule"),
     };
+    if (chosen->schedule_path && strcmp(chosen->schedule_path, "-") == 0) {
+        if (arguments->json)
+            return error_set(error, ERROR_INPUT, "--schedule - and --json cannot share standard output");
+        chosen->schedule_stream = stdout;
+    }
     double nodes = 0;
     if (refuse_clashes(arguments, error) < 0 ||
         choices_from_arguments(&chosen->choices, arguments, error) < 0 ||
@@ -116,18 +124,22 @@ static Json *to_json(const Simulations *results, const char *list)
     return document;
 }
 
-static Json *with_deferral(Json *document, const Deferral *deferral)
+static void add_starts(const Scenario *scenario, const Aim *aim, Text *text)
 {
-    if (deferral) {
-        json_set(document, "delay_s", json_new_number(deferral->delay_s));
-        json_set(document, "rate_at_once_per_kwh", json_new_number(deferral->rate_now));
-        json_set(document, "rate_per_kwh", json_new_number(deferral->rate_then));
+    for (size_t i = 0; i == 0 || (i < scenario->members.count && i < MOST_TOLD_STARTS); i++) {
+        const Member *member = scenario->workflow ? NULL : &scenario->members.items[i];
+        Text sentence = {0};
+        deferral_describe(&sentence, aim, member ? member->arrival->path : NULL,
+                          member ? &member->start : &scenario->start);
+        text_add_printable(text, text_string(&sentence));
+        text_add_char(text, '\n');
+        vec_free(&sentence);
     }
-    return document;
 }
 
+// `aim` is NULL without --minimise.
 static int simulate_and_print(const Arguments *arguments, const Scenario *scenario,
-                              const SimulateOptions *chosen, const Deferral *deferral, Error *error)
+                              const SimulateOptions *chosen, const Aim *aim, Error *error)
 {
     bool compare = arguments_get(arguments, "compare"), sweep = arguments_get(arguments, "sweep");
     Simulations results = {0};
@@ -135,39 +147,23 @@ static int simulate_and_print(const Arguments *arguments, const Scenario *scenar
     int status = compare ? what_if_compare(scenario, chosen, &results, error)
                  : sweep ? what_if_sweep(scenario, chosen, &results, error)
                          : what_if_single(scenario, chosen, &results, error);
-    if (status == 0 && arguments->json)
-        print_json(with_deferral(to_json(&results, compare ? "policies"
-                                                   : sweep ? "deadlines"
-                                                           : NULL),
-                                 deferral));
-    else if (status == 0 && (compare || sweep))
-        simulations_to_table(&results, compare, &text);
-    else if (status == 0)
-        simulation_to_text(&results.items[0], &text);
-    char *sentence = status == 0 && deferral && !arguments->json ? deferral_describe(deferral) : NULL;
-    if (sentence)
-        text_add_format(&text, "%s\n", sentence);
-    free(sentence);
-    fputs(text_string(&text), stdout);
+    if (status == 0 && arguments->json) {
+        Json *document = to_json(&results, compare ? "policies" : sweep ? "deadlines" : NULL);
+        start_to_json(&scenario->start, document);
+        print_json(document);
+    } else if (status == 0) {
+        if (compare || sweep)
+            simulations_to_table(&results, compare, &text);
+        else
+            simulation_to_text(&results.items[0], &text);
+        if (aim)
+            add_starts(scenario, aim, &text);
+    }
+    fputs(text_string(&text), chosen->schedule_stream ? stderr : stdout);
     if (status == 0 && !compare && !sweep && results.items[0].summary.state != RUN_SUCCEEDED)
         status = ERROR_FAILED;
     vec_free(&text);
     simulations_free(&results);
-    return status;
-}
-
-// The wait itself is not simulated.
-static int put_off(const Arguments *arguments, Scenario *scenario, Choices *choices, Deferral *deferral,
-                   Error *error)
-{
-    Site site;
-    int status = minimise_from_arguments(deferral, &site, arguments, error);
-    if (status <= 0)
-        return status;
-    status = deferral_choose(deferral, scenario->workflow, &scenario->priors, &scenario->told->cluster, &site,
-                             choices->goal.deadline_s, error);
-    choices->goal.deadline_s -= deferral->delay_s;
-    site_free(&site);
     return status;
 }
 
@@ -211,7 +207,11 @@ static int run(const Arguments *arguments, Error *error)
     Scenario scenario = {0};
     Arrivals arrivals;
     sources.arrivals = &arrivals;
-    int status = arrivals_from_arguments(&arrivals, arguments, error);
+    Aim aim = {0};
+    bool minimises = arguments_get(arguments, "minimise");
+    int status = arrivals_from_arguments(&arrivals, arguments, error) < 0
+                     ? -1
+                     : aim_from_arguments(&aim, arguments, error);
     if (status == 0 && arrivals.list.count && arguments_get(arguments, "sweep"))
         status = error_set(error, ERROR_INPUT, "--sweep is for one workflow");
     for (size_t i = 0; status == 0 && i < arrivals.list.count; i++)
@@ -222,12 +222,11 @@ static int run(const Arguments *arguments, Error *error)
                                     error);
     if (status == 0)
         status = scenario_load(&scenario, &sources, error);
-    Deferral deferral;
+    if (status == 0 && minimises)
+        status = deferral_put_off(&scenario, &aim, &chosen.choices, error);
     if (status == 0)
-        status = put_off(arguments, &scenario, &chosen.choices, &deferral, error);
-    if (status == 0)
-        status = simulate_and_print(arguments, &scenario, &chosen,
-                                    arguments_get(arguments, "minimise") ? &deferral : NULL, error);
+        status = simulate_and_print(arguments, &scenario, &chosen, minimises ? &aim : NULL, error);
+    site_free(&aim.site);
     scenario_free(&scenario);
     arrivals_free(&arrivals);
     return status;

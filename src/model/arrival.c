@@ -6,9 +6,15 @@ void arrivals_free(Arrivals *arrivals)
     arena_free(&arrivals->arena);
 }
 
-void tenants_add(Tenants *tenants, const char *name, uint32_t tasks, const Goal *goal, double start_s)
+Goal goal_from_start(Goal goal, const Start *start)
 {
-    vec_push(&tenants->list, (Tenant){name, *goal, tasks, start_s, .arrived_s = NAN, .ended_s = NAN,
+    goal.deadline_s -= start->delay_s + start->spare_s;
+    return goal;
+}
+
+void tenants_add(Tenants *tenants, const char *name, uint32_t tasks, const Goal *goal, Start start)
+{
+    vec_push(&tenants->list, (Tenant){name, *goal, tasks, start, .arrived_s = NAN, .ended_s = NAN,
                                       .stock_s = NAN, .stock_j = NAN});
 }
 
@@ -56,7 +62,7 @@ bool tenant_meets_goal(const Tenant *tenant)
                      .makespan_s = tenant->ended_s - tenant->arrived_s,
                      .energy.total_j = tenant_joules(tenant)};
     Goal goal = tenant->goal;
-    goal.deadline_s -= tenant->delay_s;
+    goal.deadline_s -= tenant->start.delay_s;
     return summary_meets_goal(&alone, &goal, tenant->stock_s, tenant->stock_j);
 }
 

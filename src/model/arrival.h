@@ -18,13 +18,21 @@ typedef struct {
     Arena arena;
 } Arrivals;
 
+// When a workflow starts. Only --minimise sets more than the first.
+typedef struct {
+    double at_s;                // from the start of the run
+    double delay_s;             // of its deadline, that it is put off by
+    double spare_s;             // and that it leaves unused, so as to end while the rate is low
+    double length_s;            // that it is given, with a margin; NAN if that is not known
+    double rate_now, rate_then; // the means over that length, at once and when it starts
+} Start;
+
 // A workflow's part of a run.
 typedef struct {
     const char *name;
     Goal goal;
     uint32_t tasks;
-    double start_s;            // when it is to arrive
-    double delay_s;            // of its deadline, that it was put off by
+    Start start;
     double arrived_s, ended_s; // NAN until then
     RunState state;
     double tasks_j;
@@ -42,9 +50,11 @@ typedef struct {
 } Tenants;
 
 void arrivals_free(Arrivals *arrivals);
+// What the controller is to aim at, from the start on.
+Goal goal_from_start(Goal goal, const Start *start);
 
 // Adds one that is yet to arrive. They are numbered in order.
-void tenants_add(Tenants *tenants, const char *name, uint32_t tasks, const Goal *goal, double start_s);
+void tenants_add(Tenants *tenants, const char *name, uint32_t tasks, const Goal *goal, Start start);
 // Before each of the next two, `tasks_j` is brought up to date for the workflows that are present.
 void tenants_arrive(Tenants *tenants, uint32_t number, const Account *pool, double now_s);
 void tenants_end(Tenants *tenants, uint32_t number, RunState state, const Account *pool, double now_s);

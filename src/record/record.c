@@ -198,6 +198,16 @@ Record *record_create(const RecordStart *start, Error *error)
     return record;
 }
 
+void record_begin(Record *record, const Cluster *cluster, const Ledger *ledger)
+{
+    record->start.cluster = cluster;
+    record->start.ledger = ledger;
+    record->began_unix_us = clock_unix_us();
+    glance_keeper_destroy(record->keeper);
+    record->keeper = glance_keeper_create(cluster);
+    add_nodes(record);
+}
+
 void record_destroy(Record *record)
 {
     if (!record)

@@ -41,9 +41,9 @@ static void write_task(FILE *file, const Span *span, const Workflow *const *work
 }
 
 int schedule_write(const Schedule *schedule, const Workflow *const *workflows, size_t count,
-                   const Cluster *cluster, const char *path, Error *error)
+                   const Cluster *cluster, const char *path, FILE *stream, Error *error)
 {
-    FILE *file = fopen(path, "we");
+    FILE *file = stream ? stream : fopen(path, "we");
     if (!file)
         return error_from_errno(error, ERROR_INPUT, "cannot write %s", path);
     fputs("event,node,task,start_s,end_s\n", file);
@@ -56,7 +56,7 @@ int schedule_write(const Schedule *schedule, const Workflow *const *workflows, s
                 span->start_us % SECOND_US, span->end_us / SECOND_US, span->end_us % SECOND_US);
     }
     bool failed = ferror(file);
-    if (fclose(file) != 0 || failed)
+    if ((stream ? fflush(file) : fclose(file)) != 0 || failed)
         return error_from_errno(error, ERROR_FAILED, "cannot write %s", path);
     return 0;
 }

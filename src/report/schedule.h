@@ -1,6 +1,8 @@
 // A schedule as CSV, with the columns event, node, task, start_s and end_s.
 #pragma once
 
+#include <stdio.h>
+
 #include "base/error.h"
 #include "model/cluster.h"
 #include "model/schedule.h"
@@ -8,4 +10,4 @@
 
 // Among several workflows, a task's name follows its workflow's number, from 1, and a colon.
 int schedule_write(const Schedule *schedule, const Workflow *const *workflows, size_t count,
-                   const Cluster *cluster, const char *path, Error *error);
+                   const Cluster *cluster, const char *path, FILE *stream, Error *error);

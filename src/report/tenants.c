@@ -37,6 +37,15 @@ static double known_if_ended(const Tenant *tenant, const Account *pool, double j
     return pool->basis == BASIS_UNKNOWN || isnan(tenant->ended_s) ? NAN : joules;
 }
 
+void start_to_json(const Start *start, Json *json)
+{
+    if (start->length_s == 0)
+        return;
+    json_set(json, "delay_s", json_new_number(start->delay_s));
+    json_set(json, "rate_at_once_per_kwh", json_new_number(start->rate_now));
+    json_set(json, "rate_per_kwh", json_new_number(start->rate_then));
+}
+
 void tenants_to_json(const Tenants *tenants, const Account *pool, Json *summary)
 {
     if (tenants->list.count == 0)
@@ -49,7 +58,7 @@ void tenants_to_json(const Tenants *tenants, const Account *pool, Json *summary)
         json_set(row, "tasks", json_new_integer(tenant->tasks));
         json_set(row, "state", json_new_text(state_name(tenant)));
         json_set(row, "succeeded", json_new_bool(tenant->state == RUN_SUCCEEDED));
-        json_set(row, "delay_s", json_new_number(tenant->delay_s));
+        start_to_json(&tenant->start, row);
         json_set(row, "arrived_s", json_new_number(tenant->arrived_s));
         json_set(row, "makespan_s", json_new_number(tenant->ended_s - tenant->arrived_s));
         json_set(row, "deadline_s", json_new_number(tenant->goal.deadline_s));
@@ -79,7 +88,7 @@ void tenants_to_text(const Tenants *tenants, const Account *pool, Text *text)
         columns_add(&table, tenant->name);
         columns_add_quantity(&table, tenant->arrived_s, QUANTITY_SECONDS);
         columns_add_quantity(&table, tenant->ended_s - tenant->arrived_s, QUANTITY_SECONDS);
-        columns_add_quantity(&table, tenant->goal.deadline_s - tenant->delay_s, QUANTITY_SECONDS);
+        columns_add_quantity(&table, tenant->goal.deadline_s - tenant->start.delay_s, QUANTITY_SECONDS);
         columns_add_quantity(&table, known_if_ended(tenant, pool, tenant_joules(tenant)), QUANTITY_JOULES);
         columns_add_quantity(&table, budget_j(tenant), QUANTITY_JOULES);
         columns_add(&table, tenant->state != RUN_SUCCEEDED ? state_name(tenant)

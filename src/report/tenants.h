@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "model/arrival.h"
 
+// Adds nothing without --minimise.
+void start_to_json(const Start *start, Json *json);
 // Each adds nothing for a run of one workflow.
 void tenants_to_json(const Tenants *tenants, const Account *pool, Json *summary);
 void tenants_to_text(const Tenants *tenants, const Account *pool, Text *text);

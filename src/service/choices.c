@@ -28,7 +28,7 @@ void setup_for_several(ControllerSetup *setup, const Tenants *tenants)
 {
     setup->several = true;
     for (size_t i = 0; i < tenants->list.count; i++)
-        setup->open_ended |= tenants->list.items[i].start_s > 0;
+        setup->open_ended |= tenants->list.items[i].start.at_s > 0;
 }
 
 Goal goal_of_arrival(const Arrival *arrival, const ControllerSetup *setup)

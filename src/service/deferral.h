@@ -1,24 +1,37 @@
-// --minimise: when to start a workflow, so that it runs while energy is cheap or clean and still ends in
+// --minimise: when to start each workflow, so that it runs while energy is cheap or clean and still ends in
 // time.
 #pragma once
 
-#include "base/error.h"
-#include "model/priors.h"
 #include "model/site.h"
 #include "service/choices.h"
+#include "service/scenario.h"
 
 typedef struct {
-    double delay_s;
-    double length_s;            // that the work was given; NAN if no earlier run tells
-    double rate_now, rate_then; // the means over that length
+    Site site; // whose `start` stands for now, if it is set
     bool is_carbon;
+} Aim;
+
+// A workflow whose start may be put off.
+typedef struct {
+    const Workflow *workflow; // flat
+    const Priors *priors;
+    bool states_runtimes; // the workflow's own may stand in for priors
+    const Arrival *arrival;
+    Start *start; // its `at_s` is the earliest, and is replaced with the choice
+} Candidate;
+
+typedef struct {
+    const Aim *aim;
+    const Settings *settings;
+    const Choices *choices;
+    bool is_shared; // other users may take room meanwhile
+    VEC(Candidate) candidates;
 } Deferral;
 
-// It starts from the site's `start`, or from now. Fails unless the rate is a series, and the goal a deadline.
-int deferral_choose(Deferral *deferral, const Workflow *workflow, const Priors *priors,
-                    const Cluster *cluster, const Site *site, double deadline_s, Error *error);
-// The same, from what earlier runs here taught of the workflow in that file.
-int deferral_choose_for_run(Deferral *deferral, const char *path, const Choices *choices, uint32_t cores_here,
-                            const Site *site, Error *error);
-// One sentence, to release with free().
-char *deferral_describe(const Deferral *deferral);
+// The starts count from the first of them, for which `wait_s` must pass. Fails unless the rate is a series,
+// and some goal a deadline.
+int deferral_choose(const Deferral *deferral, double *wait_s, Error *error);
+// Sets the scenario's starts, and puts its members in that order. The wait itself is not simulated.
+int deferral_put_off(Scenario *scenario, const Aim *aim, const Choices *choices, Error *error);
+// Adds one sentence. `name` is NULL for the only workflow.
+void deferral_describe(Text *text, const Aim *aim, const char *name, const Start *start);

@@ -60,7 +60,10 @@ static int fit_to_nodes(Live *live, Workflow *workflow, Error *error)
         return -1;
     if (live->company.arrivals && company_check(live, workflow, error) < 0)
         return -1;
-    tell_warnings(live, &workflow->problems);
+    if (!live->waiting->starts.count)
+        tell_warnings(live, &workflow->problems);
+    else if (!live->company.arrivals)
+        live->setup.goal = goal_from_start(live->setup.goal, live->waiting->starts.items);
     live->metering =
         metering_start(&live->settings->cluster, live->batch ? TASKS_IN_OUR_JOBS : TASKS_BELOW_LAUNCHER,
                        &live->aside, error);
@@ -99,7 +102,7 @@ static int take_over_folder(Live *live, const Workflow *workflow, Error *error)
     else if (request->mode == START_RESUMING && !checkpoints_last_run(live->checkpoints))
         aside_notify(&live->aside, "no earlier run of %s is known in this folder, so every task runs%s",
                      request->path, live->kin.others.count ? "" : " on the files as they are");
-    if (request->mode == START_RESUMING)
+    if (request->mode == START_RESUMING && !live->waiting->starts.count)
         company_resume(live);
     int survivors = survivors_end(live->workplace.roster_path, &live->quiet_unix_us, error);
     if (survivors > 0)
@@ -110,22 +113,31 @@ static int take_over_folder(Live *live, const Workflow *workflow, Error *error)
     return survivors < 0 ? -1 : 0;
 }
 
+void live_record_process(Record *record)
+{
+    char *process = process_identity(getpid());
+    record_text(record, "process", process);
+    free(process);
+}
+
 int live_open_books(Live *live, const Workflow *workflow, Error *error)
 {
     const Cluster *cluster = &live->settings->cluster;
     const char *verb = live_is_steering(live) ? "steer" : "run";
     live->ledger = ledger_create(cluster);
-    live->record = record_create(&(RecordStart){verb, workflow->name, cluster, live->ledger}, error);
-    if (!live->record)
+    live->record = live->waiting->record;
+    live->waiting->record = NULL;
+    if (live->record)
+        record_begin(live->record, cluster, live->ledger);
+    else if (!(live->record =
+                   record_create(&(RecordStart){verb, workflow->name, cluster, live->ledger}, error)))
         return -1;
     metering_attach(live->metering, live->ledger, live->record, live->energy_note);
     live->aside.run_id = record_id(live->record);
     live->aside.run_folder = record_folder(live->record);
     recording_keep_setup(live->record, &live->setup, live->settings);
     record_tenants(live->record, &live->company.tenants);
-    char *process = process_identity(getpid());
-    record_text(live->record, "process", process);
-    free(process);
+    live_record_process(live->record);
     record_number(live->record, "advises", live->request->advises);
     record_text(live->record, "engine",
                 live_is_steering(live) ? "dagman"
@@ -157,14 +169,22 @@ static Engine *local_engine(Live *live, Error *error)
     return setup.wake_fd < 0 ? NULL : local_create(&setup, error);
 }
 
-static int begin(Live *live, const char *list_path, Error *error)
+// The workflow is the caller's, even if this fails.
+static int get_ready(Live *live, const char *list_path, Workflow **workflow, Error *error)
 {
     const Arrivals *arrivals = live->company.arrivals;
-    Workflow *workflow = arrivals ? company_frame(arrivals, list_path, error)
-                                  : workflow_read_as_is(live->request->path, error);
+    *workflow = arrivals ? company_frame(arrivals, list_path, error)
+                         : workflow_read_as_is(live->request->path, error);
     live->replaced.task_count = arrivals ? (uint32_t)arrivals->list.count : 0;
-    if (workflow && profiling_check(live, workflow, error) == 0 && fit_to_nodes(live, workflow, error) == 0 &&
-        take_over_folder(live, workflow, error) == 0 && live_open_books(live, workflow, error) == 0 &&
+    if (!*workflow || profiling_check(live, *workflow, error) < 0 || fit_to_nodes(live, *workflow, error) < 0)
+        return -1;
+    return take_over_folder(live, *workflow, error);
+}
+
+static int begin(Live *live, const char *list_path, Error *error)
+{
+    Workflow *workflow;
+    if (get_ready(live, list_path, &workflow, error) == 0 && live_open_books(live, workflow, error) == 0 &&
         open_checkpoints(live, error) == 0)
         live->engine = live->batch ? pooled_engine(live, workflow, error) : local_engine(live, error);
     if (live->engine)
@@ -191,8 +211,10 @@ static bool meets_goal(const Live *live, const Summary *summary)
     ControllerStatus status = controller_status(live->controller);
     // With no choice of nodes, the run is its own stock schedule.
     bool is_stock = !live_is_pooled(live) || !live->pins;
+    Goal goal = live->setup.goal;
+    goal.deadline_s += company_spare_s(live, 0);
     return !live->broke_cap &&
-           summary_meets_goal(summary, &live->setup.goal, is_stock ? summary->makespan_s : status.stock_s,
+           summary_meets_goal(summary, &goal, is_stock ? summary->makespan_s : status.stock_s,
                               is_stock ? summary->energy.total_j : status.stock_j);
 }
 
@@ -244,6 +266,53 @@ static int run_to_end(Live *live, RunResult *result, Error *error)
                          : "No task is left running; once that is mended, --resume continues");
 }
 
+static void let_go_of_nodes(Live *live)
+{
+    stop_engine(live);
+    wishes_free(&live->wishes);
+    site_close(&live->site);
+    metering_stop(live->metering);
+}
+
+static void let_go_of_the_rest(Live *live)
+{
+    arena_free(&live->dagman.arena);
+    attempts_free(live);
+    vec_free(&live->unreported);
+    vec_free(&live->profiler_words.text);
+    checkpoints_close(live->checkpoints);
+    record_destroy(live->record);
+    kin_free(&live->kin);
+    workplace_close(&live->workplace);
+    company_free(&live->company);
+    ledger_destroy(live->ledger);
+    controller_destroy(live->controller);
+    adviser_close(&live->adviser);
+    live_free_flows(live);
+    settings_destroy(live->settings);
+}
+
+// See waiting.h. It leaves in the summary what a run that never starts is known by.
+static int wait_for_low_rate(Live trial, const char *list_path, RunResult *result, Error *error)
+{
+    Workflow *workflow;
+    int status =
+        get_ready(&trial, list_path, &workflow, error) < 0 ? -1 : waiting_plan(&trial, trial.waiting, error);
+    let_go_of_nodes(&trial);
+    if (status == 0 && trial.waiting->until_unix_us) {
+        const Tenants *tenants = &trial.company.tenants;
+        result->summary = (Summary){.verb = "run",
+                                    .name = arena_copy_text(&result->arena, workflow->name),
+                                    .tasks = tenants->list.count ? 0 : workflow_task_count(workflow)};
+        for (size_t i = 0; i < tenants->list.count; i++)
+            result->summary.tasks += tenants->list.items[i].tasks;
+        status = waiting_pass(&trial, &result->summary, trial.waiting, error);
+    }
+    let_go_of_the_rest(&trial);
+    workflow_destroy(workflow);
+    return status;
+}
+
 int run_workflow(const RunRequest *request, RunResult *result, Error *error)
 {
     *result = (RunResult){0};
@@ -252,33 +321,26 @@ int run_workflow(const RunRequest *request, RunResult *result, Error *error)
     RunRequest named = *request;
     char *name = has_company && !request->path ? company_name(request->arrivals) : NULL;
     named.path = name ? name : request->path;
+    Waiting waiting = {0};
     Live live = {.request = &named,
                  .company.arrivals = has_company ? request->arrivals : NULL,
+                 .waiting = &waiting,
                  .batch = request->engine.batch,
                  .workplace = WORKPLACE_CLOSED,
                  .aside = {.notify = request->listener.notice, .context = request->listener.context}};
-    int status =
-        (live_is_steering(&live) ? steer_begin(&live, error) : begin(&live, request->path, error)) < 0
-            ? -1
-            : run_to_end(&live, result, error);
-    stop_engine(&live);
-    wishes_free(&live.wishes);
-    site_close(&live.site);
-    metering_stop(live.metering);
-    arena_free(&live.dagman.arena);
-    attempts_free(&live);
-    vec_free(&live.unreported);
-    vec_free(&live.profiler_words.text);
-    checkpoints_close(live.checkpoints);
-    record_destroy(live.record);
-    kin_free(&live.kin);
-    workplace_close(&live.workplace);
-    company_free(&live.company);
+    int status = request->aim ? wait_for_low_rate(live, request->path, result, error) : 0;
+    if (status == 0 && !(waiting.record && signals_count()))
+        status =
+            (live_is_steering(&live) ? steer_begin(&live, error) : begin(&live, request->path, error)) < 0
+                ? -1
+                : run_to_end(&live, result, error);
+    if (waiting.record && waiting_give_up(&waiting, result, status < 0 ? &(Error){0} : error) < 0)
+        status = -1;
+    result->start = waiting.starts.count && !has_company ? waiting.starts.items[0] : (Start){0};
+    let_go_of_nodes(&live);
+    let_go_of_the_rest(&live);
+    record_destroy(waiting.record);
+    vec_free(&waiting.starts);
     free(name);
-    ledger_destroy(live.ledger);
-    controller_destroy(live.controller);
-    adviser_close(&live.adviser);
-    live_free_flows(&live);
-    settings_destroy(live.settings);
     return status;
 }

@@ -4,7 +4,7 @@
 #include "model/summary.h"
 #include "report/attempt.h"
 #include "report/progress.h"
-#include "service/choices.h"
+#include "service/deferral.h"
 #include "service/pool/fit.h"
 
 // How the user hears of a run as it goes. Texts may hold any bytes, and last only for the call.
@@ -26,7 +26,7 @@ typedef struct {
     const char *path;
     const Arrivals *arrivals; // unless NULL or empty, they are run, and `path` is their list or NULL
     Choices choices;
-    double waited_s; // of its deadline, before it was started
+    const Aim *aim; // of --minimise, or NULL
     StartMode mode;
     uint32_t jobs; // cores to use; 0 for all that this process may
     EngineChoice engine;
@@ -40,6 +40,7 @@ typedef struct {
 typedef struct {
     Summary summary;
     Tenants tenants;  // the caller's to release; their names last as long as the arrivals
+    Start start;      // of the one workflow
     int signal;       // that stopped it, or 0
     Error unrestored; // why some node is not as it was found; its message is empty if all are
     Arena arena;

@@ -348,7 +348,8 @@ static int read_member(Scenario *scenario, ScenarioSources sources, Member *memb
     free(part.account);
     if (result == 0)
         result = settle_runtimes(&part, &sources, error);
-    *member = (Member){member->arrival, part.workflow, part.priors, true};
+    *member = (Member){
+        member->arrival, part.workflow, part.priors, member->start, part.assumed_runtimes == 0, true};
     scenario->assumed_runtimes += part.assumed_runtimes;
     return result;
 }
@@ -369,14 +370,16 @@ static int read_members(Scenario *scenario, const ScenarioSources *sources, Erro
     Indices owners = {0};
     int result = 0;
     for (uint32_t i = 0; result == 0 && i < sources->arrivals->list.count; i++) {
-        Member member = {.arrival = &sources->arrivals->list.items[i]};
+        const Arrival *arrival = &sources->arrivals->list.items[i];
+        Member member = {.arrival = arrival, .start.at_s = arrival->at_s};
         char *key = text_format("%s\n%s", member.arrival->path,
                                 member.arrival->history ? member.arrival->history : "");
         uint32_t known = names_intern(&files, key);
         free(key);
         if (known < owners.count) {
             const Member *owner = &scenario->members.items[owners.items[known]];
-            member = (Member){member.arrival, owner->workflow, owner->priors, false};
+            member = (Member){member.arrival, owner->workflow,        owner->priors,
+                              member.start,   owner->states_runtimes, false};
         } else {
             vec_push(&owners, i);
             result = read_member(scenario, *sources, &member, error);

@@ -22,6 +22,8 @@ typedef struct {
     const Arrival *arrival;
     Workflow *workflow;
     Priors priors;
+    Start start;
+    bool states_runtimes; // none had to be assumed
     bool is_owner;
 } Member;
 
@@ -30,6 +32,7 @@ typedef struct {
     VEC(Member) members;
     Settings *told, *truth; // may be the same
     Priors priors;
+    Start start; // of the one workflow
     double scale;
     uint32_t assumed_runtimes; // tasks that had none
     char *energy_note;

@@ -98,10 +98,10 @@ static int admit(void *context, int64_t now_us, int64_t *next_us, Error *error)
     Tenants *tenants = &session->result->tenants;
     for (; session->arrived < tenants->list.count; session->arrived++) {
         const Member *member = &session->scenario->members.items[session->arrived];
-        if ((*next_us = us_from_seconds(member->arrival->at_s)) > now_us)
+        if ((*next_us = us_from_seconds(member->start.at_s)) > now_us)
             return 0;
-        if (add_workflow(session, member->workflow, &tenants->list.items[session->arrived].goal,
-                         &member->priors, error) < 0)
+        Goal goal = goal_from_start(tenants->list.items[session->arrived].goal, &member->start);
+        if (add_workflow(session, member->workflow, &goal, &member->priors, error) < 0)
             return error_prefix(error, "%s", member->arrival->path);
         Account pool = update_tenants(session);
         tenants_arrive(tenants, session->arrived, &pool, us_to_seconds(now_us));
@@ -176,7 +176,7 @@ static int write_schedule(const Session *session, const Schedule *schedule, Erro
     if (scenario->workflow)
         vec_push(&workflows, scenario->workflow);
     int status = schedule_write(schedule, workflows.items, workflows.count, &scenario->told->cluster,
-                                session->options->schedule_path, error);
+                                session->options->schedule_path, session->options->schedule_stream, error);
     vec_free(&workflows);
     return status;
 }
@@ -253,7 +253,7 @@ static void adopt_members(Session *session, ControllerSetup *setup, const Simula
         const Member *member = &scenario->members.items[i];
         Goal goal = goal_of_arrival(member->arrival, setup);
         tenants_add(tenants, member->arrival->path, workflow_task_count(member->workflow), &goal,
-                    member->arrival->at_s);
+                    member->start);
         if (stock && stock->tenants.list.count) {
             tenants->list.items[i].stock_s = stock->tenants.list.items[i].stock_s;
             tenants->list.items[i].stock_j = stock->tenants.list.items[i].stock_j;
@@ -293,6 +293,8 @@ int simulate_once(const Scenario *scenario, const SimulateOptions *options, cons
         .assumed_runtimes = scenario->assumed_runtimes,
         .account = scenario->account,
     };
+    result->goal.deadline_s -= scenario->start.delay_s;
+    setup.goal = goal_from_start(setup.goal, &scenario->start);
     if (scenario->turns && scenario->priors.task_s && stock)
         hold_to_logged_order(&setup.goal, stock->stock_s);
     Session session = {scenario, options, result, .loop = {NULL, engine, watch_step, &session, NULL}};

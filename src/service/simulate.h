@@ -1,6 +1,8 @@
 // Runs the controller on a modelled cluster.
 #pragma once
 
+#include <stdio.h>
+
 #include "report/simulation.h"
 #include "service/choices.h"
 #include "service/scenario.h"
@@ -11,6 +13,7 @@ typedef struct {
     bool sliced;               // plan as a live run does
     bool record;               // store it as a run
     const char *schedule_path; // may be NULL
+    FILE *schedule_stream;     // if not NULL, it takes the place of that file
 } SimulateOptions;
 
 // `stock` is the baseline, or NULL if there is none. The result's texts last as long as the scenario. Its

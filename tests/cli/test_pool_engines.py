@@ -125,6 +125,14 @@ def test_several_workflows_outlive_a_kill_and_a_stop(user):
     assert (read(user, "a/a"), read(user, "b/b"), read(user, "ran").count("a")) == (f"{user.folder}/a\n", "half\n", 1)
 
 
+def test_a_start_waits_for_a_low_price(user):
+    workflow(user, task("a", "touch a"))
+    user.write("prices.csv", "time,price\n2024-05-01T00:00:00Z,900\n2024-05-01T00:00:02Z,1\n2024-05-02T00:00:00Z,1\n")
+    summary = run(user, "w.json", "--deadline", "1h", "--minimise", "cost", "--price", "prices.csv",
+                  "--start", "2024-05-01")
+    assert summary["delay_s"] >= 2 and summary["goal_met"] and (user.folder / "a").exists()
+
+
 def test_a_node_dies_under_a_job(user):
     pool_work.a_node_dies_under_a_job(user, "run")
 

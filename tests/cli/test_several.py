@@ -1,4 +1,4 @@
-"""Several workflows at once, each with its own goal, and starts that wait for a low price or carbon intensity."""
+"""Several workflows at once, each with its own goal."""
 import contextlib
 import json
 import os
@@ -8,7 +8,6 @@ import signal
 import sqlite3
 import time
 from dataclasses import replace
-from datetime import datetime, timedelta, timezone
 
 import pytest
 import schedule_rules
@@ -280,40 +279,3 @@ def test_a_signal_ends_the_wait_for_a_later_workflow(wattflow):
         assert "another run" in wattflow("run", "b/Makefile", status=2).stderr
         run.send_signal(signal.SIGINT)
         assert run.wait(30) == 130
-
-
-def series(wattflow, start, step, values):
-    rows = "".join(f"{(start + number * step).isoformat()},{value}\n" for number, value in enumerate(values))
-    return wattflow.write("rates.csv", "time,value\n" + rows)
-
-
-@pytest.mark.parametrize("deadline, hours", [("24h", 9), ("8h", 3), ("2h", 0)])
-def test_minimise_starts_in_the_best_hour_that_the_deadline_allows(wattflow, deadline, hours):
-    rates = series(wattflow, datetime(2024, 5, 1, tzinfo=timezone.utc), timedelta(hours=1),
-                   [300, 320, 310, 200, 250, 300, 300, 300, 300, 90] + [300] * 20)
-    flow, cluster = wattflow.write("w.json", wfformat(WIDE)), wattflow.write("c.yml", json.dumps(servers(2)))
-    words = ["simulate", flow, "--cluster", cluster, "--deadline", deadline, "--start", "2024-05-01"]
-    for aim in ["carbon", "--carbon", rates], ["cost", "--price", rates]:
-        summary = wattflow.json(*words, "--history", flow, "--minimise", *aim)
-        assert summary["goal_met"] and summary["delay_s"] // 3600 == hours
-        assert (summary["rate_at_once_per_kwh"], summary["rate_per_kwh"]) == (300, {9: 90, 3: 200, 0: 300}[hours])
-    assert "no earlier run" in wattflow(*words, "--minimise", "carbon", "--carbon", rates).stdout
-    assert "series" in wattflow(*words, "--minimise", "carbon", status=2).stderr
-
-
-def test_minimise_finds_a_cleaner_time_in_a_real_series(wattflow, shared):
-    flow = wattflow.write("w.json", wfformat(NARROW))
-    summary = wattflow.json("simulate", flow, "--history", flow, "--cluster", LAB, "--deadline", "24h", "--minimise",
-                            "carbon", "--carbon", shared / "workflows/signals/gb-carbon-intensity-2023-05.csv",
-                            "--start", "2023-05-05 12:00")
-    assert summary["goal_met"] and summary["rate_per_kwh"] < 0.9 * summary["rate_at_once_per_kwh"]
-
-
-def test_run_waits_for_the_low_price(wattflow):
-    wattflow.write("Makefile", "a:\n\tdate +%s.%N > a\n")
-    wattflow("run", "Makefile")
-    began = time.time()
-    start = datetime(2024, 5, 1, tzinfo=timezone.utc)
-    rates = series(wattflow, start, timedelta(seconds=2), [9] + [1] * 200)
-    result = wattflow("run", "Makefile", "--minimise", "cost", "--price", rates, "--deadline", "5m", "--start", start)
-    assert "waits 2" in result.stderr and float(read(wattflow, "a")) >= began + 2

@@ -160,3 +160,11 @@ def test_a_recorded_run_can_be_simulated_again_and_serve_as_history(wattflow):
 def test_stored_runs_are_not_drawn_on_unasked(wattflow):
     world = World(wattflow, FAN, servers(4))
     assert world.simulate("--record").rows == world.simulate().rows
+
+
+def test_the_schedule_can_go_to_standard_output(wattflow):
+    words = ["simulate", *World(wattflow, FAN, servers(2)).arguments, "--schedule"]
+    result = wattflow(*words, "-")
+    wattflow(*words, "s.csv")
+    assert result.stdout == (wattflow.folder / "s.csv").read_text() and "Energy" in result.stderr
+    assert "--json" in wattflow(*words, "-", "--json", status=2).stderr and not (wattflow.folder / "-").exists()

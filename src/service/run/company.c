@@ -120,7 +120,8 @@ int company_check(Live *live, const Workflow *frame, Error *error)
         Goal goal = goal_of_arrival(arrival, &live->setup);
         if (member && refuse_shared_outputs(member, &outputs, error) == 0)
             tenants_add(&live->company.tenants, arrival->path, workflow_task_count(member), &goal,
-                        arrival->at_s);
+                        live->waiting->starts.count ? live->waiting->starts.items[task]
+                                                    : (Start){.at_s = arrival->at_s});
         else
             result = error_prefix(error, "%s", arrival->path);
         workflow_destroy(member);
@@ -142,7 +143,7 @@ void company_resume(Live *live)
             names_intern(&begun, earlier.list.items[i].name);
     for (size_t i = 0; i < tenants->list.count; i++)
         if (names_find(&begun, tenants->list.items[i].name) != NO_INDEX)
-            tenants->list.items[i].start_s = 0;
+            tenants->list.items[i].start.at_s = 0;
     names_free(&begun);
     tenants_free(&earlier);
     stored_close(run);
@@ -163,10 +164,18 @@ Goal company_goal(const Live *live, uint32_t workflow)
     if (member == NO_INDEX)
         return live->setup.goal;
     const Tenant *tenant = &live->company.tenants.list.items[member];
-    Goal goal = tenant->goal;
+    Goal goal = goal_from_start(tenant->goal, &tenant->start);
     goal.deadline_s -= us_to_seconds(live->now_us) - tenant->arrived_s;
     goal.budget_j -= tenant_joules(tenant);
     return goal;
+}
+
+double company_spare_s(const Live *live, uint32_t workflow)
+{
+    uint32_t member = !live->company.arrivals ? 0
+                      : workflow == NO_INDEX  ? NO_INDEX
+                                              : member_of(live, workflow);
+    return member < live->waiting->starts.count ? live->waiting->starts.items[member].spare_s : 0;
 }
 
 const char *company_name_of(const Live *live, uint32_t workflow)
@@ -200,7 +209,7 @@ bool company_admits(Live *live, const Action *opening)
 {
     if (!live->company.arrivals || opening->workflow > 0)
         return true;
-    if (us_from_seconds(live->company.tenants.list.items[opening->task].start_s) > live->now_us)
+    if (us_from_seconds(live->company.tenants.list.items[opening->task].start.at_s) > live->now_us)
         return false;
     Tenants *tenants = &live->company.tenants;
     ledger_settle(live->ledger, NO_INDEX, live->now_us);
@@ -218,8 +227,9 @@ int company_await(void *context, int64_t now_us, int64_t *next_us, Error *error)
     *next_us = NEVER_US;
     for (size_t i = 0; i < tenants->list.count && !live->signals_heeded; i++) {
         const Tenant *tenant = &tenants->list.items[i];
-        if (isnan(tenant->arrived_s) && isnan(tenant->ended_s) && us_from_seconds(tenant->start_s) < *next_us)
-            *next_us = us_from_seconds(tenant->start_s);
+        if (isnan(tenant->arrived_s) && isnan(tenant->ended_s) &&
+            us_from_seconds(tenant->start.at_s) < *next_us)
+            *next_us = us_from_seconds(tenant->start.at_s);
     }
     live->is_urgent |= *next_us <= now_us;
     return 0;

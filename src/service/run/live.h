@@ -14,6 +14,7 @@
 #include "service/run.h"
 #include "service/run/adviser.h"
 #include "service/run/company.h"
+#include "service/run/waiting.h"
 
 typedef enum {
     SUBFLOW_NONE, // the attempt is not a subflow's, or is over
@@ -77,6 +78,7 @@ typedef struct {
     PoolSite site; // open if the nodes are a batch system's
     Wishes wishes;
     Company company;
+    Waiting *waiting;
     const BatchEngine *batch; // not NULL if wattflow submits the jobs
     Dagman dagman;            // if that does
     int64_t quiet_unix_us;    // no task of an earlier run has run since
@@ -118,7 +120,17 @@ static inline bool live_is_steering(const Live *live)
 // run.c
 // From `setup`.
 int live_create_controller(Live *live, Error *error);
+// So that `stop` can find it.
+void live_record_process(Record *record);
 int live_open_books(Live *live, const Workflow *workflow, Error *error);
+
+// waiting.c
+// Chooses the starts of a run that is ready, and tells the user.
+int waiting_plan(const Live *live, Waiting *waiting, Error *error);
+// Makes the record, and waits until it is time or a signal comes. `summary` has the run's name and tasks.
+int waiting_pass(const Live *live, const Summary *summary, Waiting *waiting, Error *error);
+// Ends the record of a run that never started.
+int waiting_give_up(Waiting *waiting, RunResult *result, Error *error);
 
 // pooled.c
 // Joins the pool's nodes to the settings, and fills in the controller's setup. `user` is as for a PoolSite.
@@ -182,6 +194,8 @@ int company_await(void *context, int64_t now_us, int64_t *next_us, Error *error)
 // After the ledger has seen it.
 void company_observe(Live *live, const Observation *seen);
 void company_note_finish(Live *live, uint32_t workflow);
+// The time at the end of its deadline that a workflow was to leave unused.
+double company_spare_s(const Live *live, uint32_t workflow);
 // The name of the workflow that this one is or is inside of; NULL unless there are several.
 const char *company_name_of(const Live *live, uint32_t workflow);
 // Makes the shares final, and records them.

@@ -151,11 +151,18 @@ static void tell_finding(Live *live, const Finding *finding)
     if (finding->kind != FOUND_NO_LEVER && finding->kind != FOUND_DEADLINE_TOO_SOON &&
         finding->kind != FOUND_BUDGET_TOO_SMALL && finding->kind != FOUND_CAP_TOO_LOW)
         return;
+    Finding told = *finding;
+    if (finding->kind == FOUND_DEADLINE_TOO_SOON) {
+        double spare_s = company_spare_s(live, finding->workflow);
+        told.expected += spare_s;
+        if (spare_s > 0 && told.seen <= told.expected)
+            return;
+    }
     Text sentence = {0};
     const char *name = company_name_of(live, finding->workflow);
     if (name)
         text_add_format(&sentence, "%s: ", name);
-    finding_describe(&sentence, finding, (Subject){0});
+    finding_describe(&sentence, &told, (Subject){0});
     aside_notify(&live->aside, "%s", text_string(&sentence));
     vec_free(&sentence);
 }

@@ -31,7 +31,7 @@ interface WorkflowShare {
   name: string;
   state: string;
   succeeded: boolean;
-  delay_s: number;
+  delay_s?: number;
   arrived_s: Figure;
   makespan_s: Figure;
   deadline_s: Figure;

@@ -28,7 +28,7 @@ addSection({
         ["Workflow", workflow => workflow.name, "words"],
         ["Started", workflow => showSeconds(workflow.arrived_s)],
         ["Time", workflow => showSeconds(workflow.makespan_s)],
-        ["Deadline", workflow => showSeconds(workflow.deadline_s && workflow.deadline_s - workflow.delay_s)],
+        ["Deadline", workflow => showSeconds(workflow.deadline_s && workflow.deadline_s - (workflow.delay_s || 0))],
         ["Its tasks", workflow => showJoules(workflow.tasks_j)],
         ["Energy", workflow => showJoules(workflow.energy_j)],
         ["Budget", workflow => showJoules(workflow.budget_j)],
