@@ -4,6 +4,10 @@
 
 #define DEFERRAL_WORTH 0.015 // as a share of the energy
 
+enum {
+    LARGE_POOL = 500 // nodes
+};
+
 // What a change must gain, so that noise in the futures does not switch nodes back and forth.
 static double least_gain(const Outlook *outlook)
 {
@@ -95,6 +99,9 @@ static void try_seed(Search *search)
         return;
     search->seed_order = 0;
     search->seed_nodes -= (uint32_t)ceil(search->seed_nodes * 0.15);
+    // Each forecast costs as much as the pool is large, and no plan uses more nodes than there are tasks.
+    if (outlook->pool.count > LARGE_POOL && search->seed_nodes > outlook->shape.task_count)
+        search->seed_nodes = outlook->shape.task_count;
 }
 
 void search_begin(Search *search, const Plan *plan, Thoroughness thoroughness, Random random)

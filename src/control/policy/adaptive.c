@@ -25,7 +25,8 @@
 
 enum {
     FEWEST_FUTURES = 8,
-    MOST_SAMPLED_TASKS = 35000 // in all futures together
+    MOST_SAMPLED_TASKS = 35000, // in all futures together
+    MOST_SAMPLED_NODES = 64000
 };
 
 typedef enum {
@@ -160,7 +161,8 @@ static uint32_t future_count(const Adaptive *adaptive, const Knowledge *knowledg
     if (knowledge->setup.open_ended || shape->task_count > MOST_TASKS_FORECAST)
         return FEWEST_FUTURES;
     uint32_t count = MOST_FUTURES;
-    while (count > FEWEST_FUTURES && count * shape->task_count > MOST_SAMPLED_TASKS)
+    while (count > FEWEST_FUTURES && (count * shape->task_count > MOST_SAMPLED_TASKS ||
+                                      count * knowledge->pool.count > MOST_SAMPLED_NODES))
         count /= 2;
     return count;
 }
