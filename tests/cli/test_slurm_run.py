@@ -51,6 +51,14 @@ def test_a_wrong_request_is_refused_before_any_job(user, settings, words):
     assert words in run(user, "w.json", status=2)["error"]
 
 
+@pytest.mark.parametrize("name", ["a%j b", "c\\d"])
+def test_the_working_folders_name_is_no_pattern(user, name):
+    user.folder /= name
+    workflow(user, task("a", "touch made"))
+    run(user, "w.json")
+    assert sorted(path.name for path in user.folder.iterdir()) == ["made", "w.json"]
+
+
 def test_a_job_that_slurm_refuses_fails_with_slurms_words(user):
     user.write("wattflow.yml", "slurm: {constraint: quantum}")
     workflow(user, task("a", "true"))

@@ -162,7 +162,7 @@ static void open_roster(Roster *roster)
 static void follow_slurm_jobs(void)
 {
     NodeUse uses[2] = {0};
-    Slurm slurm = {.tag = "tag", .user = "me", .nodes = uses};
+    Slurm slurm = {.tag = "tag", .user = "me", .real_root = "/", .nodes = uses};
     Roster *roster = &slurm.roster;
     Error error;
     open_roster(roster);

@@ -24,6 +24,7 @@ typedef struct {
     Roster roster;          // at most one of its jobs is not yet sent
     char tag[32];           // marks the jobs of this workflow and folder
     const char *user;       // in `arena`
+    const char *real_root;  // the working folder with no links; in `arena`
     const char *allocation; // its job's number, or NULL outside one
     VEC(Job) waiting;       // in the order of their requests, from `first_waiting` on
     size_t first_waiting;

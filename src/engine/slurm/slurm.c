@@ -172,8 +172,9 @@ static int open_news(Slurm *slurm, Error *error)
     // What other hosts write is found by the next heartbeat.
     inotify_add_watch(slurm->roster.desk.watch_fd, path, IN_CLOSE_WRITE);
     const char *folder = slurm->roster.scripts.folder;
+    slurm->real_root = arena_copy_text(&slurm->arena, real ? real : "");
     snprintf(slurm->tag, sizeof slurm->tag, SLURM_JOB_NAME "-%016" PRIx64,
-             hash_bytes(hash_bytes(0, folder, strlen(folder)), real ? real : "", real ? strlen(real) : 0));
+             hash_bytes(hash_bytes(0, folder, strlen(folder)), slurm->real_root, strlen(slurm->real_root)));
     free(path);
     free(real);
     return result;

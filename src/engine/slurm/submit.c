@@ -40,6 +40,21 @@ static void add_request(Tool *tool, const Slurm *slurm, const SlurmRequest *requ
         tool_add_format(tool, "--gres=gpu:%u", request->gpus);
 }
 
+// Slurm takes the whole path for a pattern, in which a backslash has no sure spelling.
+static void add_log(Tool *tool, const Slurm *slurm, const Job *job)
+{
+    if (strchr(slurm->real_root, '\\')) {
+        tool_add(tool, "--output=/dev/null");
+        return;
+    }
+    Text root = {0};
+    for (const char *at = slurm->real_root; *at; at++)
+        text_add_bytes(&root, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
+    tool_add_format(tool, "--output=%s/%s/%" PRIu64 "." SLURM_LOG, text_string(&root),
+                    slurm->roster.scripts.folder, job->serial);
+    vec_free(&root);
+}
+
 static void send_job(Slurm *slurm, Job *job)
 {
     Tool tool = {0};
@@ -53,7 +68,7 @@ static void send_job(Slurm *slurm, Job *job)
     // Slurm would start a requeued job over what it had half written.
     tool_add(&tool, "sbatch", "--parsable", "--job-name", SLURM_JOB_NAME, "--comment", label, "--no-requeue",
              "--nodes=1", "--ntasks=1", "--export=ALL");
-    tool_add_format(&tool, "--output=%s/%" PRIu64 "." SLURM_LOG, slurm->roster.scripts.folder, job->serial);
+    add_log(&tool, slurm, job);
     add_request(&tool, slurm, &job->slurm.request);
     if (job->pin != NO_INDEX) {
         const char *name = slurm->roster.desk.setup.cluster->nodes[job->pin].name;
