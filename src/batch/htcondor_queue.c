@@ -118,7 +118,7 @@ static const char *place_now(Survey *survey, const char *const *job)
         return *unquoted(&survey->slot, job[JOB_GATE_NODE]) ? job[JOB_GATE_NODE] : NULL;
     char *clause = NULL;
     double pin_unix_s = pin ? strtod(pin + strlen(PIN_MARK), &clause) : 0;
-    if (!(pin_unix_s > 0) || strncmp(clause, " || ", 4) != 0)
+    if (!clause || !(pin_unix_s > 0) || !text_starts_with(clause, " || "))
         return place;
     if (now_unix_s <= pin_unix_s)
         return clause;

@@ -17,7 +17,7 @@ static void tell(Rousing *rousing, uint32_t node, NodeState state)
 // on.
 static uint32_t play(double cap_w, double max_nodes, uint32_t *boots)
 {
-    Node nodes[NODES];
+    Node *nodes = NEW(Node, NODES);
     for (uint32_t i = 0; i < NODES; i++)
         nodes[i] = (Node){.cores = 4, .idle_watts = 50, .busy_watts = 100, .may_switch = i > 0};
     Rousing rousing = rousing_create(&(Cluster){.nodes = nodes, .node_count = NODES}, cap_w, max_nodes);
@@ -39,6 +39,7 @@ static uint32_t play(double cap_w, double max_nodes, uint32_t *boots)
         vec_free(&woken);
     }
     rousing_free(&rousing);
+    free(nodes);
     return most_on;
 }
 
