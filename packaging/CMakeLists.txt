@@ -12,7 +12,7 @@ install(CODE "set(program \"$<TARGET_FILE:wattflow>\")\nset(is_foreign ${CMAKE_C
 install(SCRIPT generated.cmake)
 
 set(CPACK_GENERATOR DEB)
-set(CPACK_PACKAGE_CONTACT "wattflow's maintainers <root@localhost>" CACHE STRING "The package's maintainer")
+set(CPACK_PACKAGE_CONTACT "wattflow's maintainers <wattflow@localhost>" CACHE STRING "The package's maintainer")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "runs scientific workflows for less energy")
 set(CPACK_PACKAGE_DESCRIPTION "It reads the workflow that you already have, places its tasks, switches idle
 nodes off and on again in time, and shows where every joule went.")
