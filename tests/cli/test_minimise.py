@@ -36,7 +36,8 @@ def several(wattflow, cluster, *entries):
 @pytest.mark.parametrize("deadline, hours", [("24h", 9), ("8h", 3), ("2h", 0)])
 def test_it_starts_in_the_best_hour_that_the_deadline_allows(wattflow, deadline, hours, history):
     aim = ("carbon", "--carbon") if history else ("cost", "--price")
-    summary = wattflow.json(*one(wattflow, WIDE, servers(2), history), "--deadline", deadline, *rates(wattflow, aim=aim))
+    words = [*one(wattflow, WIDE, servers(2), history), "--deadline", deadline]
+    summary = wattflow.json(*words, *rates(wattflow, aim=aim))
     assert summary["goal_met"] and summary["delay_s"] // 3600 == hours
     assert (summary["rate_at_once_per_kwh"], summary["rate_per_kwh"]) == (300, {9: 90, 3: 200, 0: 300}[hours])
 
