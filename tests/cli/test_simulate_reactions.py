@@ -13,7 +13,8 @@ STEADY = stages(("work", 96, 200), spread=0.1)
 WIDENING = stages(("prepare", 1, 2000), ("work", 48, 200), spread=0.05)
 # n1 and n2 are the nodes that any plan leans on. The others cost more, and are spare.
 UNEVEN = pool((2, {}), (2, {"idle_watts": 125, "busy_watts": 260}))
-# A new plan is the reaction to several findings, and this one switches it off.
+# A new plan is the reaction to several findings, and this one switches it off. A scenario that ignores it too shows
+# what the finding and the periodic new plans are worth together, and not the finding alone.
 REPLANNING = ("deadline-at-risk",)
 
 
@@ -87,7 +88,7 @@ SCENARIOS = {
     "tasks take far less than history says": Scenario(
         "better-plan", lambda outcome: starts_on("n4", outcome, after=outcome["makespan_s"] / 2) == 0, "energy_j",
         stages(("work", 192, 200), spread=0.1), UNEVEN, ("--deadline", 2700),
-        {"runtimes": {"factor": 0.4, "noise": "10%"}}, REPLANNING),
+        {"runtimes": {"factor": 0.4, "noise": "10%"}}),
     "a long chain is the bottleneck": Scenario(
         "bottleneck", lambda outcome: outcome.run_of("link0_ID0").start == 0, "makespan_s",
         stages(("side", 40, 100)) + stages(*((f"link{i}", 1, 300) for i in range(4))), servers(2), ("--fastest",)),
