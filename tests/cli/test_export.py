@@ -68,7 +68,7 @@ def test_the_documented_tables_and_queries_are_the_real_ones(wattflow):
     with closing(sqlite3.connect(wattflow.state / "runs" / run["run"] / "record.db")) as database:
         for name, in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
             assert f"`{name}`" in manual
-        queries = re.findall(r"sqlite3 record.db '(.*?)'", manual, re.DOTALL)
+        queries = re.findall(r"^SELECT .*?;", manual, re.DOTALL | re.MULTILINE)
         assert queries and all(database.execute(query).fetchall() for query in queries)
 
 
