@@ -1,5 +1,6 @@
 #include "service/serve/tally.h"
 
+#include <fcntl.h>
 #include <libgen.h>
 #include <math.h>
 #include <sys/file.h>
@@ -19,7 +20,8 @@ static double take_over(Tally *tally, const char *system)
         return NAN;
     char *lock_path = text_format("%s.lock", path), *folder = text_format("%s", path);
     place_make_folder(dirname(folder), &ignored);
-    FILE *lock = fopen(lock_path, "ae");
+    int fd = open(lock_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    FILE *lock = fd < 0 ? NULL : fdopen(fd, "w");
     bool is_taken = lock && flock(fileno(lock), LOCK_EX | LOCK_NB) < 0;
     double last_unix_s = is_taken ? NAN : 0;
     if (is_taken)
