@@ -110,7 +110,7 @@ def test_the_verbs_and_flags_in_the_text_exist():
 
 
 def test_the_files_and_make_targets_in_the_text_exist():
-    targets = re.search(r"^\.PHONY:(.*)", (ROOT / "Makefile").read_text().replace("\\\n", ""), re.MULTILINE)[1].split()
+    targets = " ".join(re.findall(r"^\.PHONY:(.*)", (ROOT / "Makefile").read_text(), re.MULTILINE)).split()
     wrong = []
     for page in PAGES:
         for span in spans(page):
