@@ -22,7 +22,7 @@ endforeach()
 
 # Debian's own Python is the one that sees Debian's packages. Most of these tests wait, so six run at once.
 find_program(WATTFLOW_PYTHON python3 HINTS /usr/bin)
-# A stall can upset a daemon, or a counter that jumps, so a test must fail twice. Each second try is listed.
+# A stall can upset a daemon, so a test must fail twice. Each second try is listed.
 add_test(NAME command_line
          COMMAND ${WATTFLOW_PYTHON} -B -m pytest -q -n 6 --dist loadgroup --reruns 1 -rsfR tests/cli
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

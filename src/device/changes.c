@@ -37,6 +37,11 @@ struct Changes {
 // The guardian that this process last left behind, and its journal.
 static Changes left_behind;
 
+static bool is_left_behind(const Changes *changes)
+{
+    return left_behind.guardian && strcmp(left_behind.path, changes->path) == 0;
+}
+
 static void sync_folder_of(const char *path)
 {
     char *folder = text_format("%s", path);
@@ -232,7 +237,7 @@ int changes_guard(Changes *changes, const char *name, bool needs_secrets, Error 
     posix_spawn_file_actions_destroy(&files);
     if (needs_secrets)
         close(vault_fd);
-    if (result == 0 && left_behind.guardian && strcmp(left_behind.path, changes->path) == 0)
+    if (result == 0 && is_left_behind(changes))
         dismiss_guardian(&left_behind);
     return result;
 }
@@ -258,9 +263,10 @@ Changes *changes_take(const char *name, bool wait, Arena *arena, ChangeList *not
 {
     Changes changes = {0};
     int result = open_journal(&changes, name, true, error);
-    // An earlier owner's guardian may hold it for a moment.
+    // An earlier owner's guardian may hold it for a moment. Our own, after a reload, is worth a longer wait.
+    int most_tries = result == 0 && is_left_behind(&changes) ? 100 * TAKE_TRIES : TAKE_TRIES;
     for (int tries = 1; result == 0 && lock_journal(&changes, wait, error) < 0; tries++) {
-        if (tries < TAKE_TRIES)
+        if (tries < most_tries)
             usleep(TAKE_PAUSE_US);
         else
             result = error_set(error, ERROR_INPUT, "another wattflow holds %s", changes.path);
