@@ -184,7 +184,8 @@ class Slurm(Pool):
         return self.tool("squeue", "-h", "-o", "%n", *which).split()
 
     def remove_jobs(self):
-        if jobs := self.jobs():
+        # By an array's own id, since squeue cuts a long list of its tasks short.
+        if jobs := set(self.tool("squeue", "-h", "-o", "%F").split()):
             self.tool("scancel", *jobs)
 
     def hold(self):

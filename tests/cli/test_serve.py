@@ -87,6 +87,7 @@ def test_an_array_wakes_only_what_its_limit_needs_and_no_node_that_was_drained_a
     with Server(admin) as server:
         server.await_off(3)
         admin.pool.tool("scontrol", "update", "nodename=node1", "state=drain", "reason=repairs")
+        server.let_look()  # one look may have read the nodes before this, and the queue after the next line
         job = user.tool("sbatch", "--parsable", "-o", "/dev/null", "--array", "1-995:2,1000%2", "-A", "physics",
                         "--wrap", "touch ran$SLURM_ARRAY_TASK_ID; sleep 600").strip()
         server.until(lambda: server.metrics()["queued_jobs"] == 497)
