@@ -94,7 +94,6 @@ static int perform(RunRequest *request, bool as_json, Detachment *detachment, Er
     int status = run_workflow(request, &result, error);
     request->listener = (RunListener){0};
     console_clear(&teller.console);
-    vec_free(&teller.last_notice);
     if (status == 0 && as_json) {
         Json *document = summary_to_json(&result.summary);
         start_to_json(&result.start, document);
@@ -113,6 +112,7 @@ static int perform(RunRequest *request, bool as_json, Detachment *detachment, Er
     }
     if (status == 0 && (result.summary.state != RUN_SUCCEEDED || *result.unrestored.message))
         status = result.signal ? 128 + result.signal : ERROR_FAILED;
+    vec_free(&teller.last_notice);
     tenants_free(&result.tenants);
     arena_free(&result.arena);
     return status;
