@@ -241,8 +241,7 @@ class Slurm(Pool):
         """Whatever a test has left, the next finds every node up, no job and no events."""
         self.remove_jobs()
         for node in self.nodes:
-            if not self.is_powered(node):
-                self.control("power", "on", node)
+            self.control("power", "on", node)  # which leaves a running node alone
             if "drain" in self.condition(node):
                 self.tool("scontrol", "update", f"nodename={node}", "state=resume")
         wait_for(self.is_as_found, 60, 0.2)
