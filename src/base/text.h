@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/containers/vec.h"
 #include "base/error.h"
-#include "base/vec.h"
 
 typedef VEC(char) Text;
 

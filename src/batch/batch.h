@@ -9,8 +9,8 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/containers/vec.h"
 #include "base/error.h"
-#include "base/vec.h"
 
 typedef enum {
     ADMISSION_OPEN,

@@ -2,8 +2,8 @@
 // time.
 #pragma once
 
-#include "base/names.h"
-#include "model/cluster.h"
+#include "base/containers/names.h"
+#include "model/pool/cluster.h"
 
 typedef struct {
     Names exact; // numbered as in the cluster

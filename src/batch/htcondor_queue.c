@@ -1,7 +1,7 @@
 // HTCondor's queues, of every schedd in the pool.
 #include <string.h>
 
-#include "base/bits.h"
+#include "base/containers/bits.h"
 #include "base/hash.h"
 #include "batch/classad.h"
 #include "batch/queue.h"

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/bits.h"
-#include "base/clock.h"
+#include "base/containers/bits.h"
 #include "base/hash.h"
+#include "base/system/clock.h"
 
 #define FARTHEST_S 86400.0 // jobs that cannot start for longer are of no interest yet
 

@@ -6,7 +6,7 @@
 
 #include "batch/batch.h"
 #include "batch/host_index.h"
-#include "model/hint.h"
+#include "model/pool/hint.h"
 
 #define QUEUE_TIMEOUT_S 60
 #define HINT_TIMEOUT_S 20

@@ -1,7 +1,7 @@
 // What the users of Slurm's tools share.
 #pragma once
 
-#include "base/names.h"
+#include "base/containers/names.h"
 #include "batch/batch.h"
 #include "batch/tool.h"
 

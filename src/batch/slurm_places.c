@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/bits.h"
+#include "base/containers/bits.h"
 #include "batch/slurm.h"
 
 // squeue's long format has no field for this, and its short one lacks others.

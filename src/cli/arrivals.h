@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/verb.h"
-#include "model/arrival.h"
-#include "service/deferral.h"
+#include "model/workflow/arrival.h"
+#include "service/run/deferral.h"
 
 extern const Option arrival_options[];
 

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "report/progress.h"
+#include "report/live/progress.h"
 
 typedef struct {
     bool is_terminal, has_colour, shows_line;

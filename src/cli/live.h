@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/choices.h"
-#include "service/run.h"
+#include "service/run/run.h"
 
 extern const Option live_options[];
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/thread.h"
+#include "base/system/thread.h"
 #include "cli/slips.h"
 
 void print_json(Json *document)

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "service/measure.h"
+#include "service/metering/measure.h"
 
 typedef void MeasuredWriter(void *context, const Measured *measured, FILE *file);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/verb.h"
-#include "model/site.h"
+#include "model/energy/site.h"
 
 extern const Option site_options[];
 // For a verb that has a --cluster of its own.

@@ -3,9 +3,9 @@
 
 #include <stdbool.h>
 
+#include "base/containers/vec.h"
 #include "base/error.h"
-#include "base/json.h"
-#include "base/vec.h"
+#include "base/json/json.h"
 
 typedef struct {
     const char *name;  // without the dashes; NULL ends a list

@@ -1,6 +1,6 @@
 #include "cli/verb.h"
 
-// In the order that help lists them. Each is defined in the file of its name.
+// In the order that help lists them. Each is defined in verbs/, in the file of its name.
 // clang-format off
 #define EACH_VERB(X) \
     X(check) \

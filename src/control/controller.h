@@ -3,12 +3,12 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/cluster.h"
-#include "model/decision.h"
-#include "model/goal.h"
-#include "model/graph.h"
-#include "model/observation.h"
-#include "model/priors.h"
+#include "model/loop/decision.h"
+#include "model/loop/goal.h"
+#include "model/loop/observation.h"
+#include "model/pool/cluster.h"
+#include "model/workflow/graph.h"
+#include "model/workflow/priors.h"
 
 typedef struct Controller Controller;
 

@@ -1,7 +1,7 @@
 // What Monitor, Analyse and Plan share.
 #pragma once
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 #include "control/controller.h"
 #include "control/gaps.h"
 #include "control/pool.h"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 #include "control/numbers.h"
 
 static void allocate(Pool *pool, uint32_t count)

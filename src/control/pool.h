@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "base/bits.h"
-#include "model/cluster.h"
+#include "base/containers/bits.h"
+#include "model/pool/cluster.h"
 
 typedef struct {
     uint32_t cores, gpus, memory_mib;

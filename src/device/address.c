@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/fields.h"
+#include "base/yaml/fields.h"
 
 int address_read(Arena *arena, const Yaml *member, const char *usual_port, Address *address, Error *error)
 {

@@ -1,7 +1,7 @@
 // Where a device is on the network: HOST, HOST:PORT or [IPV6]:PORT.
 #pragma once
 
-#include "base/yaml.h"
+#include "base/yaml/yaml.h"
 
 typedef struct {
     const char *host, *port;

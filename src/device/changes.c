@@ -13,11 +13,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/boot.h"
-#include "base/names.h"
-#include "base/places.h"
+#include "base/containers/names.h"
+#include "base/system/boot.h"
+#include "base/system/places.h"
+#include "base/system/vault.h"
 #include "base/text.h"
-#include "base/vault.h"
 
 // A line is VERSION, boot, kind, target and old value, with tabs between.
 #define VERSION "1"

@@ -5,8 +5,8 @@
 #include <stdbool.h>
 
 #include "base/arena.h"
+#include "base/containers/vec.h"
 #include "base/error.h"
-#include "base/vec.h"
 
 typedef struct {
     const char *kind;   // which code puts it back

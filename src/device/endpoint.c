@@ -3,7 +3,7 @@
 #include <netdb.h>
 #include <unistd.h>
 
-#include "base/module.h"
+#include "base/system/module.h"
 
 static int listen_on(const char *host, const char *port, Error *error)
 {

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "base/fields.h"
-#include "base/json_find.h"
-#include "base/module.h"
+#include "base/json/find.h"
+#include "base/system/module.h"
 #include "base/text.h"
+#include "base/yaml/fields.h"
 
 static int read_url(Arena *arena, const Yaml *member, const char *scheme, Http *http, Error *error)
 {

@@ -1,7 +1,7 @@
 // A device that speaks HTTP or HTTPS. It is for one thread at a time.
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "device/secret.h"
 #include "modules/http.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/fields.h"
+#include "base/yaml/fields.h"
 #include "device/child.h"
 
 #define TIMEOUT_S 20.0 // listing a real BMC's sensors takes many seconds

@@ -1,6 +1,6 @@
 #include "device/plug.h"
 
-#include "base/fields.h"
+#include "base/yaml/fields.h"
 
 int plug_read_settings(Arena *arena, const Yaml *map, PlugMake make, Plug *plug, Error *error)
 {

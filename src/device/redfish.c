@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/json_find.h"
+#include "base/json/find.h"
 
 // A service may answer to either spelling with a redirect to the other.
 Json *redfish_get_root(Http *http, int stop_fd, Error *error)

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "base/fields.h"
 #include "base/input.h"
+#include "base/system/vault.h"
 #include "base/text.h"
-#include "base/vault.h"
+#include "base/yaml/fields.h"
 
 static const Yaml *member_with_suffix(const Yaml *map, const char *key, const char *suffix)
 {

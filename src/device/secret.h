@@ -1,7 +1,7 @@
 // Passwords and communities. The settings name only where one is kept: KEY_file or KEY_env.
 #pragma once
 
-#include "base/yaml.h"
+#include "base/yaml/yaml.h"
 
 // For a list of allowed keys. The bare key is there so that it gets a refusal that says what to do.
 #define SECRET_KEYS(key) key, (key "_file"), (key "_env")

@@ -4,9 +4,9 @@
 #include <netdb.h>
 #include <string.h>
 
-#include "base/fields.h"
-#include "base/module.h"
+#include "base/system/module.h"
 #include "base/text.h"
+#include "base/yaml/fields.h"
 
 enum {
     MOST_OIDS = 48,       // in a request; an agent may drop, without a word, one that is longer than a frame

@@ -1,7 +1,7 @@
 // Which of NVML's cards a job started from here may use, by CUDA_VISIBLE_DEVICES.
 #pragma once
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 #include "device/nvml.h"
 
 typedef struct {

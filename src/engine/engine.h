@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/decision.h"
-#include "model/observation.h"
-#include "model/workflow.h"
+#include "model/loop/decision.h"
+#include "model/loop/observation.h"
+#include "model/workflow/workflow.h"
 
 typedef struct Engine Engine;
 

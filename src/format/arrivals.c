@@ -3,10 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/fields.h"
-#include "base/heap.h"
+#include "base/containers/heap.h"
 #include "base/paths.h"
-#include "format/settings.h"
+#include "base/yaml/fields.h"
+#include "format/settings/settings.h"
 
 #define LATEST_ARRIVAL_S 3e7
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/arrival.h"
+#include "model/workflow/arrival.h"
 
 // Paths in it start from its own folder. Release the arrivals in either case.
 int arrivals_read(const char *path, Arrivals *arrivals, Error *error);

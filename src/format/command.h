@@ -5,7 +5,7 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
-#include "model/workflow_builder.h"
+#include "model/workflow/builder.h"
 
 // As Task.command holds them. A zeroed Words is empty.
 typedef struct {

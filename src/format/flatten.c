@@ -7,7 +7,7 @@
 #include "base/paths.h"
 #include "base/printable.h"
 #include "format/workflow_reader.h"
-#include "model/workflow_builder.h"
+#include "model/workflow/builder.h"
 
 enum {
     MOST_PARTS = 10000,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "model/workflow.h"
+#include "model/workflow/workflow.h"
 
 // Takes over the workflow, and returns one in which an inner workflow's tasks are NODE+TASK, a node's further
 // jobs are NODE.1, NODE.2, ..., and a node that is marked as done is gone. What had to be assumed is added to

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table/reader.h"
-#include "model/problems.h"
+#include "model/workflow/problems.h"
 
 typedef struct {
     const char *pattern; // notes of one pattern are told once, with a count

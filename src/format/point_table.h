@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/points.h"
+#include "model/profile/points.h"
 
 enum {
     MOST_TABLE_POINTS = 100000

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/site.h"
+#include "model/energy/site.h"
 
 typedef enum {
     RATE_CARBON, // grams of CO2 a kWh

@@ -1,8 +1,8 @@
 // A table of named spans of time: a start, an end or a duration, a name, and perhaps a thread.
 #pragma once
 
+#include "base/containers/names.h"
 #include "base/error.h"
-#include "base/names.h"
 
 typedef struct {
     int64_t start_us, end_us;

@@ -1,7 +1,7 @@
 // Reads a workflow in any of its formats, told apart by content, plain or gzipped. Reading runs nothing.
 #pragma once
 
-#include "model/workflow.h"
+#include "model/workflow/workflow.h"
 
 // Fails unless the graph is sound. What would only stop a run is left in the workflow's problems.
 // The working folder is the file's own, as an absolute path.

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "model/summary.h"
-#include "model/workflow.h"
+#include "model/workflow/workflow.h"
 
 // The attempt whose time the workflow has as the task's runtime.
 typedef struct {

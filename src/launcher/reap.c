@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "base/process.h"
+#include "base/system/process.h"
 #include "launcher/launcher.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/sysfile.h"
+#include "base/system/sysfile.h"
 #include "lever/moves.h"
 
 #define POLICIES "devices/system/cpu/cpufreq/policy[0-9]*"

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/fields.h"
-#include "base/sysfile.h"
+#include "base/system/sysfile.h"
 #include "base/text.h"
+#include "base/yaml/fields.h"
 #include "lever/moves.h"
 
 #define FILE_CHANGE "file"

@@ -1,7 +1,7 @@
 // Settings of this machine that trade speed for power. Each change goes through a journal.
 #pragma once
 
-#include "base/yaml.h"
+#include "base/yaml/yaml.h"
 #include "device/changes.h"
 
 #define LEVER_JOURNAL "levers"

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 #include "meter/machine/counters.h"
 
 #define PEAK_WINDOW_US (SECOND_US / 2)

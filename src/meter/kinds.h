@@ -1,7 +1,7 @@
 // The kinds of meter that a node's settings can name, apart from those that are found on this machine.
 #pragma once
 
-#include "base/fields.h"
+#include "base/yaml/fields.h"
 #include "meter/meter.h"
 
 typedef struct {

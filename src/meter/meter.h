@@ -5,8 +5,8 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/containers/vec.h"
 #include "base/error.h"
-#include "base/vec.h"
 
 // What a channel covers, which decides what it may be added to.
 typedef enum {

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "meter/track.h"
-#include "model/components.h"
-#include "model/measurement.h"
+#include "model/energy/components.h"
+#include "model/energy/measurement.h"
 
 typedef struct Monitor Monitor;
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 #include "device/visible_gpus.h"
 #include "meter/machine/processes.h"
 

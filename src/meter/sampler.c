@@ -5,8 +5,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/thread.h"
+#include "base/system/clock.h"
+#include "base/system/thread.h"
 
 #define WAIT_US (5 * SECOND_US) // for a reading that was asked for
 #define STOP_US (2 * SECOND_US) // for a thread to end

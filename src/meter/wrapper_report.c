@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/yaml.h"
+#include "base/yaml/yaml.h"
 
 #define LONGEST_S 1e9
 

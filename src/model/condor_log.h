@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #include "base/text.h"
-#include "model/observation.h"
+#include "model/loop/observation.h"
 
 // HTCondor's own numbers. Events of other kinds are passed on too, with their job and time.
 typedef enum {

@@ -1,8 +1,8 @@
 // Everything that the settings files say.
 #pragma once
 
-#include "model/cluster.h"
-#include "model/goal.h"
+#include "model/loop/goal.h"
+#include "model/pool/cluster.h"
 
 typedef struct {
     Cluster cluster; // has no nodes if no file lists any

@@ -1,8 +1,8 @@
 // How a run went, or is going: the totals that every verb shares and that listings show.
 #pragma once
 
-#include "model/goal.h"
-#include "model/ledger.h"
+#include "model/energy/ledger.h"
+#include "model/loop/goal.h"
 
 // Records store these numbers, so new states go at the end.
 typedef enum {

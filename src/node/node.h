@@ -1,12 +1,13 @@
 // The node runner: a DAGMan node's PRE script, jobs and POST script, as one task whose exit status is the
-// node's result. model/node_steps.h lists its arguments. It speaks only to the task's standard error.
+// node's result. model/workflow/node_steps.h lists its arguments. It speaks only to the task's standard
+// error.
 #pragma once
 
 #include <signal.h>
 #include <sys/types.h>
 
 #include "format/dagman/job.h"
-#include "model/node_steps.h"
+#include "model/workflow/node_steps.h"
 
 // A result is an exit status, minus a signal, or one of these, which are DAGMan's own.
 enum {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/module.h"
+#include "base/system/module.h"
 
 const Algebra *algebra_load(Error *error)
 {

@@ -2,7 +2,7 @@
 // docs/reference/profiling.md gives the method.
 #pragma once
 
-#include "model/call_tree.h"
+#include "model/profile/call_tree.h"
 #include "numeric/algebra.h"
 #include "numeric/timeline.h"
 #include "numeric/trace.h"

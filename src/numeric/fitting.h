@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/polynomial.h"
+#include "model/profile/polynomial.h"
 
 // The fit must have its names and points, which are put in order. A `degree` of 0 is chosen by
 // cross-validation. Points that cannot bear the fit are an input error that says why.

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 
 #define LEAST_SHARE 0.002    // of the time, for a column of one's own
 #define PRIOR_SPREAD 0.5     // before the data, watts are taken to differ by this much of their mean

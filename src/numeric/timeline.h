@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/containers/vec.h"
 #include "base/random.h"
-#include "base/vec.h"
 
 // An activity is a path of calls, regions or spans, either running or waiting.
 static inline uint32_t activity_of(uint32_t path, bool waits)

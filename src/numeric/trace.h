@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 
 typedef struct {
     double start_s, end_s, joules;

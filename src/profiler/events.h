@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "base/perf_event.h"
+#include "base/system/perf_event.h"
 
 typedef struct {
     uint32_t type;

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/places.h"
+#include "base/system/places.h"
 #include "base/text.h"
 #include "runtime/shared.h"
 

@@ -4,8 +4,8 @@
 #include <dirent.h>
 #include <stdbool.h>
 
+#include "base/containers/vec.h"
 #include "base/error.h"
-#include "base/vec.h"
 
 // A zeroed Lodging may be closed.
 typedef struct {

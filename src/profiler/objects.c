@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/module.h"
+#include "base/system/module.h"
 #include "base/text.h"
 
 typedef struct Object {

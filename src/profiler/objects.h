@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/call_tree.h"
+#include "model/profile/call_tree.h"
 #include "modules/symbols.h"
 
 typedef struct {

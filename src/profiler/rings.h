@@ -4,8 +4,8 @@
 
 #include <linux/perf_event.h>
 
+#include "base/containers/heap.h"
 #include "base/error.h"
-#include "base/heap.h"
 #include "profiler/stacks.h"
 
 // A zeroed Rings is closed.

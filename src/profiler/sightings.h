@@ -1,7 +1,7 @@
 // Where a program's threads were seen, and when.
 #pragma once
 
-#include "model/call_tree.h"
+#include "model/profile/call_tree.h"
 #include "numeric/timeline.h"
 
 // Until the run is over, a function's name is its offset in its file, in hexadecimal, or "" if that is

@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <signal.h>
 
-#include "base/clock.h"
-#include "base/thread.h"
+#include "base/system/clock.h"
+#include "base/system/thread.h"
 #include "profiler/guests.h"
 #include "profiler/lodging.h"
 #include "profiler/samples.h"

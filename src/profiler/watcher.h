@@ -2,7 +2,7 @@
 // called, through perf events.
 #pragma once
 
-#include "model/profile.h"
+#include "model/profile/profile.h"
 #include "profiler/objects.h"
 #include "profiler/sightings.h"
 

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "base/arena.h"
-#include "base/boot.h"
 #include "base/hash.h"
 #include "base/microseconds.h"
+#include "base/system/boot.h"
 #include "base/text.h"
 #include "record/chore.h"
 #include "record/journal.h"

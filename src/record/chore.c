@@ -1,6 +1,6 @@
 #include "record/chore.h"
 
-#include "base/thread.h"
+#include "base/system/thread.h"
 
 // Returns false once the chore is stopped.
 static bool rest(Chore *chore)

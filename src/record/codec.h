@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 
 typedef VEC(uint8_t) Bytes;
 

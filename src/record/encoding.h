@@ -1,8 +1,8 @@
 // The one encoding of a step's observations and decisions. RECORD_VERSION covers it.
 #pragma once
 
-#include "model/decision.h"
-#include "model/observation.h"
+#include "model/loop/decision.h"
+#include "model/loop/observation.h"
 #include "record/codec.h"
 
 void observations_encode(Bytes *bytes, int64_t now_us, const Observations *seen);

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "base/places.h"
+#include "base/system/places.h"
 #include "base/text.h"
 #include "record/database.h"
 

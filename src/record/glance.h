@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "model/cluster.h"
+#include "model/pool/cluster.h"
 #include "record/codec.h"
 
 typedef struct {

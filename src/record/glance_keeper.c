@@ -1,8 +1,8 @@
 #include "record/glance_keeper.h"
 
-#include "base/clock.h"
-#include "base/heap.h"
-#include "model/reasons.h"
+#include "base/containers/heap.h"
+#include "base/system/clock.h"
+#include "model/loop/reasons.h"
 
 enum {
     KEPT_NEWS = 6

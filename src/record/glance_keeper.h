@@ -1,9 +1,9 @@
 // Follows a run's steps, to say at any time how it stands.
 #pragma once
 
-#include "model/decision.h"
+#include "model/loop/decision.h"
 #include "model/summary.h"
-#include "model/workflow.h"
+#include "model/workflow/workflow.h"
 #include "record/glance.h"
 
 typedef struct GlanceKeeper GlanceKeeper;

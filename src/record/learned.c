@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "base/places.h"
+#include "base/system/places.h"
 #include "base/text.h"
 
 enum {

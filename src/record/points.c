@@ -1,6 +1,6 @@
 #include "record/points.h"
 
-#include "base/json_find.h"
+#include "base/json/find.h"
 
 #define POINTS_FACT "points"
 

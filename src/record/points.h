@@ -1,7 +1,7 @@
 // The points of a measurement, kept among its run's facts as JSON.
 #pragma once
 
-#include "model/points.h"
+#include "model/profile/points.h"
 #include "record/record.h"
 #include "record/store.h"
 

@@ -1,7 +1,7 @@
 // A profile as a file, such as the one in its run's folder.
 #pragma once
 
-#include "model/profile.h"
+#include "model/profile/profile.h"
 #include "record/record.h"
 #include "record/store.h"
 

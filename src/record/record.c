@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/places.h"
+#include "base/system/clock.h"
+#include "base/system/places.h"
 #include "base/text.h"
 #include "record/chore.h"
 #include "record/database.h"

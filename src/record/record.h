@@ -2,10 +2,10 @@
 // thread fills the SQLite file from the journal. docs/reference/record.md describes both.
 #pragma once
 
-#include "model/components.h"
-#include "model/decision.h"
-#include "model/priors.h"
+#include "model/energy/components.h"
+#include "model/loop/decision.h"
 #include "model/summary.h"
+#include "model/workflow/priors.h"
 
 typedef struct Record Record;
 

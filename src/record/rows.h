@@ -1,7 +1,7 @@
 // What a run's journal holds: rows, each bound for one table of the SQLite file.
 #pragma once
 
-#include "model/components.h"
+#include "model/energy/components.h"
 #include "model/summary.h"
 #include "record/codec.h"
 

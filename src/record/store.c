@@ -4,7 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "base/places.h"
+#include "base/system/places.h"
 #include "record/rows.h"
 #include "record/stored.h"
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/text.h"
-#include "model/decision.h"
-#include "model/priors.h"
+#include "model/loop/decision.h"
 #include "model/summary.h"
+#include "model/workflow/priors.h"
 
 typedef struct StoredRun StoredRun;
 typedef VEC(Summary) Summaries;

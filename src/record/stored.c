@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/places.h"
+#include "base/system/places.h"
 #include "record/encoding.h"
 #include "record/rows.h"
 

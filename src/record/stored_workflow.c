@@ -1,4 +1,4 @@
-#include "model/workflow_builder.h"
+#include "model/workflow/builder.h"
 #include "record/stored.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-#include "base/json_find.h"
+#include "base/json/find.h"
 #include "record/stored.h"
 
 #define SHARE_FACT "share.%u"

@@ -1,7 +1,7 @@
 // What became of each of several workflows, kept as the facts `share.N`.
 #pragma once
 
-#include "model/arrival.h"
+#include "model/workflow/arrival.h"
 #include "record/record.h"
 #include "record/store.h"
 

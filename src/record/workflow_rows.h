@@ -1,8 +1,8 @@
 // A workflow as rows of the record. stored_workflow.c reads them back.
 #pragma once
 
-#include "model/goal.h"
-#include "model/priors.h"
+#include "model/loop/goal.h"
+#include "model/workflow/priors.h"
 #include "record/journal.h"
 
 typedef struct {

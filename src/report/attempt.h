@@ -1,7 +1,7 @@
 // How an attempt went, in words and as JSON.
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/text.h"
 #include "record/store.h"
 

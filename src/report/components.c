@@ -5,7 +5,7 @@
 
 #include "base/printable.h"
 #include "base/units.h"
-#include "model/ledger.h"
+#include "model/energy/ledger.h"
 
 enum {
     MOST_ROWS = 24

@@ -1,10 +1,10 @@
 // What each channel of the meters saw, and when they saw nothing.
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/text.h"
-#include "model/cluster.h"
-#include "model/components.h"
+#include "model/energy/components.h"
+#include "model/pool/cluster.h"
 
 // Both divide the joules by `runs`, and take `seconds` as the time of them all.
 Json *components_to_json(const ComponentTotals *totals, double seconds, double runs);

@@ -1,9 +1,9 @@
 // The report on one run: what it cost, where that went, and what would have been better.
 #pragma once
 
-#include "model/arrival.h"
-#include "model/profile.h"
+#include "model/profile/profile.h"
 #include "model/settings.h"
+#include "model/workflow/arrival.h"
 #include "report/digest/footprint.h"
 
 typedef struct {

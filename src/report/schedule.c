@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "model/observation.h"
+#include "model/loop/observation.h"
 #include "report/export/sheet.h"
 
 static void write_name(FILE *file, const char *name)

@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "model/cluster.h"
-#include "model/schedule.h"
-#include "model/workflow.h"
+#include "model/loop/schedule.h"
+#include "model/pool/cluster.h"
+#include "model/workflow/workflow.h"
 
 // Among several workflows, a task's name follows its workflow's number, from 1, and a colon.
 int schedule_write(const Schedule *schedule, const Workflow *const *workflows, size_t count,

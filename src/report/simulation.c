@@ -1,7 +1,7 @@
 #include "report/simulation.h"
 
 #include "base/units.h"
-#include "model/reasons.h"
+#include "model/loop/reasons.h"
 #include "report/tenants.h"
 
 // The findings that say a goal cannot be kept. Each holds the nearest that can.

@@ -1,8 +1,8 @@
 // The result of a simulation, alone or beside others.
 #pragma once
 
-#include "model/arrival.h"
-#include "model/decision.h"
+#include "model/loop/decision.h"
+#include "model/workflow/arrival.h"
 #include "report/summary.h"
 
 // For a task of which neither the workflow nor the history tells anything.

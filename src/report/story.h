@@ -1,11 +1,11 @@
 // A step of the controller in sentences: what was seen, what was found, and what was done and why.
 #pragma once
 
-#include "base/json.h"
-#include "model/cluster.h"
-#include "model/observation.h"
-#include "model/reasons.h"
-#include "model/workflow.h"
+#include "base/json/json.h"
+#include "model/loop/observation.h"
+#include "model/loop/reasons.h"
+#include "model/pool/cluster.h"
+#include "model/workflow/workflow.h"
 
 typedef struct {
     int64_t time_us;

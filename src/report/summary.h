@@ -1,7 +1,7 @@
 // The summary that closes `run`, `simulate` and `measure`. Each may add keys or lines of its own.
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/text.h"
 #include "model/summary.h"
 

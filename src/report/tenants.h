@@ -1,9 +1,9 @@
 // What became of each of several workflows, and its share of the energy.
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/text.h"
-#include "model/arrival.h"
+#include "model/workflow/arrival.h"
 
 // Adds nothing without --minimise.
 void start_to_json(const Start *start, Json *json);

@@ -1,7 +1,7 @@
 // A stored run as flat arrays: its nodes, and the tasks and kinds of all its workflows under one numbering.
 #pragma once
 
-#include "model/reasons.h"
+#include "model/loop/reasons.h"
 #include "record/store.h"
 
 typedef struct {

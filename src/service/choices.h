@@ -2,8 +2,8 @@
 #pragma once
 
 #include "control/controller.h"
-#include "model/arrival.h"
 #include "model/settings.h"
+#include "model/workflow/arrival.h"
 
 typedef struct {
     const char *cluster_path; // NULL to look in the usual places

@@ -1,6 +1,6 @@
 #include "service/loop.h"
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 
 static int take_step(const Loop *loop, int64_t *until_us, int64_t *arrival_us, Observations *seen,
                      Error *error)

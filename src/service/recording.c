@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stddef.h>
 
-#include "format/settings.h"
+#include "format/settings/settings.h"
 
 typedef enum {
     FIELD_DOUBLE,

@@ -3,10 +3,10 @@
 #include <libgen.h>
 
 #include "base/dates.h"
-#include "base/fields.h"
 #include "base/text.h"
+#include "base/yaml/fields.h"
 #include "format/rates.h"
-#include "format/settings.h"
+#include "format/settings/settings.h"
 
 // An option, or else the settings' key of the same name.
 typedef struct {

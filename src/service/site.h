@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/site.h"
+#include "model/energy/site.h"
 
 // As the user typed them; NULL where not given.
 typedef struct {

@@ -2,7 +2,7 @@
 // settings spell them. Between hosts, the batch system does that: only one of them can close a node.
 #pragma once
 
-#include "base/names.h"
+#include "base/containers/names.h"
 #include "batch/batch.h"
 #include "switch/switch.h"
 

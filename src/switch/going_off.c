@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 #include "base/units.h"
 #include "switch/machine.h"
 #include "switch/proof.h"

@@ -2,7 +2,7 @@
 // checking its disks.
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 #include "base/units.h"
 #include "switch/machine.h"
 #include "switch/remote.h"

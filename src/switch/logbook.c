@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/containers/names.h"
 #include "base/hash.h"
-#include "base/json_find.h"
-#include "base/names.h"
+#include "base/json/find.h"
+#include "base/system/clock.h"
 #include "device/changes.h"
 
 enum {

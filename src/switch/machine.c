@@ -1,6 +1,6 @@
 #include "switch/machine.h"
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 
 #define LONGEST_WAIT_S 60
 

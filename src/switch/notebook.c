@@ -4,10 +4,10 @@
 #include <libgen.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/hash.h"
 #include "base/output.h"
-#include "base/places.h"
+#include "base/system/clock.h"
+#include "base/system/places.h"
 
 #define HOUR_US (3600 * SECOND_US)
 

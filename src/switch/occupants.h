@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
+#include "base/containers/vec.h"
 #include "base/error.h"
-#include "base/vec.h"
 
 typedef struct {
     long pid, parent, user;

@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <string.h>
 
-#include "base/places.h"
+#include "base/system/places.h"
 #include "base/text.h"
 #include "switch/board.h"
 

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/boot.h"
-#include "base/clock.h"
+#include "base/system/boot.h"
+#include "base/system/clock.h"
 #include "device/child.h"
 #include "switch/occupants.h"
 

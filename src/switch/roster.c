@@ -1,6 +1,6 @@
 #include "switch/roster.h"
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 
 enum {
     LIFE = 5 // times as long as the survey took

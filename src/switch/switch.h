@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "device/child.h"
 #include "meter/kinds.h"
-#include "model/cluster.h"
+#include "model/pool/cluster.h"
 
 typedef enum {
     SUPPLY_UNKNOWN, // the device cannot tell

@@ -4,9 +4,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "base/boot.h"
-#include "base/names.h"
-#include "base/thread.h"
+#include "base/containers/names.h"
+#include "base/system/boot.h"
+#include "base/system/thread.h"
 #include "switch/board.h"
 
 #define RECHECK_S 120

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <sys/eventfd.h>
 
-#include "base/clock.h"
-#include "base/thread.h"
+#include "base/system/clock.h"
+#include "base/system/thread.h"
 #include "switch/board.h"
 
 static Unit *end_of(const Switchboard *board)

@@ -8,8 +8,9 @@ if(WATTFLOW_DIST)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c ../meter/machine/*.c)
-foreach(part base/arena base/error base/memory base/places base/perf_event base/thread base/sysfile base/text model/cluster
-             model/measurement meter/bench meter/coverage meter/meter meter/monitor meter/sampler meter/track)
+foreach(part base/arena base/error base/memory base/text base/system/places base/system/perf_event base/system/thread
+             base/system/sysfile model/pool/cluster model/energy/measurement meter/bench meter/coverage meter/meter
+             meter/monitor meter/sampler meter/track)
   list(APPEND sources ../${part}.c)
 endforeach()
 add_executable(task_wrapper ${sources})

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/system/clock.h"
 
 #define MIB (1U << 20)
 #define DUTY_US 20000 // a part of a core is that share of each such period

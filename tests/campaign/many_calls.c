@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 
 enum {
     PATIENCE_S = 120

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("served", "pool_work", "schedule_rules", "switch_work", "worlds")
+pytest.register_assert_rewrite("support")
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("WATTFLOW", ROOT / "build/wattflow")).absolute()

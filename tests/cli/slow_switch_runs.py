@@ -5,12 +5,12 @@ import signal
 import time
 
 import pytest
-from live import read, task, wait_for, workflow
-from meterbeds import web_server
-from pool_work import PATIENCE_S, Work
-from switch_work import (CYCLE, HASTY, a_node_never_wakes, await_off, start_with_nodes_off, switch,
-                         the_switch_stops_answering, wattflow_is_killed_with_nodes_off)
-from switchbeds import Relay, SwitchedPool, bmc, guardians, journals
+from support.live import read, task, wait_for, workflow
+from support.meterbeds import web_server
+from support.pool_work import PATIENCE_S, Work
+from support.switch_work import (CYCLE, HASTY, a_node_never_wakes, await_off, start_with_nodes_off, switch,
+                                 the_switch_stops_answering, wattflow_is_killed_with_nodes_off)
+from support.switchbeds import Relay, SwitchedPool, bmc, guardians, journals
 
 pytest_plugins = ["switch_work"]
 

@@ -8,8 +8,8 @@ import yaml
 from pytest import approx
 
 from conftest import PROGRAM
-from live import read
-from meterbeds import UNPRIVILEGED, cpufreq, fill, settings, snapshot, spend, zone
+from support.live import read
+from support.meterbeds import UNPRIVILEGED, cpufreq, fill, settings, snapshot, spend, zone
 
 WRAPPER = PROGRAM.resolve().parents[1] / f"lib/wattflow/task-{platform.machine()}"
 LAB = """# The lab, as of May.

@@ -1,6 +1,6 @@
 """The faults that `check` finds, each with its line."""
 import pytest
-from workflow_forms import FORMS
+from support.workflow_forms import FORMS
 
 JOB = "JOB A {\nexecutable = /bin/true\n}\n"
 

@@ -6,8 +6,8 @@ import re
 import subprocess
 
 import pytest
-from dag_cases import CASES
-from workflow_forms import DIAMOND, FORMS, random_graph
+from support.dag_cases import CASES
+from support.workflow_forms import DIAMOND, FORMS, random_graph
 
 
 def decode(name):

@@ -3,7 +3,7 @@ import signal
 import time
 
 import pytest
-from dag_cases import CASES, Case
+from support.dag_cases import CASES, Case
 
 
 @pytest.mark.parametrize("name", CASES)

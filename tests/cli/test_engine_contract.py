@@ -2,8 +2,8 @@
 from collections import Counter
 
 import pytest
-from pools import EVERY_SYSTEM, Slurm
-from slurm_work import Allocation
+from support.pools import EVERY_SYSTEM, Slurm
+from support.slurm_work import Allocation
 
 PARENTS = {"first": [], "left": ["first"], "right": ["first"], "both": ["left", "right"], "bad": ["first"],
            "orphan": ["bad", "both"]}

@@ -11,9 +11,9 @@ import jsonschema
 import pytest
 import yaml
 from conftest import ROOT
-from live import read, task, workflow
+from support.live import read, task, workflow
 from pytest import approx
-from stored_runs import HOSTILE, import_trace, simulate, simulate_hostile_names
+from support.stored_runs import HOSTILE, import_trace, simulate, simulate_hostile_names
 
 OVERASKED = [("ALIGN", "COMPLETED", 8, 2, 8192, 1000), ("ALIGN", "COMPLETED", 8, 1, 8192, 2000),
              ("SORT", "COMPLETED", 1, 1, 512, 500), ("BIG", "FAILED", 4, 1, 512, 512),

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 import yaml
-from meterbeds import measure, settings, spend, zone
+from support.meterbeds import measure, settings, spend, zone
 from pytest import approx
 
 CUBIC = {"1": 40, "ranks": 12, "size": -3, "ranks^2": -2.5, "ranks*size": 1.5, "size^2": 0.8, "ranks^3": 0.3,

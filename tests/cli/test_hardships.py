@@ -17,9 +17,9 @@ from pathlib import Path
 
 import pytest
 from conftest import PROGRAM, ROOT, assert_private
-from kills import kill_while_tuning
-from live import dag, processes_of, read, script, status_of, task, wait_for, workflow
-from meterbeds import cpufreq, spend, zone
+from support.kills import kill_while_tuning
+from support.live import dag, processes_of, read, script, status_of, task, wait_for, workflow
+from support.meterbeds import cpufreq, spend, zone
 from test_record import READERS
 
 THOROUGH = "WATTFLOW_THOROUGH" in os.environ

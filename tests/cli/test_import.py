@@ -5,9 +5,9 @@ import re
 import sqlite3
 from contextlib import closing
 
-import job_logs as logs
+from support import job_logs as logs
 import pytest
-from job_logs import CLUSTER, EPOCH, JOULES, LOGS
+from support.job_logs import CLUSTER, EPOCH, JOULES, LOGS
 from pytest import approx
 
 

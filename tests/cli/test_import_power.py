@@ -1,11 +1,11 @@
 """Imported runs get their energy from power logs and curves, and give models back."""
 import re
 
-import job_logs as logs
-import power_logs
+from support import job_logs as logs
+from support import power_logs
 import pytest
-from job_logs import EPOCH, JOULES
-from power_logs import POWER_LOGS
+from support.job_logs import EPOCH, JOULES
+from support.power_logs import POWER_LOGS
 from pytest import approx
 
 

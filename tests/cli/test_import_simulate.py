@@ -2,9 +2,9 @@
 import csv
 import random
 
-import job_logs as logs
+from support import job_logs as logs
 import pytest
-from job_logs import CLUSTER, JOULES, LOGS, Job
+from support.job_logs import CLUSTER, JOULES, LOGS, Job
 from pytest import approx
 
 

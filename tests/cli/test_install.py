@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from conftest import PROGRAM, ROOT
-from profiled import named, profile
+from support.profiled import named, profile
 
 BUILD = PROGRAM.resolve().parents[1]
 REGION = '''#include <wattflow.h>

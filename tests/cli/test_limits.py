@@ -1,6 +1,6 @@
 """Clear refusals past a limit, and large graphs. tests/accept/limits has the full sizes, and the caps."""
 import pytest
-from bombs import BOMBS
+from support.bombs import BOMBS
 
 
 @pytest.mark.parametrize("name", [name for name in BOMBS if "variables" not in name])

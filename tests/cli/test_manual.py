@@ -8,10 +8,10 @@ import subprocess
 import pytest
 import yaml
 from conftest import PROGRAM, ROOT
-from manual import (FENCED, PAGES, Outcome, after_the_guides, anchors, at_the_checkout, blocks, commands,
-                    make_guides_files, prose, spans)
-from manual_commands import CHECKED_ELSEWHERE, OUTCOMES, await_an_empty_queue
-from pools import Htcondor, Slurm
+from support.manual import (FENCED, PAGES, Outcome, after_the_guides, anchors, at_the_checkout, blocks, commands,
+                            make_guides_files, prose, spans)
+from support.manual_commands import CHECKED_ELSEWHERE, OUTCOMES, await_an_empty_queue
+from support.pools import Htcondor, Slurm
 
 pytest_plugins = ["switch_work"]
 

@@ -9,9 +9,9 @@ import sys
 import pytest
 from pytest import approx
 
-from live import is_alive, read, script, wait_for
-from meterbeds import (BRIEF_CHILDREN, cpufreq, fill, gpus, measure, perf_events, settings, snapshot, spend, table,
-                       zone)
+from support.live import is_alive, read, script, wait_for
+from support.meterbeds import (BRIEF_CHILDREN, cpufreq, fill, gpus, measure, perf_events, settings, snapshot, spend,
+                               table, zone)
 
 
 def test_streams_and_status_pass_through(wattflow):

@@ -6,7 +6,8 @@ import subprocess
 import pytest
 from pytest import approx
 
-from meterbeds import RAPL_RANGE_UJ, UNPRIVILEGED, counted, energy_event, fill, gpus, measure, meter, put, spend, zone
+from support.meterbeds import (RAPL_RANGE_UJ, UNPRIVILEGED, counted, energy_event, fill, gpus, measure, meter, put,
+                               spend, zone)
 
 
 def spending(wattflow, amounts, unit=1e6, before=""):

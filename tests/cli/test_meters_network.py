@@ -7,9 +7,9 @@ import pytest
 from pytest import approx
 
 from conftest import Wattflow
-from live import script, wait_for
-from meterbeds import (certificate, counted, daemon, fill, measure, meter, node_exporter, put, redfish, settings,
-                       spend, watch, web_server, zone)
+from support.live import script, wait_for
+from support.meterbeds import (certificate, counted, daemon, fill, measure, meter, node_exporter, put, redfish,
+                               settings, spend, watch, web_server, zone)
 
 NETGEAR_POWER = ".1.3.6.1.4.1.4526.11.15.1.1.1.2.1"
 

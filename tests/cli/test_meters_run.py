@@ -3,8 +3,8 @@ import subprocess
 
 from pytest import approx
 
-from live import task, workflow
-from meterbeds import BRIEF_CHILDREN, UNPRIVILEGED, fill, gpus, settings, spend, table, web_server, zone
+from support.live import task, workflow
+from support.meterbeds import BRIEF_CHILDREN, UNPRIVILEGED, fill, gpus, settings, spend, table, web_server, zone
 
 PARTS = ["tasks_j", "idle_j", "boots_j", "others_j", "own_j"]
 

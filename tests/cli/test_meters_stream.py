@@ -6,7 +6,7 @@ import tty
 import pytest
 from pytest import approx
 
-from meterbeds import measure, meter, settings, watch
+from support.meterbeds import measure, meter, settings, watch
 
 
 @pytest.mark.parametrize("head, row, keys, expected", [

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 from conftest import ROOT
-from live import read, task, wait_for, workflow
-from worlds import pool, servers, stages, wfformat
+from support.live import read, task, wait_for, workflow
+from support.worlds import pool, servers, stages, wfformat
 
 LAB = ROOT / "examples/clusters/lab.yml"
 WIDE = stages(("each", 21, 200))

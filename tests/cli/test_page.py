@@ -5,12 +5,12 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from browser import chromium, open_page
+from support.browser import chromium, open_page
 from conftest import Wattflow
-from live import wait_for
-from meterbeds import spend, zone
+from support.live import wait_for
+from support.meterbeds import spend, zone
 from selenium.webdriver import ActionChains
-from stored_runs import HOSTILE, import_trace, simulate, simulate_hostile_names, simulate_many
+from support.stored_runs import HOSTILE, import_trace, simulate, simulate_hostile_names, simulate_many
 
 pytestmark = pytest.mark.xdist_group("browser")
 

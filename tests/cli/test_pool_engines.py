@@ -2,11 +2,11 @@
 import json
 import shutil
 
-import pool_work
+from support import pool_work
 import pytest
-from live import digests, generate_montage, read, script, task, time_make, wait_for, workflow
-from pool_work import PATIENCE_S, Work
-from pools import EVERY_SYSTEM
+from support.live import digests, generate_montage, read, script, task, time_make, wait_for, workflow
+from support.pool_work import PATIENCE_S, Work
+from support.pools import EVERY_SYSTEM
 
 ODD_WORDS = ["two words", "it's", '"quoted"', "$(x)", "$$(Name)", "`id`", "a\nb", "é Ω 山",
              "", " ", "\\", "%j", "-n", "a,b;c"]

@@ -1,12 +1,12 @@
 """What only HTCondor has: file transfer, jobs' own requirements, and DAGMan to steer."""
 import shutil
 
-import pool_work
+from support import pool_work
 import pytest
-from dag_cases import Case
-from live import digests, generate_montage, read, script, task, time_make, wait_for, workflow
-from pool_work import PATIENCE_S, Work
-from pools import Htcondor
+from support.dag_cases import Case
+from support.live import digests, generate_montage, read, script, task, time_make, wait_for, workflow
+from support.pool_work import PATIENCE_S, Work
+from support.pools import Htcondor
 
 pytestmark = pytest.mark.xdist_group(Htcondor.engine)
 # A limit makes wattflow choose each job's node, even though the nodes are alike.

@@ -4,9 +4,9 @@ import shutil
 import pytest
 from pytest import approx
 
-from live import dag, read, task, workflow
-from meterbeds import daemon, fill, put, settings, table
-from pools import EVERY_SYSTEM
+from support.live import dag, read, task, workflow
+from support.meterbeds import daemon, fill, put, settings, table
+from support.pools import EVERY_SYSTEM
 
 pytestmark = pytest.mark.parametrize("system", EVERY_SYSTEM)
 

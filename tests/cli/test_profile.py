@@ -6,9 +6,9 @@ import sys
 
 import pytest
 from conftest import ROOT
-from live import task, wait_for, workflow
-from meterbeds import gpus, meter, zone
-from profiled import HOOKS, LIBRARY, MPI, PREFIX, calls, named, need_perf_events, paths, profile
+from support.live import task, wait_for, workflow
+from support.meterbeds import gpus, meter, zone
+from support.profiled import HOOKS, LIBRARY, MPI, PREFIX, calls, named, need_perf_events, paths, profile
 from pytest import approx
 
 pytestmark = pytest.mark.xdist_group("profile")

@@ -3,7 +3,7 @@ import bisect
 import random
 
 import pytest
-from profiled import calls, named
+from support.profiled import calls, named
 from pytest import approx
 
 KINDS = {"blink": (0.001, 120, 70), "hash": (0.004, 60, 15), "sort": (0.01, 35, 8), "stream": (0.025, 90, 3),

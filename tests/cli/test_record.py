@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 from conftest import ROOT, assert_private
-from live import kill, read, task, wait_for, workflow
-from worlds import World, servers, stages
+from support.live import kill, read, task, wait_for, workflow
+from support.worlds import World, servers, stages
 
 CASES = int(os.environ.get("WATTFLOW_DAMAGE_CASES", 16))
 READERS = [tuple(words.split()) for words in (

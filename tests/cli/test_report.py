@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 from conftest import ROOT
-from live import dag, task, workflow
-from meterbeds import spend, zone
+from support.live import dag, task, workflow
+from support.meterbeds import spend, zone
 from pytest import approx
-from stored_runs import import_trace, simulate, simulate_hostile_names
-from worlds import STOCK, stages
+from support.stored_runs import import_trace, simulate, simulate_hostile_names
+from support.worlds import STOCK, stages
 
 STOCK_J = 4 * 100 * 2100 + 25 * 6600
 

@@ -8,8 +8,9 @@ import tempfile
 import time
 
 import pytest
-from live import (FORMS, assert_no_success_repeated, dag, digests, generate_montage, is_alive, kill, kill_and_resume,
-                  processes_of, read, renew, script, started, task, time_make, wait_for, workflow, write_appenders)
+from support.live import (FORMS, assert_no_success_repeated, dag, digests, generate_montage, is_alive, kill,
+                          kill_and_resume, processes_of, read, renew, script, started, task, time_make, wait_for,
+                          workflow, write_appenders)
 from test_run import FAMILY
 
 # The first attempt of a task hangs here.

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from live import dag, is_alive, read, script, started, task, wait_for, workflow
+from support.live import dag, is_alive, read, script, started, task, wait_for, workflow
 
 # A child, a child in a session of its own, and an orphan with no environment; all but the first ignore SIGTERM.
 FAMILY = ("sleep 300 & echo $! >> pids; trap '' TERM; setsid sleep 300 & echo $! >> pids; "

@@ -5,7 +5,7 @@ import sqlite3
 from collections import Counter
 from contextlib import closing
 
-from live import read, task, wait_for, workflow
+from support.live import read, task, wait_for, workflow
 
 COUNT = 300
 

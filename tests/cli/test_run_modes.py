@@ -3,7 +3,7 @@ import json
 import os
 import signal
 
-from live import is_alive, read, task, wait_for, workflow
+from support.live import is_alive, read, task, wait_for, workflow
 
 WAITER = task("waiter", "echo $$ > pid; until [ -e go ]; do sleep 0.05; done; echo done > out", outputs=["out"])
 

@@ -3,12 +3,12 @@ import signal
 import time
 
 import pytest
-import served
-from live import read, wait_for
-from pool_work import PATIENCE_S, Work
-from pools import Slurm, tree_of
-from served import Server
-from switchbeds import guardians, journals
+from support import served
+from support.live import read, wait_for
+from support.pool_work import PATIENCE_S, Work
+from support.pools import Slurm, tree_of
+from support.served import Server
+from support.switchbeds import guardians, journals
 
 pytestmark = pytest.mark.xdist_group("serve")
 

@@ -2,10 +2,10 @@
 import time
 
 import pytest
-from live import read
-from pool_work import Work
-from served import Server, submit
-from switchbeds import SwitchedPool
+from support.live import read
+from support.pool_work import Work
+from support.served import Server, submit
+from support.switchbeds import SwitchedPool
 
 pytestmark = pytest.mark.xdist_group("serve")
 

@@ -3,8 +3,8 @@ import json
 from datetime import datetime, timezone
 
 import pytest
-from accounts import Job, office_days, sacct
-from worlds import SERVER, pool, servers
+from support.accounts import Job, office_days, sacct
+from support.worlds import SERVER, pool, servers
 
 INTERVAL_S = 5
 

@@ -10,10 +10,10 @@ import time
 from dataclasses import replace
 
 import pytest
-import schedule_rules
+from support import schedule_rules
 from conftest import ROOT
-from live import read, wait_for
-from worlds import Outcome, read_schedule, servers, stages, wfformat
+from support.live import read, wait_for
+from support.worlds import Outcome, read_schedule, servers, stages, wfformat
 
 LAB = ROOT / "examples/clusters/lab.yml"
 NARROW = stages(("first", 1, 600), ("wide", 8, 300), ("last", 1, 600))

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from pytest import approx
-from worlds import FAN, MIB, STOCK, Task, World, pool, servers, stages, wfformat
+from support.worlds import FAN, MIB, STOCK, Task, World, pool, servers, stages, wfformat
 
 
 def stock(wattflow, tasks, cluster, *options, **more):

@@ -1,6 +1,6 @@
 """What a DAG holds beyond plain jobs, in a simulation. No runtime is stated, so each job takes the assumed 60 s."""
 import pytest
-from dag_cases import Case
+from support.dag_cases import Case
 
 CLUSTER = "nodes: [{name: n, cores: 8, idle_watts: 10, busy_watts: 90}]\n"
 QUEUES = {f"{count}.sub": f"executable = step\nqueue {count}\n" for count in (0, 4, 20)}

@@ -1,6 +1,6 @@
 """Each goal holds where it can. Where it cannot, that is said at once and the work still finishes."""
 import pytest
-from worlds import World, pool, stages
+from support.worlds import World, pool, stages
 
 # Stock keeps all six nodes on and fills the two slow, frugal ones last.
 CLUSTER = pool((4, {}), (2, {"speed": 0.5, "idle_watts": 10, "busy_watts": 30, "off_watts": 1, "boot_watts": 15,

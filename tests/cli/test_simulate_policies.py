@@ -5,7 +5,7 @@ import pytest
 import yaml
 from conftest import ROOT
 from pytest import approx
-from worlds import World, pool, read_schedule, servers, stages, wfformat
+from support.worlds import World, pool, read_schedule, servers, stages, wfformat
 
 CLUSTERS = ROOT / "examples/clusters"
 # Grid'5000 Taurus on NAS EP: MHz, watts at full load and seconds. Turbo is taken as 2800 MHz.

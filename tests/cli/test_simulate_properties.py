@@ -2,7 +2,7 @@
 import random
 
 import pytest
-from worlds import MIB, Task, World, pool
+from support.worlds import MIB, Task, World, pool
 
 CASES = 120
 SMALL_WORLDS = 1_000_000  # the seeds from here on, which are quick enough for a long campaign

@@ -4,7 +4,7 @@ from statistics import median
 from typing import Callable
 
 import pytest
-from worlds import MIB, World, pool, servers, stages
+from support.worlds import MIB, World, pool, servers, stages
 
 SEEDS = range(20)
 NOISE = {"runtimes": {"noise": "10%"}}

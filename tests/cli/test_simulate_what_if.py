@@ -1,6 +1,6 @@
 """Simulations set side by side: against stock, across policies and across deadlines."""
 from pytest import approx
-from worlds import FAN, STOCK, World, pool, servers, stages
+from support.worlds import FAN, STOCK, World, pool, servers, stages
 
 
 def test_the_saving_is_against_the_true_stock_schedule(wattflow):

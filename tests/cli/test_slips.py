@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 import yaml
-from job_logs import LOGS
+from support.job_logs import LOGS
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 """Slurm's nodes, switched by wattflow's own switches and through Slurm's power saving."""
 import pytest
-from live import wait_for
-from pool_work import PATIENCE_S
-from pools import Slurm
+from support.live import wait_for
+from support.pool_work import PATIENCE_S
+from support.pools import Slurm
 
 pytestmark = pytest.mark.xdist_group("slurm-own")
 

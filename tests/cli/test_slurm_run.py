@@ -5,11 +5,11 @@ import signal
 import time
 
 import pytest
-import slurm_work
-from live import read, script, task, wait_for, workflow
-from pool_work import PATIENCE_S, Work
-from pools import Slurm
-from slurm_work import Allocation
+from support import slurm_work
+from support.live import read, script, task, wait_for, workflow
+from support.pool_work import PATIENCE_S, Work
+from support.pools import Slurm
+from support.slurm_work import Allocation
 
 pytestmark = pytest.mark.xdist_group("slurm-own")
 BEST_IS_NODE1 = ("nodes: [{name: node1, cores: 2, speed: 9, idle_watts: 1, busy_watts: 2},\n"

@@ -7,7 +7,7 @@ import struct
 import termios
 from contextlib import closing, contextmanager
 
-from live import kill, task, wait_for, workflow
+from support.live import kill, task, wait_for, workflow
 
 WAIT = "until [ -e go ]; do sleep 0.05; done"
 

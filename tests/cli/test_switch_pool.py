@@ -9,13 +9,13 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from live import read, wait_for
-from meterbeds import certificate, put
-from pool_work import PATIENCE_S
-from switch_races import Job, Race
-from switch_work import (CYCLE, a_node_never_wakes, checks, switch, the_switch_stops_answering,
-                         wattflow_is_killed_with_nodes_off)
-from switchbeds import bmc, guardians, journals, network_card, pdu, web_switch
+from support.live import read, wait_for
+from support.meterbeds import certificate, put
+from support.pool_work import PATIENCE_S
+from support.switch_races import Job, Race
+from support.switch_work import (CYCLE, a_node_never_wakes, checks, switch, the_switch_stops_answering,
+                                 wattflow_is_killed_with_nodes_off)
+from support.switchbeds import bmc, guardians, journals, network_card, pdu, web_switch
 
 pytest_plugins = ["switch_work"]
 pytestmark = pytest.mark.xdist_group("switching")

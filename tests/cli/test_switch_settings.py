@@ -1,6 +1,6 @@
 """What is wrong with a switch's settings is said before any device is touched."""
 import pytest
-from meterbeds import settings
+from support.meterbeds import settings
 
 PORT = {"kind": "snmp", "preset": "netgear-gs110tp", "host": "127.0.0.1:9", "port": 1, "halt": "false",
         "shell": "false"}

@@ -7,7 +7,7 @@
 #include "format/arrivals.h"
 #include "format/dagman/remaps.h"
 #include "format/point_table.h"
-#include "format/settings.h"
+#include "format/settings/settings.h"
 #include "format/spans.h"
 #include "harness.h"
 #include "kernel.h"

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "harness.h"
-#include "model/hint.h"
+#include "model/pool/hint.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "base/yaml_edit.h"
-#include "format/settings.h"
+#include "base/yaml/edit.h"
+#include "format/settings/settings.h"
 #include "harness.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/names.h"
+#include "base/containers/names.h"
 #include "base/text.h"
 
 static char *folder;

@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/module.h"
-#include "base/sysfile.h"
+#include "base/system/module.h"
+#include "base/system/sysfile.h"
 #include "device/child.h"
 #include "device/secret.h"
 #include "harness.h"

@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "control/controller.h"
-#include "format/settings.h"
-#include "model/workflow_builder.h"
+#include "format/settings/settings.h"
+#include "model/workflow/builder.h"
 #include "unit.h"
 
 enum {

@@ -4,8 +4,8 @@
 #include <ftw.h>
 #include <stdio.h>
 
-#include "format/settings.h"
-#include "model/workflow_builder.h"
+#include "format/settings/settings.h"
+#include "model/workflow/builder.h"
 #include "record/learned.h"
 #include "record/record.h"
 

@@ -1,8 +1,8 @@
 #include <math.h>
 
-#include "format/settings.h"
-#include "model/priors.h"
-#include "model/workflow_builder.h"
+#include "format/settings/settings.h"
+#include "model/workflow/builder.h"
+#include "model/workflow/priors.h"
 #include "unit.h"
 
 // Tasks a1 and a2 are of kind a, and b1 is of kind b. Types are named after their nodes.

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/boot.h"
 #include "base/random.h"
+#include "base/system/boot.h"
 #include "record/checkpoints.h"
 #include "record/encoding.h"
 #include "record/journal.h"

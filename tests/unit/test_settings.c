@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "format/settings.h"
+#include "format/settings/settings.h"
 
 static void quantities_take_ordinary_spellings(void **state)
 {

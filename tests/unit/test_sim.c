@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "engine/sim/sim.h"
-#include "format/settings.h"
-#include "model/workflow_builder.h"
+#include "format/settings/settings.h"
+#include "model/workflow/builder.h"
 #include "unit.h"
 
 #define FIGURES "idle_watts: 100, busy_watts: 200, boot_seconds: 60, shutdown_seconds: 5"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 
 static void allocate(Plan *plan, uint32_t node_count, uint32_t group_count)
 {

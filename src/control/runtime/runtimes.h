@@ -5,12 +5,12 @@
 
 #include <math.h>
 
-#include "base/names.h"
+#include "base/containers/names.h"
 #include "control/runtime/earlier.h"
 #include "control/runtime/normal.h"
-#include "model/cluster.h"
-#include "model/graph.h"
-#include "model/priors.h"
+#include "model/pool/cluster.h"
+#include "model/workflow/graph.h"
+#include "model/workflow/priors.h"
 
 #define WORK_FLOOR_S 0.2 // keeps the logarithm of an instant task finite
 #define BRIEF_S 0.02     // beside a shorter task, the time to choose the next one shows

@@ -1,5 +1,5 @@
-#include "base/heap.h"
-#include "base/names.h"
+#include "base/containers/heap.h"
+#include "base/containers/names.h"
 #include "control/numbers.h"
 #include "control/plan/uptime.h"
 #include "control/steward/state.h"

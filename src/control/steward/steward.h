@@ -2,9 +2,9 @@
 // Like the controller it has no I/O, clock or global, so `serve` and `simulate` run the same code.
 #pragma once
 
-#include "model/decision.h"
-#include "model/queue.h"
-#include "model/serving.h"
+#include "model/loop/decision.h"
+#include "model/pool/queue.h"
+#include "model/pool/serving.h"
 
 typedef struct Steward Steward;
 

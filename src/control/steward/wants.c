@@ -1,6 +1,6 @@
 // Packs the jobs that wait onto the nodes that are awake, and wakes the thriftiest that fit for the rest.
-#include "base/bits.h"
-#include "base/heap.h"
+#include "base/containers/bits.h"
+#include "base/containers/heap.h"
 #include "control/numbers.h"
 #include "control/steward/state.h"
 

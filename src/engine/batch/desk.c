@@ -9,7 +9,7 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 #include "batch/batch.h"
 
 #define HEARTBEAT_US (SECOND_US / 5)

@@ -1,10 +1,10 @@
 // What every engine on a batch system has: a clock, errands, the news for the controller, and the wait.
 #pragma once
 
-#include "base/names.h"
+#include "base/containers/names.h"
 #include "engine/batch/errand.h"
 #include "engine/engine.h"
-#include "model/cluster.h"
+#include "model/pool/cluster.h"
 
 #define USUAL_OUTAGE_LIMIT_S 3600
 

@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <stdio.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 
 #define TIMEOUT_US (120 * SECOND_US)
 #define PARTING_US (3 * SECOND_US)

@@ -4,9 +4,9 @@
 #include <pthread.h>
 #include <sys/eventfd.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
+#include "base/system/thread.h"
 #include "base/text.h"
-#include "base/thread.h"
 
 #define SURVEY_GAP_US (10 * SECOND_US)
 #define LOOK_GAP_US (5 * SECOND_US) // for one node

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "batch/batch.h"
-#include "model/cluster.h"
-#include "model/decision.h"
-#include "model/observation.h"
+#include "model/loop/decision.h"
+#include "model/loop/observation.h"
+#include "model/pool/cluster.h"
 
 typedef struct Lookout Lookout;
 

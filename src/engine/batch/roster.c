@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 
 int roster_open(Roster *roster, const EngineOps *ops, const JobsSetup *setup, DeskWork *work, Error *error)
 {

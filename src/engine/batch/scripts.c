@@ -11,10 +11,10 @@
 
 #include "base/hash.h"
 #include "base/paths.h"
-#include "base/places.h"
 #include "base/quoting.h"
+#include "base/system/places.h"
+#include "base/system/wrappers.h"
 #include "base/text.h"
-#include "base/wrappers.h"
 
 JobKey job_key(const Workflow *workflow, uint32_t task)
 {

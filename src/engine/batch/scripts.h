@@ -3,7 +3,7 @@
 // hidden folder of the working folder, which is the one place that the nodes are sure to see.
 #pragma once
 
-#include "base/names.h"
+#include "base/containers/names.h"
 #include "base/text.h"
 #include "engine/engine.h"
 

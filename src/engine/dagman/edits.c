@@ -3,7 +3,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 #include "batch/classad.h"
 #include "engine/dagman/helm.h"
 #include "engine/htcondor/gate.h"

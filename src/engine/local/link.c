@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/places.h"
+#include "base/system/places.h"
 
 enum {
     RECEIVE_BYTES = 1 << 17

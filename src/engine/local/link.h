@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "launcher/protocol.h"
-#include "model/workflow.h"
+#include "model/workflow/workflow.h"
 
 typedef struct {
     pid_t pid; // 0 until it is started

@@ -6,8 +6,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/heap.h"
+#include "base/containers/heap.h"
+#include "base/system/clock.h"
 #include "engine/local/link.h"
 #include "engine/local/survivors.h"
 

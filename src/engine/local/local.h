@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "model/cluster.h"
+#include "model/pool/cluster.h"
 
 typedef struct {
     const Node *node;        // this machine, as node 0; borrowed

@@ -2,9 +2,9 @@
 
 #include <signal.h>
 
-#include "base/boot.h"
-#include "base/clock.h"
-#include "base/process.h"
+#include "base/system/boot.h"
+#include "base/system/clock.h"
+#include "base/system/process.h"
 #include "base/text.h"
 #include "launcher/protocol.h"
 

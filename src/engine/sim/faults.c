@@ -3,8 +3,8 @@
 
 #include <fnmatch.h>
 
-#include "base/fields.h"
 #include "base/random.h"
+#include "base/yaml/fields.h"
 
 enum {
     MOST_KEYS = 8

@@ -2,10 +2,10 @@
 // policies meet the same faults.
 #pragma once
 
-#include "base/vec.h"
-#include "model/cluster.h"
-#include "model/graph.h"
-#include "model/observation.h"
+#include "base/containers/vec.h"
+#include "model/loop/observation.h"
+#include "model/pool/cluster.h"
+#include "model/workflow/graph.h"
 
 typedef enum {
     FAULT_RUNTIMES,

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "model/ledger.h"
-#include "model/schedule.h"
+#include "model/energy/ledger.h"
+#include "model/loop/schedule.h"
 
 typedef struct {
     const Cluster *told;  // what the controller knows; borrowed

@@ -1,7 +1,7 @@
 // The state of a simulated world, shared by the files of this folder.
 #pragma once
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 #include "engine/sim/faults.h"
 #include "engine/sim/sim.h"
 

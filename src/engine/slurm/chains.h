@@ -2,8 +2,8 @@
 // task waits for the one before, so no more can run than there are chains with work left.
 #pragma once
 
-#include "base/vec.h"
-#include "model/graph.h"
+#include "base/containers/vec.h"
+#include "model/workflow/graph.h"
 
 typedef struct {
     uint32_t cores, gpus, memory_mib;

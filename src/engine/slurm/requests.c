@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/fields.h"
+#include "base/yaml/fields.h"
 #include "batch/slurm.h"
 
 #define REQUEST_KEYS "partition", "account", "qos", "constraint", "time_limit", "memory", "gpus"

@@ -3,7 +3,7 @@
 
 #include "batch/batch.h"
 #include "model/settings.h"
-#include "model/workflow.h"
+#include "model/workflow/workflow.h"
 
 // NULL and 0 leave the choice to Slurm.
 typedef struct {

@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "base/paths.h"
 #include "format/dagman/dag.h"
-#include "model/node_steps.h"
+#include "model/workflow/node_steps.h"
 
 typedef struct {
     Dag *dag;

@@ -4,7 +4,7 @@
 
 #include "base/input.h"
 #include "base/text.h"
-#include "model/problems.h"
+#include "model/workflow/problems.h"
 
 typedef struct {
     Input *input;

@@ -3,10 +3,10 @@
 
 #include <stdbool.h>
 
-#include "base/names.h"
+#include "base/containers/names.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "model/problems.h"
+#include "model/workflow/problems.h"
 
 typedef struct {
     const char *value; // unexpanded

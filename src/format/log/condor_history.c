@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/json_stream.h"
+#include "base/json/stream.h"
 #include "base/text.h"
 #include "format/log/readers.h"
 

@@ -1,10 +1,10 @@
 // A WfFormat instance. It says how long each task took and on which machine, but seldom when.
 #include <string.h>
 
-#include "base/json_stream.h"
+#include "base/json/stream.h"
 #include "format/log/readers.h"
 #include "format/workflow_reader.h"
-#include "model/slots.h"
+#include "model/pool/slots.h"
 
 typedef struct {
     int64_t start_us;

@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 #include "format/reading.h"
-#include "model/workflow_builder.h"
+#include "model/workflow/builder.h"
 
 enum {
     MOST_KINDS = 10000,

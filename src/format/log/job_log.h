@@ -1,12 +1,12 @@
 // The jobs of other tools' logs, in one form. Memory does not grow with their number.
 #pragma once
 
+#include "base/containers/pair_numbers.h"
+#include "base/containers/spool.h"
 #include "base/dates.h"
-#include "base/pair_numbers.h"
-#include "base/spool.h"
 #include "format/notes.h"
-#include "model/observation.h"
-#include "model/workflow.h"
+#include "model/loop/observation.h"
+#include "model/workflow/workflow.h"
 
 // Seconds that are counted from a run's start do not reach 1973.
 #define EARLIEST_DATE_US (100000000 * SECOND_US)

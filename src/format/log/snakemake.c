@@ -4,10 +4,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/json_stream.h"
+#include "base/json/stream.h"
 #include "base/text.h"
 #include "format/log/readers.h"
-#include "model/workflow_builder.h"
+#include "model/workflow/builder.h"
 
 #define METADATA "/metadata/"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/table/reader.h"
-#include "model/workflow.h"
+#include "model/workflow/workflow.h"
 
 enum {
     MOST_ROWS = 100000

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/notes.h"
-#include "model/cluster.h"
+#include "model/pool/cluster.h"
 
 typedef struct {
     VEC(CurvePoint) points; // ascending from load 0, at least two

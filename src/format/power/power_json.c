@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/json_stream.h"
+#include "base/json/stream.h"
 #include "format/power/readings.h"
 
 // What the maps around a value have said so far.

@@ -1,9 +1,9 @@
 // Logs of power meters, in any of the formats of docs/reference/power-logs.md.
 #pragma once
 
+#include "base/containers/names.h"
 #include "base/dates.h"
 #include "base/microseconds.h"
-#include "base/names.h"
 #include "format/notes.h"
 
 // `watts` is the mean since the reading before; NAN for the first, and across a gap.

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 static const char *const path_keys[] = {"folder", "stdin", "stdout", "stderr"};
 

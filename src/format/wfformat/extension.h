@@ -1,7 +1,7 @@
 // What wattflow adds to WfFormat, so that a workflow that it has converted reads back the same.
 #pragma once
 
-#include "base/json_stream.h"
+#include "base/json/stream.h"
 #include "format/command.h"
 
 // The schema allows few characters in an id, so each other byte is written as # and two hexadecimal digits.

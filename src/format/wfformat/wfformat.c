@@ -2,7 +2,7 @@
 // joined by id. The keys of the versions do not clash, so one reader takes them all, in any order.
 #include <math.h>
 
-#include "base/json_stream.h"
+#include "base/json/stream.h"
 #include "format/command.h"
 #include "format/mentions.h"
 #include "format/wfformat/extension.h"

@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "base/dates.h"
-#include "base/json.h"
+#include "base/json/json.h"
 #include "format/wfformat/extension.h"
 #include "format/workflow_writer.h"
 

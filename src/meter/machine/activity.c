@@ -7,8 +7,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/places.h"
+#include "base/system/clock.h"
+#include "base/system/places.h"
 #include "base/text.h"
 
 static SysFile file_in(Arena *arena, const char *folder, const char *name)

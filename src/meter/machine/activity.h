@@ -1,10 +1,10 @@
 // What this machine is doing, beside what it draws.
 #pragma once
 
-#include "base/sysfile.h"
+#include "base/system/sysfile.h"
 #include "meter/machine/processes.h"
-#include "model/measurement.h"
-#include "model/trial.h"
+#include "model/energy/measurement.h"
+#include "model/energy/trial.h"
 
 enum {
     MOST_POLICIES_READ = 8 // spread over the machine, since asking every core costs too much

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/microseconds.h"
-#include "base/sysfile.h"
+#include "base/system/sysfile.h"
 #include "meter/machine/machine.h"
 
 typedef struct {

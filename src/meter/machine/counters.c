@@ -3,7 +3,7 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "base/perf_event.h"
+#include "base/system/perf_event.h"
 
 Counters counters_open(void)
 {

@@ -2,7 +2,7 @@
 // in turn.
 #pragma once
 
-#include "model/trial.h"
+#include "model/energy/trial.h"
 
 typedef struct {
     int fds[COUNTER_COUNT];

@@ -1,7 +1,7 @@
 // The counters of a Cray node, in /sys/cray/pm_counters.
 #include <string.h>
 
-#include "base/sysfile.h"
+#include "base/system/sysfile.h"
 #include "base/text.h"
 #include "meter/machine/files.h"
 #include "meter/machine/machine.h"

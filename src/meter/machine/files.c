@@ -4,7 +4,7 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "base/sysfile.h"
+#include "base/system/sysfile.h"
 
 typedef struct {
     SysFile file, other;

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/sysfile.h"
+#include "base/system/sysfile.h"
 #include "base/text.h"
 #include "meter/machine/files.h"
 #include "meter/machine/machine.h"

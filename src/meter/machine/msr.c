@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/places.h"
-#include "base/sysfile.h"
+#include "base/system/places.h"
+#include "base/system/sysfile.h"
 #include "base/text.h"
 #include "meter/machine/machine.h"
 

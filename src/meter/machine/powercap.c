@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/sysfile.h"
+#include "base/system/sysfile.h"
 #include "base/text.h"
 #include "meter/machine/files.h"
 #include "meter/machine/machine.h"

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/process.h"
-#include "base/sysfile.h"
-#include "base/vec.h"
+#include "base/containers/vec.h"
+#include "base/system/process.h"
+#include "base/system/sysfile.h"
 
 typedef VEC(pid_t) Pids;
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/names.h"
+#include "base/containers/names.h"
 #include "device/ipmi.h"
 #include "meter/kinds.h"
 

@@ -1,7 +1,7 @@
 // Shelly and Tasmota plugs. Their energy counters are coarse, so their watts are read.
 #include <math.h>
 
-#include "base/json_find.h"
+#include "base/json/find.h"
 #include "base/text.h"
 #include "device/plug.h"
 #include "meter/kinds.h"

@@ -1,8 +1,8 @@
 // A BMC's power reading through Redfish. The resource is found by following links, once.
 #include <math.h>
 
-#include "base/json_find.h"
-#include "base/names.h"
+#include "base/containers/names.h"
+#include "base/json/find.h"
 #include "device/redfish.h"
 #include "meter/kinds.h"
 

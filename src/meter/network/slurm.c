@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/names.h"
+#include "base/containers/names.h"
 #include "batch/slurm.h"
 #include "device/child.h"
 #include "meter/kinds.h"

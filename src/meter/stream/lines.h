@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "base/names.h"
+#include "base/containers/names.h"
 
 typedef struct {
     Names names;           // of every column so far

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 #include "device/child.h"
 #include "meter/kinds.h"
 #include "meter/stream/headings.h"

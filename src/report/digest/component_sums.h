@@ -1,7 +1,7 @@
 // Each meter channel's energy, summed over the nodes that have one of its name.
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "record/store.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "record/samples.h"
-#include "report/present.h"
+#include "report/live/present.h"
 
 typedef struct {
     Digest *digest;

@@ -1,7 +1,7 @@
 // A run's cost and carbon: its power over time, times the site's rates at those times.
 #pragma once
 
-#include "model/site.h"
+#include "model/energy/site.h"
 #include "report/digest/digest.h"
 
 // NAN for what is unknown.

@@ -1,7 +1,7 @@
 // What each kind of task asked for and used.
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "report/view.h"
 
 // A figure that no attempt gave is NAN.

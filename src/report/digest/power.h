@@ -1,7 +1,7 @@
 // The whole cluster's power over a run.
 #pragma once
 
-#include "model/schedule.h"
+#include "model/loop/schedule.h"
 #include "report/digest/curve.h"
 #include "report/view.h"
 

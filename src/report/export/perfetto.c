@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "base/heap.h"
-#include "base/json.h"
+#include "base/containers/heap.h"
+#include "base/json/json.h"
 #include "record/samples.h"
 
 // The run as a whole is the first process, then come the nodes, and then attempts on no known node.

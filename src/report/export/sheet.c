@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/index.h"
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/microseconds.h"
 
 void text_add_csv_cell(Text *text, const char *cell)

@@ -3,10 +3,10 @@
 
 #include <stdio.h>
 
-#include "base/json.h"
-#include "base/names.h"
+#include "base/containers/names.h"
+#include "base/json/json.h"
 #include "base/text.h"
-#include "model/polynomial.h"
+#include "model/profile/polynomial.h"
 
 typedef struct {
     double inputs[MOST_INPUTS], output;

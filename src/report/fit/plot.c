@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/json_find.h"
+#include "base/json/find.h"
 #include "base/printable.h"
 #include "report/fit/fit.h"
 

@@ -3,10 +3,10 @@
 
 #include <stdio.h>
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/text.h"
-#include "model/outline.h"
-#include "model/profile.h"
+#include "model/profile/outline.h"
+#include "model/profile/profile.h"
 
 typedef struct {
     int32_t rank; // or ALL_RANKS

@@ -1,7 +1,7 @@
 // Finds what would have been better, for a run whose energy is known.
 #pragma once
 
-#include "service/report.h"
+#include "service/stored/report.h"
 
 // A change that saves a smaller share is not worth the reader's time.
 #define LEAST_SAVING 0.01

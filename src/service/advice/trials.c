@@ -3,10 +3,10 @@
 #include <sched.h>
 #include <string.h>
 
-#include "base/thread.h"
-#include "format/settings.h"
-#include "service/replay.h"
-#include "service/simulate.h"
+#include "base/system/thread.h"
+#include "format/settings/settings.h"
+#include "service/simulate/simulate.h"
+#include "service/stored/replay.h"
 
 // Each thread holds the whole workflow, so all of them together get about this many tasks.
 #define MOST_TASKS_AT_ONCE 2e6

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "model/workflow.h"
+#include "model/workflow/workflow.h"
 
 void check_writers(Workflow *workflow);
 void check_inputs(Workflow *workflow);

@@ -1,7 +1,7 @@
 // Chooses what to fit to what, and reads those columns as numbers.
 #pragma once
 
-#include "service/fit.h"
+#include "service/fit/fit.h"
 
 // Gives the fit its names and points.
 int columns_choose(const FitRequest *request, Fitted *fitted, Error *error);

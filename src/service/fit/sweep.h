@@ -1,9 +1,9 @@
 // A grid of parameters to run a command over, and the point that each run gives.
 #pragma once
 
-#include "model/comparison.h"
-#include "model/points.h"
-#include "model/profile.h"
+#include "model/energy/comparison.h"
+#include "model/profile/points.h"
+#include "model/profile/profile.h"
 
 // Replaces the comparison's one variant, whose words are `argv`, by one for each point of the grid. Each of
 // `sweeps` is NAME=A,B,C. Returns each variant's words, in `arena` as all else.

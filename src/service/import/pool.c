@@ -1,8 +1,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "format/settings.h"
-#include "format/settings_range.h"
+#include "format/settings/range.h"
+#include "format/settings/settings.h"
 #include "service/import/study.h"
 
 #define LONE_NODE "machine"

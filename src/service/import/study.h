@@ -3,7 +3,7 @@
 
 #include "format/log/job_log.h"
 #include "record/imported.h"
-#include "service/import.h"
+#include "service/import/import.h"
 
 // What the jobs on a meter's nodes did between two of its readings, in core-seconds.
 typedef struct {

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 #include "meter/bench.h"
 #include "meter/wrapper_report.h"
-#include "model/workflow_builder.h"
+#include "model/workflow/builder.h"
 #include "service/metering/notes.h"
 #include "service/run/signals.h"
 

@@ -5,7 +5,7 @@
 #include "batch/batch.h"
 #include "engine/engine.h"
 #include "meter/monitor.h"
-#include "model/calibration.h"
+#include "model/energy/calibration.h"
 
 // One node's workload.
 typedef struct {

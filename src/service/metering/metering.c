@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/clock.h"
-#include "format/settings.h"
+#include "base/system/clock.h"
+#include "format/settings/settings.h"
 #include "meter/machine/activity.h"
 #include "meter/relay.h"
 #include "report/components.h"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/names.h"
+#include "base/containers/names.h"
 #include "base/text.h"
 #include "base/units.h"
 

@@ -1,7 +1,7 @@
 // Where a figure for energy comes from, in words. The texts live in `arena`.
 #pragma once
 
-#include "model/components.h"
+#include "model/energy/components.h"
 #include "model/settings.h"
 
 // "from the default of ..." or "from the watts of NODE in FILE".

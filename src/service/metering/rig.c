@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "base/boot.h"
-#include "format/settings.h"
+#include "base/system/boot.h"
+#include "format/settings/settings.h"
 
 uint32_t cluster_local_node(const Cluster *cluster)
 {

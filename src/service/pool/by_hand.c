@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#include "format/settings_range.h"
+#include "format/settings/range.h"
 #include "service/run/signals.h"
 #include "switch/switchboard.h"
 

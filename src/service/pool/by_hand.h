@@ -1,7 +1,7 @@
 // Switches nodes on or off for good, by the same path as a run does.
 #pragma once
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 #include "model/settings.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "service/pool/census.h"
 
-#include "base/names.h"
+#include "base/containers/names.h"
 #include "base/text.h"
 
 static void narrow(Node *node, const BatchNode *seen)

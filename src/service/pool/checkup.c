@@ -1,6 +1,6 @@
 #include "service/pool/checkup.h"
 
-#include "base/thread.h"
+#include "base/system/thread.h"
 #include "service/pool/roll_call.h"
 #include "switch/proof.h"
 #include "switch/recovery.h"

@@ -1,6 +1,6 @@
 #include "service/pool/fit.h"
 
-#include "service/check.h"
+#include "service/check/check.h"
 
 bool fit_transfers_files(EngineChoice engine, const BatchSurvey *survey)
 {

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#include "base/clock.h"
-#include "base/thread.h"
+#include "base/system/clock.h"
+#include "base/system/thread.h"
 #include "batch/queue.h"
-#include "format/serving.h"
+#include "format/settings/serving.h"
 #include "switch/switchboard.h"
 
 #define HINT_LIFE_S 120

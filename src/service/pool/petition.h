@@ -3,8 +3,8 @@
 #pragma once
 
 #include "batch/batch.h"
-#include "model/decision.h"
-#include "model/observation.h"
+#include "model/loop/decision.h"
+#include "model/loop/observation.h"
 #include "model/settings.h"
 #include "service/resume/aside.h"
 

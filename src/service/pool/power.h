@@ -2,8 +2,8 @@
 // back as observations.
 #pragma once
 
-#include "model/decision.h"
-#include "model/observation.h"
+#include "model/loop/decision.h"
+#include "model/loop/observation.h"
 #include "service/resume/aside.h"
 #include "switch/switchboard.h"
 

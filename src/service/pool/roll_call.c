@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "base/thread.h"
+#include "base/system/thread.h"
+#include "service/metering/survey.h"
 #include "service/pool/census.h"
-#include "service/survey.h"
 #include "switch/remote.h"
 
 typedef struct {

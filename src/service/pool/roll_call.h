@@ -3,8 +3,8 @@
 #pragma once
 
 #include "batch/batch.h"
+#include "model/energy/survey.h"
 #include "model/settings.h"
-#include "model/survey.h"
 
 enum {
     NODES_ASKED_AT_ONCE = 16

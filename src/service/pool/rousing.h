@@ -2,9 +2,9 @@
 // watts or nodes, they take turns in the room that it leaves. It has no I/O.
 #pragma once
 
-#include "model/cluster.h"
-#include "model/observation.h"
-#include "model/workflow.h"
+#include "model/loop/observation.h"
+#include "model/pool/cluster.h"
+#include "model/workflow/workflow.h"
 
 typedef struct {
     const Cluster *cluster;

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "batch/batch.h"
-#include "model/cluster.h"
-#include "model/workflow.h"
+#include "model/pool/cluster.h"
+#include "model/workflow/workflow.h"
 
 // Zeroed but for the first three, which are borrowed.
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "model/comparison.h"
+#include "model/energy/comparison.h"
 #include "service/profile/sharing.h"
 
 #define GPU_ENERGY "(GPU)"

@@ -1,7 +1,7 @@
 // Gives the joules of each channel to the paths that were sighted, in a tree with their real names.
 #pragma once
 
-#include "model/profile.h"
+#include "model/profile/profile.h"
 #include "numeric/attribution.h"
 #include "profiler/objects.h"
 #include "profiler/sightings.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/power/power_log.h"
-#include "model/profile.h"
+#include "model/profile/profile.h"
 #include "model/summary.h"
 
 typedef struct {

@@ -1,9 +1,9 @@
 // Each task's way through the batch system, shared by the files of this folder.
 #pragma once
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 #include "record/imported.h"
-#include "service/rerun.h"
+#include "service/rerun/rerun.h"
 
 // Its attempts count as one. The times come in this order, but for `after_us`.
 typedef struct {

@@ -1,4 +1,4 @@
-#include "model/slots.h"
+#include "model/pool/slots.h"
 #include "service/rerun/passage.h"
 
 // An attempt on a node.

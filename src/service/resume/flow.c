@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "model/node_steps.h"
+#include "model/workflow/node_steps.h"
 
 enum {
     STAMP_EXISTS = 1 // for what has no telling size or time: a device, or a folder that tasks fill

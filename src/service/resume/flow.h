@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "model/workflow.h"
+#include "model/workflow/workflow.h"
 #include "record/checkpoints.h"
 
 // A stamp sums up a file's size and time of change.

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "base/places.h"
+#include "base/system/places.h"
 #include "engine/batch/scripts.h"
 #include "engine/local/survivors.h"
 

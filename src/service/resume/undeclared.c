@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/microseconds.h"
-#include "base/places.h"
+#include "base/system/places.h"
 #include "base/text.h"
 #include "service/resume/clues.h"
 

@@ -8,9 +8,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/hash.h"
-#include "base/places.h"
+#include "base/system/clock.h"
+#include "base/system/places.h"
 #include "base/text.h"
 
 // A run that has just been killed needs a moment to let go, and its launcher longer, to end the tasks.

@@ -1,6 +1,6 @@
 #include "service/run/adviser.h"
 
-#include "model/reasons.h"
+#include "model/loop/reasons.h"
 
 const Goal adviser_plain_goal = {NAN, NAN, NAN, NAN, NAN, NAN, .fastest = true};
 

@@ -1,8 +1,8 @@
 // What happens around each attempt on any engine: its files are readied, and its start and end are noted.
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/paths.h"
+#include "base/system/clock.h"
 #include "format/command.h"
 #include "record/learned.h"
 #include "service/resume/clues.h"

@@ -4,7 +4,7 @@
 #include "base/hash.h"
 #include "base/paths.h"
 #include "format/workflow_reader.h"
-#include "model/workflow_builder.h"
+#include "model/workflow/builder.h"
 #include "record/tenants.h"
 #include "service/run/live.h"
 

@@ -2,8 +2,8 @@
 // resumed, stopped and recorded as any inner workflow is.
 #pragma once
 
-#include "model/arrival.h"
-#include "model/workflow.h"
+#include "model/workflow/arrival.h"
+#include "model/workflow/workflow.h"
 #include "service/resume/workplace.h"
 
 // A zeroed Company is a run of one workflow.

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/places.h"
+#include "base/system/places.h"
 #include "service/run/signals.h"
 
 // Small enough to cross a pipe in one piece.

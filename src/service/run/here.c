@@ -2,10 +2,10 @@
 
 #include <stdio.h>
 
-#include "base/boot.h"
+#include "base/system/boot.h"
 #include "engine/local/local.h"
 #include "engine/local/machine.h"
-#include "format/settings.h"
+#include "format/settings/settings.h"
 
 // A file with a single node is taken to be about this machine, whatever it calls it.
 static const Node *find_stated(const Cluster *cluster)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/settings.h"
-#include "model/workflow.h"
+#include "model/workflow/workflow.h"
 
 // Leaves in the settings only this machine's node, within the limits that this process has, or with `jobs`
 // cores if that is more. Returns where its watts come from, in the settings' arena.

@@ -11,9 +11,9 @@
 #include "service/pool/wishes.h"
 #include "service/resume/aside.h"
 #include "service/resume/kin.h"
-#include "service/run.h"
 #include "service/run/adviser.h"
 #include "service/run/company.h"
+#include "service/run/run.h"
 #include "service/run/waiting.h"
 
 typedef enum {

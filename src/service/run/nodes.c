@@ -2,8 +2,8 @@
 // means.
 #include <inttypes.h>
 
-#include "base/places.h"
-#include "model/node_steps.h"
+#include "base/system/places.h"
+#include "model/workflow/node_steps.h"
 #include "service/run/live.h"
 
 // DAGMan's $DAG_STATUS.

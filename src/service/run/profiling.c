@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/places.h"
+#include "base/system/places.h"
 #include "record/profile.h"
 #include "service/run/live.h"
 

@@ -1,6 +1,6 @@
 // Takes over the jobs that an earlier run left with a batch system, where running them again would gain
 // nothing.
-#include "base/clock.h"
+#include "base/system/clock.h"
 #include "service/run/live.h"
 
 static bool is_as_it_began(const Live *live, Flow *flow, uint32_t task)

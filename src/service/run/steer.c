@@ -1,7 +1,7 @@
 // A run that the user's DAGMan is in charge of. Wattflow starts no task, so it readies no files and keeps no
 // checkpoints.
 #include "engine/dagman/steering.h"
-#include "format/settings.h"
+#include "format/settings/settings.h"
 #include "format/workflow_reader.h"
 #include "record/learned.h"
 #include "service/run/live.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "format/workflow_reader.h"
-#include "service/check.h"
+#include "service/check/check.h"
 #include "service/run/here.h"
 #include "service/run/live.h"
 

@@ -1,5 +1,5 @@
 // Stands between the loop and the engine: it heeds signals, keeps the books and tells the user.
-#include "model/reasons.h"
+#include "model/loop/reasons.h"
 #include "service/run/live.h"
 #include "service/run/signals.h"
 

@@ -1,7 +1,7 @@
 #include <poll.h>
 
-#include "base/clock.h"
 #include "base/dates.h"
+#include "base/system/clock.h"
 #include "format/flatten.h"
 #include "format/workflow_reader.h"
 #include "record/learned.h"

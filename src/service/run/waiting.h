@@ -2,7 +2,7 @@
 // is said at once. It then holds its folders and has a record, but leaves the nodes and meters alone.
 #pragma once
 
-#include "model/arrival.h"
+#include "model/workflow/arrival.h"
 #include "record/record.h"
 
 // A zeroed one is a run that does not wait.

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/places.h"
+#include "base/system/clock.h"
+#include "base/system/places.h"
 #include "base/text.h"
 
 static int append(const char *path, const char *line, double most_bytes, Error *error)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/json.h"
+#include "base/json/json.h"
 
 // Adds the time to the entry, and releases it.
 int diary_write(Json *entry, double most_bytes, Error *error);

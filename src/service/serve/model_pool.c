@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/containers/heap.h"
 #include "base/hash.h"
-#include "base/heap.h"
 
 // An event's value is a running piece, or this added to a node that has finished halting or booting.
 #define EVENT_SWITCHED (UINT64_C(1) << 32)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "control/steward/steward.h"
-#include "model/ledger.h"
+#include "model/energy/ledger.h"
 
 typedef struct {
     uint32_t cores, gpus, memory_mib;

@@ -7,10 +7,10 @@
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 #include "base/units.h"
 #include "device/endpoint.h"
-#include "model/reasons.h"
+#include "model/loop/reasons.h"
 #include "service/run/signals.h"
 #include "service/serve/diary.h"
 #include "service/serve/tally.h"

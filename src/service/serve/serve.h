@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "report/served.h"
+#include "report/pool/served.h"
 
 typedef struct {
     const char *cluster_path; // NULL to look in the usual places

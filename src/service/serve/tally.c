@@ -5,7 +5,7 @@
 #include <math.h>
 #include <sys/file.h>
 
-#include "base/places.h"
+#include "base/system/places.h"
 #include "base/text.h"
 
 #define LONGEST_GAP_S 130.0 // between looks; after a longer one, a job is charged only from its start

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "model/queue.h"
+#include "model/pool/queue.h"
 #include "service/serve/usage.h"
 
 typedef struct {

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#include "format/serving.h"
-#include "format/settings.h"
+#include "format/settings/serving.h"
+#include "format/settings/settings.h"
 #include "service/pool/census.h"
 #include "service/run/signals.h"
 

@@ -6,7 +6,7 @@
 #include "control/steward/steward.h"
 #include "device/address.h"
 #include "model/settings.h"
-#include "report/served.h"
+#include "report/pool/served.h"
 #include "service/pool/power.h"
 #include "service/serve/serve.h"
 

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "base/input.h"
-#include "base/json_find.h"
+#include "base/json/find.h"
 #include "base/output.h"
-#include "base/places.h"
+#include "base/system/places.h"
 
 #define DAY_S 86400.0
 #define FINEST_SHARE (1.0 / 1024) // of a row's age, that its stretch may be while there is room

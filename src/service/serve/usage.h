@@ -2,8 +2,8 @@
 // batch system. To stay within its size, a file merges old stretches of time into longer ones.
 #pragma once
 
+#include "base/containers/names.h"
 #include "base/error.h"
-#include "base/names.h"
 
 typedef struct {
     double from_unix_s, to_unix_s;

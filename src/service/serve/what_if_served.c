@@ -1,6 +1,6 @@
 #include "service/serve/what_if_served.h"
 
-#include "format/serving.h"
+#include "format/settings/serving.h"
 #include "record/jobs.h"
 #include "service/serve/model_pool.h"
 

@@ -2,8 +2,8 @@
 // `serve`.
 #pragma once
 
-#include "report/pool.h"
-#include "service/scenario.h"
+#include "report/pool/pool.h"
+#include "service/simulate/scenario.h"
 
 // Whether the name is that of a run which was imported from such accounts.
 bool served_applies(const char *name);

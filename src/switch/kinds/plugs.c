@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/json_find.h"
+#include "base/json/find.h"
 #include "device/plug.h"
 #include "switch/switch.h"
 

@@ -1,7 +1,7 @@
 // A computer system, through its BMC and Redfish. The resource is found by following links, once.
 #include <string.h>
 
-#include "base/json_find.h"
+#include "base/json/find.h"
 #include "device/redfish.h"
 #include "switch/uuid.h"
 

@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 #include "switch/switch.h"
 
 enum {

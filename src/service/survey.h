@@ -1,9 +1,0 @@
-// Reads every node's meters for a while.
-#pragma once
-
-#include "model/settings.h"
-#include "model/survey.h"
-
-// The survey lives in the settings' arena, but for its components, which the caller releases in either case.
-// Only a node that `statuses` (may be NULL) has as off is believed to draw nothing.
-int survey_take(Settings *settings, double seconds, const NodeStatus *statuses, Survey *survey, Error *error);

@@ -1,0 +1,1 @@
+"""What several tests, slow checks and benchmarks share."""
