@@ -10,7 +10,6 @@
 #include "launcher/launcher.h"
 
 enum {
-
     STATUS_CANNOT_START = 126, // as in a shell
     STATUS_NOT_FOUND = 127,
 };

@@ -13,31 +13,34 @@ typedef struct {
 
 typedef VEC(HeapItem) Heap; // items[0] is the first
 
+// With no branch, since the processor cannot guess which of two children is the lesser.
 static inline bool heap_before(HeapItem a, HeapItem b)
 {
-    return a.key < b.key || (a.key == b.key && a.value < b.value);
+    return (a.key < b.key) | ((a.key == b.key) & (a.value < b.value));
+}
+
+static inline void heap_rise(HeapItem *items, size_t at, HeapItem item)
+{
+    for (; at > 0 && heap_before(item, items[(at - 1) / 2]); at = (at - 1) / 2)
+        items[at] = items[(at - 1) / 2];
+    items[at] = item;
 }
 
 static inline void heap_push(Heap *heap, int64_t key, uint64_t value)
 {
-    HeapItem item = {key, value};
     vec_reserve(heap, heap->count + 1);
-    size_t at = heap->count++;
-    for (; at > 0 && heap_before(item, heap->items[(at - 1) / 2]); at = (at - 1) / 2)
-        heap->items[at] = heap->items[(at - 1) / 2];
-    heap->items[at] = item;
+    heap_rise(heap->items, heap->count++, (HeapItem){key, value});
 }
 
+// The gap sinks all the way, since the last item mostly belongs near the bottom.
 static inline HeapItem heap_pop(Heap *heap)
 {
-    HeapItem first = heap->items[0], last = heap->items[--heap->count];
-    size_t at = 0;
-    for (size_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
-        child += child + 1 < heap->count && heap_before(heap->items[child + 1], heap->items[child]);
-        if (!heap_before(heap->items[child], last))
-            break;
-        heap->items[at] = heap->items[child];
+    size_t at = 0, count = --heap->count;
+    HeapItem *items = heap->items, first = items[0];
+    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+        child += heap_before(items[child + 1], items[child]);
+        items[at] = items[child];
     }
-    heap->items[at] = last;
+    heap_rise(items, at, items[count]);
     return first;
 }

@@ -60,7 +60,6 @@ static const TaskNeeds *needs_of(const Local *local, Slot slot)
 static void change_room(Local *local, Slot slot, int sign)
 {
     const TaskNeeds *needs = needs_of(local, slot);
-
     local->free_gpus += sign * (int64_t)needs->gpus;
     local->free_memory_mib += sign * (int64_t)needs->memory_mib;
 }
