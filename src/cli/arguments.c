@@ -140,3 +140,31 @@ const char *arguments_get(const Arguments *arguments, const char *name)
             return arguments->options.items[i].value;
     return NULL;
 }
+
+int arguments_quantity(const Arguments *arguments, const char *name, Quantity quantity, double *value,
+                       Error *error)
+{
+    const char *text = arguments_get(arguments, name);
+    if (text && units_parse(text, quantity, value, error) < 0)
+        return error_prefix(error, "--%s", name);
+    return 0;
+}
+
+int arguments_positive(const Arguments *arguments, const char *name, Quantity quantity, double *value,
+                       Error *error)
+{
+    if (arguments_quantity(arguments, name, quantity, value, error) < 0)
+        return -1;
+    if (arguments_get(arguments, name) && *value == 0)
+        return error_set(error, ERROR_INPUT, "--%s must be more than 0", name);
+    return 0;
+}
+
+int arguments_refuse_clashes(const Arguments *arguments, const Clash *clashes, size_t count, Error *error)
+{
+    for (size_t i = 0; i < count; i++)
+        if (arguments_get(arguments, clashes[i].one) && arguments_get(arguments, clashes[i].other))
+            return error_set(error, ERROR_INPUT, "--%s cannot go with --%s", clashes[i].one,
+                             clashes[i].other);
+    return 0;
+}

@@ -29,6 +29,12 @@ int arrivals_from_arguments(Arrivals *arrivals, const Arguments *arguments, Erro
 int aim_from_arguments(Aim *aim, const Arguments *arguments, Error *error)
 {
     const char *name = arguments_get(arguments, "minimise");
+    for (const Option *rate = RATE_OPTIONS; !name && rate->name; rate++)
+        if (arguments_get(arguments, rate->name))
+            return error_set(
+                error, ERROR_INPUT,
+                "--%s goes with --minimise here; 'wattflow report' gives a stored run's cost and carbon",
+                rate->name);
     if (!name)
         return 0;
     aim->is_carbon = strcasecmp(name, "carbon") == 0;

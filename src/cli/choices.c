@@ -45,25 +45,6 @@ int engine_from_arguments(EngineChoice *engine, const Arguments *arguments, Erro
     return 0;
 }
 
-int arguments_quantity(const Arguments *arguments, const char *name, Quantity quantity, double *value,
-                       Error *error)
-{
-    const char *text = arguments_get(arguments, name);
-    if (text && units_parse(text, quantity, value, error) < 0)
-        return error_prefix(error, "--%s", name);
-    return 0;
-}
-
-int arguments_positive(const Arguments *arguments, const char *name, Quantity quantity, double *value,
-                       Error *error)
-{
-    if (arguments_quantity(arguments, name, quantity, value, error) < 0)
-        return -1;
-    if (arguments_get(arguments, name) && *value == 0)
-        return error_set(error, ERROR_INPUT, "--%s must be more than 0", name);
-    return 0;
-}
-
 static int read_goal(Goal *goal, const Arguments *arguments, Error *error)
 {
     *goal = GOAL_UNSTATED;

@@ -82,8 +82,7 @@ static void print_summary(const RunResult *result, bool is_steered)
                                    : "Next    add --resume to continue, or --fresh to start over\n");
     else if (summary->done > summary->skipped)
         text_add(&text, NEXT_IS_THE_REPORT);
-    fputs(text_string(&text), stdout);
-    vec_free(&text);
+    print_text(&text);
 }
 
 static int perform(RunRequest *request, bool as_json, Detachment *detachment, Error *error)

@@ -7,12 +7,6 @@
 #include "base/system/thread.h"
 #include "cli/slips.h"
 
-void print_json(Json *document)
-{
-    puts(json_to_text(document, true));
-    json_free(document);
-}
-
 static void exit_out_of_memory(void)
 {
     fputs("wattflow: out of memory\n", stderr);
@@ -21,7 +15,7 @@ static void exit_out_of_memory(void)
 
 static int report_error(const Error *error, bool as_json)
 {
-    fprintf(stderr, "wattflow: %s\n", error->message);
+    print_error(error);
     if (as_json) {
         Json *document = json_new_map();
         json_set(document, "error", json_new_text(error->message));
@@ -54,7 +48,7 @@ static int run_verb(int argc, char **argv)
         status = verb->run(&arguments, &error);
     if (status < 0) {
         if (!verb->wraps_command)
-            slips_amend(&arguments, &error);
+            slips_amend(verb, &arguments, &error);
         status = report_error(&error, arguments.json && !verb->wraps_command);
     }
     vec_free(&arguments.options);

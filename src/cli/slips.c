@@ -203,8 +203,22 @@ static bool is_unit(const char *word)
     return is && !strpbrk(word, "0123456789") && *word && access(word, F_OK) != 0;
 }
 
-void slips_amend(const Arguments *arguments, Error *error)
+// A word that stands where a run should may lack its option.
+static void suggest_option(const Verb *verb, const char *word, Error *error)
 {
+    const Option *output = verb_option(verb, "output");
+    const char *option = verb_option(verb, "task") ? "--task" : NULL;
+    if (output && output->value)
+        option = strchr(word, '.') && access(word, F_OK) != 0 ? "-o" : NULL;
+    Error said = *error;
+    if (option && text_starts_with(said.message, "there is no run '"))
+        error_set(error, said.kind, "%s, or did you mean %s %s?", said.message, option, word);
+}
+
+void slips_amend(const Verb *verb, const Arguments *arguments, Error *error)
+{
+    if (arguments->operand_count == 1)
+        suggest_option(verb, arguments->operands[0], error);
     const char *last = arguments->operand_count > 1 ? arguments->operands[arguments->operand_count - 1] : "";
     if (error->kind == ERROR_INPUT && arguments->options.count && is_unit(last))
         error_set(error, ERROR_INPUT, "a unit goes with its number, as in 2%s", last);

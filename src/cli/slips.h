@@ -8,5 +8,6 @@ int slips_refuse_verb(const char *word, Error *error);
 // `name` has no dashes.
 int slips_refuse_option(const Verb *verb, const char *name, Error *error);
 
-// Improves a verb's error, if its cause is a file that is named wrongly or a unit apart from its number.
-void slips_amend(const Arguments *arguments, Error *error);
+// Improves a verb's error, if its cause is a misnamed file, a unit apart from its number, or a value without
+// its option.
+void slips_amend(const Verb *verb, const Arguments *arguments, Error *error);

@@ -5,7 +5,8 @@
 
 #include "base/containers/vec.h"
 #include "base/error.h"
-#include "base/json/json.h"
+#include "base/units.h"
+#include "cli/print.h"
 
 typedef struct {
     const char *name;  // without the dashes; NULL ends a list
@@ -57,9 +58,19 @@ const Option *verb_option(const Verb *verb, const char *name);
 int arguments_parse(Arguments *arguments, const Verb *verb, int argc, char **argv, Error *error);
 // The last value given for an option, "" for a flag, or NULL if it was not given.
 const char *arguments_get(const Arguments *arguments, const char *name);
+// Leaves `value` as it is if the option was not given.
+int arguments_quantity(const Arguments *arguments, const char *name, Quantity quantity, double *value,
+                       Error *error);
+// The same, for a quantity that cannot be 0.
+int arguments_positive(const Arguments *arguments, const char *name, Quantity quantity, double *value,
+                       Error *error);
+
+// Two options that cannot be given together.
+typedef struct {
+    const char *one, *other;
+} Clash;
+
+int arguments_refuse_clashes(const Arguments *arguments, const Clash *clashes, size_t count, Error *error);
 
 void help_print_verbs(void);
 void help_print_verb(const Verb *verb);
-
-// Prints the verb's one document on standard output, and releases it.
-void print_json(Json *document);

@@ -56,6 +56,14 @@ void columns_add_quantity(Columns *columns, double value, Quantity quantity)
     columns_add(columns, isfinite(value) ? units_show(value, quantity).text : "-");
 }
 
+void columns_add_money(Columns *columns, double amount, const char *currency)
+{
+    if (isnan(amount))
+        columns_add(columns, "-");
+    else
+        columns_add_format(columns, "%.2f%s%s", amount, currency ? " " : "", currency ? currency : "");
+}
+
 Columns columns_begin(const char *const *headings)
 {
     Columns columns = {0};

@@ -16,6 +16,8 @@ void columns_add(Columns *columns, const char *cell);
 void columns_add_format(Columns *columns, const char *format, ...) PRINTF_LIKE(2, 3);
 // NAN shows as a dash.
 void columns_add_quantity(Columns *columns, double value, Quantity quantity);
+// The currency may be NULL.
+void columns_add_money(Columns *columns, double amount, const char *currency);
 // Starts a table with these headings, up to a NULL.
 Columns columns_begin(const char *const *headings);
 // Appends the table, and releases it.

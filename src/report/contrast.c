@@ -130,7 +130,7 @@ static void pair_totals(Contrast *contrast)
 
 static bool do_other_work(const Contrast *contrast)
 {
-    bool differs = false;
+    bool differs = contrast->runs[0]->view.summary->tasks != contrast->runs[1]->view.summary->tasks;
     for (size_t i = 0; i < contrast->kinds.count; i++)
         differs |= contrast->kinds.items[i].tasks[0] != contrast->kinds.items[i].tasks[1];
     return differs;
@@ -147,6 +147,7 @@ static void find_cautions(Contrast *contrast)
         bool holds;
         const char *sentence;
     } cautions[] = {
+        {strcmp(a->run, b->run) == 0, "Both are the same run."},
         {a->state != RUN_SUCCEEDED || b->state != RUN_SUCCEEDED,
          "Not both runs succeeded, so they may not have done the same work."},
         {a->skipped || b->skipped, "Tasks that an earlier run did cost nothing here."},

@@ -45,7 +45,7 @@ typedef struct {
     Profile profile; // empty unless the run has one
 } Report;
 
-// No list in it is longer than `most`, and each keeps what matters most.
+// Its lists of kinds, nodes, components and chained tasks are no longer than `most`.
 Json *report_to_json(const Report *report, size_t most);
 // A screenful.
 void report_to_text(const Report *report, Text *text);

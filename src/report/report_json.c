@@ -33,13 +33,7 @@ static Json *baseline_to_json(const Baseline *baseline, const Summary *summary)
         return NULL;
     double joules = baseline->is_claimed ? baseline->joules : NAN;
     double seconds = baseline->is_claimed ? baseline->seconds : NAN;
-    Json *json = json_new_map();
-    json_set(json, "policy", json_new_text(baseline->name));
-    json_set(json, "makespan_s", json_new_number(seconds));
-    json_set(json, "energy_j", json_new_number(joules));
-    json_set(json, "saving_percent",
-             json_new_number(100 * (1 - (summary->energy.total_j + summary->restore_j) / joules)));
-    json_set(json, "slowdown_percent", json_new_number(100 * (summary->makespan_s / seconds - 1)));
+    Json *json = saving_to_json(summary, baseline->name, seconds, joules);
     json_set(json, "model_error_percent", json_new_number(100 * baseline->model_error));
     return json;
 }

@@ -78,7 +78,8 @@ static void add_footprint(const Report *report, Text *text)
         return;
     }
     text_add_money(text, footprint->cost, site->currency);
-    text_add_format(text, ", at %.3g a kWh", footprint->cost / kwh);
+    text_add_format(text, footprint->cost / kwh < 999.5 ? ", at %.3g a kWh" : ", at %.0f a kWh",
+                    footprint->cost / kwh);
     add_source(&site->price, text);
     text_add_char(text, '\n');
 }

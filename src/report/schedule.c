@@ -40,12 +40,9 @@ static void write_task(FILE *file, const Span *span, const Workflow *const *work
     free(numbered);
 }
 
-int schedule_write(const Schedule *schedule, const Workflow *const *workflows, size_t count,
-                   const Cluster *cluster, const char *path, FILE *stream, Error *error)
+void schedule_write(const Schedule *schedule, const Workflow *const *workflows, size_t count,
+                    const Cluster *cluster, FILE *file)
 {
-    FILE *file = stream ? stream : fopen(path, "we");
-    if (!file)
-        return error_from_errno(error, ERROR_INPUT, "cannot write %s", path);
     fputs("event,node,task,start_s,end_s\n", file);
     for (size_t i = 0; i < schedule->count; i++) {
         const Span *span = &schedule->items[i];
@@ -55,8 +52,4 @@ int schedule_write(const Schedule *schedule, const Workflow *const *workflows, s
         fprintf(file, "%" PRId64 ".%06" PRId64 ",%" PRId64 ".%06" PRId64 "\n", span->start_us / SECOND_US,
                 span->start_us % SECOND_US, span->end_us / SECOND_US, span->end_us % SECOND_US);
     }
-    bool failed = ferror(file);
-    if ((stream ? fflush(file) : fclose(file)) != 0 || failed)
-        return error_from_errno(error, ERROR_FAILED, "cannot write %s", path);
-    return 0;
 }

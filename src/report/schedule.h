@@ -3,11 +3,10 @@
 
 #include <stdio.h>
 
-#include "base/error.h"
 #include "model/loop/schedule.h"
 #include "model/pool/cluster.h"
 #include "model/workflow/workflow.h"
 
 // Among several workflows, a task's name follows its workflow's number, from 1, and a colon.
-int schedule_write(const Schedule *schedule, const Workflow *const *workflows, size_t count,
-                   const Cluster *cluster, const char *path, FILE *stream, Error *error);
+void schedule_write(const Schedule *schedule, const Workflow *const *workflows, size_t count,
+                    const Cluster *cluster, FILE *file);

@@ -15,34 +15,11 @@ void simulations_free(Simulations *simulations)
     vec_free(simulations);
 }
 
-static double saving(const Simulation *simulation)
-{
-    return 1 - (simulation->summary.energy.total_j + simulation->summary.restore_j) / simulation->stock_j;
-}
-
-static double slowdown(const Simulation *simulation)
-{
-    return simulation->summary.makespan_s / simulation->stock_s - 1;
-}
-
 static Summary summary_of(const Simulation *simulation)
 {
     Summary summary = simulation->summary;
     summary.run = *simulation->run_id ? simulation->run_id : NULL;
     return summary;
-}
-
-static Json *baseline_to_json(const Simulation *simulation)
-{
-    if (isnan(simulation->stock_j))
-        return NULL;
-    Json *json = json_new_map();
-    json_set(json, "policy", json_new_text("stock"));
-    json_set(json, "makespan_s", json_new_number(simulation->stock_s));
-    json_set(json, "energy_j", json_new_number(simulation->stock_j));
-    json_set(json, "saving_percent", json_new_number(100 * saving(simulation)));
-    json_set(json, "slowdown_percent", json_new_number(100 * slowdown(simulation)));
-    return json;
 }
 
 static void add_decisions(const Simulation *simulation, Json *json)
@@ -74,7 +51,10 @@ Json *simulation_to_json(const Simulation *simulation)
     json_set(json, "deadline_s", json_new_number(simulation->goal.deadline_s));
     json_set(json, "peak_w", json_new_number(simulation->peak_w));
     json_set(json, "peak_nodes", json_new_integer(simulation->peak_nodes));
-    json_set(json, "baseline", baseline_to_json(simulation));
+    json_set(json, "baseline",
+             isnan(simulation->stock_j)
+                 ? NULL
+                 : saving_to_json(&summary, "stock", simulation->stock_s, simulation->stock_j));
     json_set(json, "runtime_scale", json_new_number(simulation->scale));
     json_set(json, "assumed_runtimes", json_new_integer(simulation->assumed_runtimes));
     json_set(json, "notes", json_new_lines(simulation->account ? simulation->account : ""));
@@ -146,9 +126,9 @@ static void add_row(const Simulation *simulation, const char *heading, Text *tex
     bool succeeded = summary->state == RUN_SUCCEEDED;
     text_add_format(text, "%-12s %10s", heading,
                     units_show(summary->energy.total_j + summary->restore_j, QUANTITY_JOULES).text);
-    add_percent(text, saving(simulation), succeeded);
+    add_percent(text, summary_saving(summary, simulation->stock_j), succeeded);
     text_add_format(text, " %12s", units_show(summary->makespan_s, QUANTITY_SECONDS).text);
-    add_percent(text, slowdown(simulation), succeeded);
+    add_percent(text, summary_slowdown(summary, simulation->stock_s), succeeded);
     text_add_format(text, " %10s  %s\n", units_show(simulation->peak_w, QUANTITY_WATTS).text,
                     !succeeded          ? "failed"
                     : summary->goal_met ? "met"

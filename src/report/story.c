@@ -12,14 +12,10 @@ static Subject subject_of(const Story *story, uint32_t workflow, uint32_t task, 
                      node < story->cluster->node_count ? story->cluster->nodes[node].name : NULL};
 }
 
-static bool matches(const char *wanted, const char *name)
-{
-    return !wanted || (name && strcmp(wanted, name) == 0);
-}
-
 static bool is_wanted(const Story *story, Subject subject)
 {
-    return matches(story->only.task, subject.task) && matches(story->only.node, subject.node);
+    return (!story->only.task || story->only.task == subject.task) &&
+           (!story->only.node || (subject.node && strcmp(story->only.node, subject.node) == 0));
 }
 
 // Starts, input sizes and samples come too often to be worth a line. Returns the kind's name, or NULL.
@@ -57,15 +53,17 @@ static void tell(const Story *story, StoryLine line, Text *sentence)
     sentence->count = 0;
 }
 
-static bool led_to_wanted_action(const Story *story, const Decisions *decisions, size_t finding)
+// For each finding, whether it led to an action that is wanted. Release it with free().
+static bool *find_causes(const Story *story, const Decisions *decisions)
 {
+    bool *is_cause = NEW(bool, decisions->findings.count);
     for (size_t i = 0; i < decisions->actions.count; i++) {
         const Action *action = &decisions->actions.items[i];
-        if (action->finding == finding &&
-            is_wanted(story, subject_of(story, action->workflow, action->task, action->node)))
-            return true;
+        if (action->finding < decisions->findings.count)
+            is_cause[action->finding] |=
+                is_wanted(story, subject_of(story, action->workflow, action->task, action->node));
     }
-    return false;
+    return is_cause;
 }
 
 void story_tell_step(const Story *story, int64_t now_us, const Observations *seen, const Decisions *decisions)
@@ -80,11 +78,11 @@ void story_tell_step(const Story *story, int64_t now_us, const Observations *see
         if (kind)
             tell(story, (StoryLine){one->time_us, "seen", kind, NULL, subject, NULL}, &sentence);
     }
+    bool *is_cause = find_causes(story, decisions);
     for (size_t i = 0; i < decisions->findings.count; i++) {
         const Finding *finding = &decisions->findings.items[i];
         Subject subject = subject_of(story, finding->workflow, finding->task, finding->node);
-        if (!finding_name(finding->kind) ||
-            !(is_wanted(story, subject) || led_to_wanted_action(story, decisions, i)))
+        if (!finding_name(finding->kind) || !(is_wanted(story, subject) || is_cause[i]))
             continue;
         finding_describe(&sentence, finding, subject);
         tell(story, (StoryLine){now_us, "found", finding_name(finding->kind), NULL, subject, NULL},
@@ -101,6 +99,7 @@ void story_tell_step(const Story *story, int64_t now_us, const Observations *see
                          reason_name(action->reason), subject, NULL},
              &sentence);
     }
+    free(is_cause);
     vec_free(&sentence);
 }
 

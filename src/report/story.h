@@ -20,7 +20,9 @@ typedef struct {
     const Cluster *cluster;
     const Workflow *const *workflows;
     size_t workflow_count;
-    Subject only;   // where a name is given, only what concerns it is told
+    // Where a name is given, only what concerns it is told. Workflows may share a task's name, so that is the
+    // very text that its own workflow holds.
+    Subject only;
     bool is_advice; // no action was carried out
     void (*tell)(void *context, const StoryLine *line);
     void *context;

@@ -6,6 +6,8 @@
 #include "base/printable.h"
 #include "base/units.h"
 
+#define LEAST_SHOWN_SHARE 0.0005
+
 static Json *date_to_json(int64_t unix_us)
 {
     time_t seconds = (time_t)(unix_us / SECOND_US);
@@ -116,11 +118,31 @@ void summary_to_text(const Summary *summary, Text *text)
         text_add(text, "Goal    missed\n");
 }
 
+double summary_saving(const Summary *summary, double baseline_j)
+{
+    return 1 - (summary->energy.total_j + summary->restore_j) / baseline_j;
+}
+
+double summary_slowdown(const Summary *summary, double baseline_s)
+{
+    return summary->makespan_s / baseline_s - 1;
+}
+
+Json *saving_to_json(const Summary *summary, const char *baseline, double seconds, double joules)
+{
+    Json *json = json_new_map();
+    json_set(json, "policy", json_new_text(baseline));
+    json_set(json, "makespan_s", json_new_number(seconds));
+    json_set(json, "energy_j", json_new_number(joules));
+    json_set(json, "saving_percent", json_new_number(100 * summary_saving(summary, joules)));
+    json_set(json, "slowdown_percent", json_new_number(100 * summary_slowdown(summary, seconds)));
+    return json;
+}
+
 void saving_to_text(const Summary *summary, const char *baseline, double seconds, double joules, Text *text)
 {
-    double saved = 1 - (summary->energy.total_j + summary->restore_j) / joules;
-    double slower = summary->makespan_s / seconds - 1;
-    if (!isfinite(saved) || !isfinite(slower) || (saved == 0 && slower == 0) ||
+    double saved = summary_saving(summary, joules), slower = summary_slowdown(summary, seconds);
+    if (!isfinite(saved) || !isfinite(slower) || fmax(fabs(saved), fabs(slower)) < LEAST_SHOWN_SHARE ||
         summary->state != RUN_SUCCEEDED)
         return;
     text_add_format(text, "Saving  an estimated %.1f%% %s energy and %.1f%% %s time than %s (%s, %s)\n",

@@ -125,7 +125,19 @@ def test_compare_accounts_for_the_whole_change(wattflow):
     assert "-50.0%" in next(line for line in wattflow("compare", "previous", "last").stdout.splitlines()
                             if line.startswith("work"))
     same = wattflow.json("compare", "last", "last")
-    assert {total["change"] for total in same["totals"].values()} <= {0, None} and same["cautions"] == []
+    assert {total["change"] for total in same["totals"].values()} <= {0, None}
+    assert same["cautions"] == ["Both are the same run."]
+
+
+def test_compare_warns_of_another_number_of_repeats(wattflow):
+    wattflow("measure", "true")
+    wattflow("measure", "--repeat", 2, "true")
+    assert "The runs do not have the same tasks." in wattflow.json("compare")["cautions"]
+
+
+def test_a_price_in_a_small_currency_is_written_out(wattflow):
+    simulate(wattflow, *STOCK)
+    assert "at 1445 a kWh" in wattflow("report", "--quick", "--price", 1445).stdout
 
 
 def test_any_two_runs_can_be_compared_and_each_reported(wattflow):

@@ -279,3 +279,22 @@ def test_a_signal_ends_the_wait_for_a_later_workflow(wattflow):
         assert "another run" in wattflow("run", "b/Makefile", status=2).stderr
         run.send_signal(signal.SIGINT)
         assert run.wait(30) == 130
+
+
+def test_explain_keeps_tasks_of_one_name_apart(wattflow):
+    for name in "ab":
+        wattflow.write(f"{name}/Makefile", f"out:\n\techo from-{name}; touch out\n")
+    wattflow("run", "a/Makefile", "b/Makefile")
+    first = wattflow("explain", "--task", "out")
+    assert first.stdout.count("out succeeded.") == 1 and "from-a" in first.stdout
+    number = re.search(r"--workflow (\d+)", first.stderr)[1]
+    assert wattflow("explain", "--task", "out", "--workflow", number, "--output").stdout == "from-b\n"
+    assert "workflow 9 has no task" in wattflow("explain", "--task", "out", "--workflow", 9, status=2).stderr
+
+
+def test_what_was_assumed_or_left_out_is_told_for_several_too(wattflow):
+    wattflow.write("a.sub", "executable = /bin/true\nqueue\n")
+    wattflow.write("w.dag", "JOB a a.sub DONE\nJOB b a.sub\n")
+    found = wattflow.json("simulate", "w.dag", "w.dag", "w.dag", "--cluster", LAB)
+    assert found["assumed_runtimes"] == found["tasks"] == 3
+    assert len(found["notes"]) == 1 and found["notes"][0].startswith("w.dag: Left out")

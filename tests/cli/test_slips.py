@@ -3,6 +3,7 @@ import shlex
 
 import pytest
 import yaml
+from conftest import ROOT
 from support.job_logs import LOGS
 
 
@@ -31,6 +32,11 @@ def newcomer(wattflow):
     ("run Makefile --deadline 2 hours", "as in 2hours"), ("simulate Makefile --budget 2 kWh", "as in 2kWh"),
     ("check Makefile --cluster range.yml", "[ ] in quotes"),
     ("steer sky/montage.dag other.dag", "takes one DAG"),
+    ("simulate Makefile --cluster lab.yml --price 0.3", "goes with --minimise"),
+    ("run Makefile --carbon 200", "'wattflow report' gives"), ("report -o report.pdf", ".html file"),
+    ("report --html -o -", "standard output"), ("export -o all.xlsx", "spreadsheets open CSV"),
+    ("explain --workflow 1", "needs --task"), ("simulate Makefil", "did you mean Makefile?"),
+    ("simulate previous", "no run is stored yet"),
 ])
 def test_a_slip_is_answered_and_does_nothing(newcomer, typed, answer):
     before = sorted(newcomer.folder.rglob("*"))
@@ -68,3 +74,35 @@ def test_a_written_cluster_hides_no_goal_of_the_users_own(newcomer):
     newcomer.write("jobs.csv", LOGS["table"])
     newcomer("import", "jobs.csv", "--write-cluster", "new.yml")
     assert set(yaml.safe_load((newcomer.folder / "new.yml").read_text())) == {"types", "nodes"}
+
+
+def test_an_error_shows_a_files_control_characters_as_text(newcomer):
+    newcomer.write("odd.yml", 'nodes: [{name: n, "\\e[2J": 2}]\n')
+    said = newcomer("simulate", "Makefile", "--cluster", "odd.yml", status=2).stderr
+    assert "\\x1b[2J" in said and "\x1b" not in said
+
+
+@pytest.mark.parametrize("typed", ["measure -o kept", "profile -o kept", "profile --folded kept"])
+def test_a_mistyped_command_spares_the_last_report(wattflow, typed):
+    kept = wattflow.write("kept", "the last report")
+    wattflow(*typed.split(), "./no-such-program", status=127)
+    assert kept.read_text() == "the last report" and list(wattflow.folder.iterdir()) == [kept]
+
+
+def test_slips_about_a_stored_run_are_answered(newcomer):
+    newcomer.write("Makefile", "mosaic.fits:\n\ttouch mosaic.fits\n")
+    newcomer("run", "Makefile")
+    for typed, answer in [("explain mosaic.fits", "--task mosaic.fits?"), ("explain --task mos", "'mosaic.fits'?"),
+                          ("export all.csv", "-o all.csv?"), ("report page.html", "-o page.html?")]:
+        assert answer in newcomer(*typed.split(), status=2).stderr
+    newcomer("measure", "true")
+    assert "holds no workflow" in newcomer("simulate", "last", status=2).stderr
+    assert "--task" not in newcomer("explain").stdout
+    assert "-o" not in newcomer("report", "power.csv", status=2).stderr
+
+
+def test_no_saving_is_told_where_only_rounding_differs(newcomer):
+    parts = [f"t{i}" for i in range(40)]
+    newcomer.write("many.mk", f"all: {' '.join(parts)}\n\ttouch all\n" + "".join(f"{p}:\n\ttouch {p}\n" for p in parts))
+    said = newcomer("simulate", "many.mk", "--cluster", ROOT / "examples/clusters/lab.yml", "--nodes", 1).stdout
+    assert "succeeded" in said and "0.0%" not in said

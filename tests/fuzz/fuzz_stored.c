@@ -64,7 +64,7 @@ static void explain(void)
         explain_steps(&replay, (Story){.tell = tell}, &error);
         TaskHistory history;
         Text output = {0};
-        if (explain_task(&replay, "a", &history, &error) == 0)
+        if (explain_task(&replay, "a", NO_INDEX, &history, &error) == 0)
             stored_output(replay.run, history.workflow, history.task, 0, 1, &output, &error);
         task_history_free(&history);
         vec_free(&output);

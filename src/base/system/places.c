@@ -71,3 +71,10 @@ int place_make_private_folder(const char *path, Error *error)
         return error_set(error, ERROR_INPUT, "%s is not a folder that only you can change; remove it", path);
     return 0;
 }
+
+bool place_is_same_file(const char *one, const char *other)
+{
+    struct stat first, second;
+    return stat(one, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}

@@ -1,6 +1,8 @@
 // Where wattflow keeps things and finds its parts. Release each path with free().
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/error.h"
 
 // `name` in the state folder: $WATTFLOW_STATE, else $XDG_STATE_HOME/wattflow, else ~/.local/state/wattflow.
@@ -14,3 +16,5 @@ int place_make_folder(const char *path, Error *error);
 // For a place where others may write. It fails if the name is taken by anything but a folder of ours that
 // only we can change.
 int place_make_private_folder(const char *path, Error *error);
+// Whether both names lead to one file that exists.
+bool place_is_same_file(const char *one, const char *other);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/printable.h"
-#include "cli/choices.h"
+#include "cli/verb.h"
 #include "report/pool/calibration.h"
 
 #define USUAL_SECONDS 10
@@ -32,10 +32,7 @@ static void tell_point(void *context, const LoadPoint *point)
 
 static void tell_notice(const char *sentence)
 {
-    Text text = {0};
-    text_add_printable(&text, sentence);
-    fprintf(stderr, "wattflow: %s\n", text_string(&text));
-    vec_free(&text);
+    print_notice("%s", sentence);
 }
 
 static void print_as_json(const Calibrated *result)

@@ -53,7 +53,7 @@ static void print_unreadable(const char *path, const Error *error)
     add_problem(json_set(document, "problems", json_new_list()),
                 &(Problem){PROBLEM_BROKEN, {path, 0}, error->message});
     print_json(document);
-    fprintf(stderr, "wattflow: %s\n", error->message);
+    print_error(error);
 }
 
 static void list_problems(const Problems *problems)

@@ -22,8 +22,7 @@ static void print_contrast(const Report *runs, bool as_json)
         contrast_to_text(&contrast, &text);
         profiles_compare_to_text(before, after, &text);
     }
-    fputs(text_string(&text), stdout);
-    vec_free(&text);
+    print_text(&text);
     contrast_free(&contrast);
 }
 

@@ -1,8 +1,8 @@
 #include <fnmatch.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/output.h"
+#include "base/system/places.h"
 #include "cli/verb.h"
 #include "format/workflow_reader.h"
 #include "format/workflow_writer.h"
@@ -31,10 +31,8 @@ static int choose_dot(const Arguments *arguments, const char *path, bool *is_dot
 
 static int refuse_overwriting(const Workflow *workflow, const char *path, Error *error)
 {
-    struct stat target, source;
-    for (uint32_t i = 0; stat(path, &target) == 0 && i < workflow->sources.list.count; i++)
-        if (stat(names_at(&workflow->sources, i), &source) == 0 && source.st_dev == target.st_dev &&
-            source.st_ino == target.st_ino)
+    for (uint32_t i = 0; i < workflow->sources.list.count; i++)
+        if (place_is_same_file(path, names_at(&workflow->sources, i)))
             return error_set(error, ERROR_INPUT, "%s is the workflow itself; choose another file", path);
     return 0;
 }

@@ -43,8 +43,7 @@ static void print_as_text(const Diagnosis *diagnosis)
         text_add_printable(&text, check->detail);
         text_add_char(&text, '\n');
     }
-    fputs(text_string(&text), stdout);
-    vec_free(&text);
+    print_text(&text);
 }
 
 static void tell_pulse(const char *node)

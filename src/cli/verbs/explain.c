@@ -6,12 +6,14 @@
 #include <unistd.h>
 
 #include "base/printable.h"
-#include "cli/choices.h"
+#include "cli/verb.h"
 #include "report/attempt.h"
 #include "report/summary.h"
 
 static const Option options[] = {
     {"task", 0, "NAME", "only this task, with its command and what each attempt used"},
+    {"workflow", 0, "N",
+     "with --task: in which of the run's workflows, from 0 (default: the first that has it)"},
     {"node", 0, "NAME", "only this node"},
     {"output", 0, NULL, "with --task: print what it printed, on the same two streams"},
     {"attempt", 0, "N", "with --output: of this attempt (default: the last that printed)"},
@@ -50,20 +52,10 @@ static int print_verification(const Replay *replay, bool as_json, Error *error)
 // A pipe gets the very bytes. A terminal gets no control character but line ends.
 static void print_kept(FILE *stream, Text *kept)
 {
-    const char *line = text_string(kept), *end = line + kept->count;
-    if (!isatty(fileno(stream))) {
-        fwrite(line, 1, kept->count, stream);
-        return;
-    }
-    Text safe = {0};
-    for (const char *stop; line < end; line = stop + 1) {
-        stop = memchr(line, '\n', (size_t)(end - line));
-        stop = stop ? stop : end;
-        text_add_printable_bytes(&safe, line, (size_t)(stop - line));
-        text_add_char(&safe, '\n');
-    }
-    fputs(text_string(&safe), stream);
-    vec_free(&safe);
+    if (isatty(fileno(stream)))
+        print_lines_safely(stream, text_string(kept), kept->count);
+    else
+        fwrite(text_string(kept), 1, kept->count, stream);
 }
 
 static int print_output(const Arguments *arguments, const Replay *replay, const TaskHistory *task,
@@ -88,13 +80,12 @@ static int print_output(const Arguments *arguments, const Replay *replay, const 
         print_json(json);
     } else if (status == 0 && !task->attempts.count && kept[0].count + kept[1].count == 0 &&
                stored_text(replay->run, "resumes")) {
-        fprintf(stderr, "wattflow: the task has printed nothing in this run; try %s, which it resumes\n",
-                stored_text(replay->run, "resumes"));
+        print_notice("the task has printed nothing in this run; try %s, which it resumes",
+                     stored_text(replay->run, "resumes"));
     } else if (status == 0 && kept[0].count + kept[1].count == 0) {
-        fputs(task->attempts.count ? "wattflow: the record holds no output of this task; what it sent to "
-                                     "files of its own is not copied\n"
-                                   : "wattflow: the task has printed nothing in this run\n",
-              stderr);
+        print_notice(task->attempts.count ? "the record holds no output of this task; what it sent to "
+                                            "files of its own is not copied"
+                                          : "the task has printed nothing in this run");
     } else if (status == 0) {
         print_kept(stdout, &kept[0]);
         fflush(stdout);
@@ -119,9 +110,8 @@ static int print_as_text(const Replay *replay, Subject only, const TaskHistory *
         explain_steps(replay, (Story){.only = only, .tell = print_text_line, .context = &text}, error);
     text.count = 0;
     if (!replay->settings && !only.task)
-        text_add(
-            &text,
-            "No controller steered this run, so it has no decisions. --task NAME shows a task's attempts.\n");
+        text_add_format(&text, "No controller steered this run, so it has no decisions.%s\n",
+                        replay->workflows.count ? " --task NAME shows a task's attempts." : "");
     if (replay->settings || !only.task)
         text_add_char(&text, '\n');
     if (!only.task) {
@@ -135,8 +125,7 @@ static int print_as_text(const Replay *replay, Subject only, const TaskHistory *
         text_add(&text, "No attempt has ended in this run.\n");
     for (size_t i = 0; i < task->attempts.count; i++)
         attempt_to_text(&task->attempts.items[i], &text);
-    fputs(text_string(&text), stdout);
-    vec_free(&text);
+    print_text(&text);
     return status;
 }
 
@@ -164,11 +153,24 @@ static int print_as_json(const Replay *replay, Subject only, const TaskHistory *
     }
     if (status < 0) {
         json_set(rest, "error", json_new_text(error->message));
-        fprintf(stderr, "wattflow: %s\n", error->message);
+        print_error(error);
     }
     printf("],%s\n", json_to_text(rest, true) + strlen("{"));
     json_free(rest);
     return status < 0 ? (int)error->kind : 0;
+}
+
+static int find_task(const Arguments *arguments, const Replay *replay, TaskHistory *task, Error *error)
+{
+    double workflow = NO_INDEX;
+    if (arguments_quantity(arguments, "workflow", QUANTITY_COUNT, &workflow, error) < 0 ||
+        explain_task(replay, arguments_get(arguments, "task"), (uint32_t)workflow, task, error) < 0)
+        return -1;
+    if (task->namesakes.count && workflow == NO_INDEX)
+        print_notice(
+            "%zu workflows have a task of this name, and this is the first; --workflow %u gives the next",
+            task->namesakes.count + 1, task->namesakes.items[0]);
+    return 0;
 }
 
 static int explain(const Arguments *arguments, const Replay *replay, TaskHistory *task, Error *error)
@@ -179,9 +181,10 @@ static int explain(const Arguments *arguments, const Replay *replay, TaskHistory
                          stored_summary(replay->run)->run);
     if (arguments_get(arguments, "verify"))
         return print_verification(replay, arguments->json, error);
-    if ((only.task && explain_task(replay, only.task, task, error) < 0) ||
+    if ((only.task && find_task(arguments, replay, task, error) < 0) ||
         (only.node && explain_check_node(replay, only.node, error) < 0))
         return -1;
+    only.task = task->name;
     if (arguments_get(arguments, "output"))
         return print_output(arguments, replay, task, error);
     return (arguments->json ? print_as_json : print_as_text)(replay, only, task, error);
@@ -191,6 +194,8 @@ static int run(const Arguments *arguments, Error *error)
 {
     if (arguments_get(arguments, "output") && !arguments_get(arguments, "task"))
         return error_set(error, ERROR_INPUT, "--output needs --task NAME");
+    if (arguments_get(arguments, "workflow") && !arguments_get(arguments, "task"))
+        return error_set(error, ERROR_INPUT, "--workflow needs --task NAME");
     if (arguments_get(arguments, "attempt") && !arguments_get(arguments, "output"))
         return error_set(error, ERROR_INPUT, "--attempt needs --output");
     if (arguments_get(arguments, "verify") &&

@@ -5,7 +5,7 @@
 
 #include "base/output.h"
 #include "base/printable.h"
-#include "cli/choices.h"
+#include "cli/verb.h"
 #include "report/export/tables.h"
 
 typedef enum {
@@ -38,8 +38,7 @@ typedef struct {
 
 static bool has_suffix(const char *path, const char *suffix)
 {
-    const char *dot = path ? strrchr(path, '.') : NULL;
-    return dot && strcasecmp(dot, suffix) == 0;
+    return path && text_ends_with(path, suffix);
 }
 
 static int choose_format(Choice *choice, const char *name, Error *error)
@@ -47,6 +46,10 @@ static int choose_format(Choice *choice, const char *name, Error *error)
     if (!name && has_suffix(choice->path, ".json"))
         return error_set(error, ERROR_INPUT, "say what %s should hold: --format wfformat, perfetto or jsonl",
                          choice->path);
+    if (has_suffix(choice->path, ".xlsx") || has_suffix(choice->path, ".xls") ||
+        has_suffix(choice->path, ".ods"))
+        return error_set(error, ERROR_INPUT,
+                         "spreadsheets open CSV, so give --table NAME and a .csv file, not %s", choice->path);
     name = name ? name : has_suffix(choice->path, ".jsonl") ? "jsonl" : "csv";
     for (choice->format = 0; choice->format < COUNT_OF(format_names); choice->format++)
         if (strcasecmp(name, format_names[choice->format]) == 0)
@@ -150,7 +153,7 @@ static int write_table(const RunView *view, const Choice *choice, FILE *file, Er
     json_set(rest, "table", json_new_text(export_table_name(choice->table)));
     if (result < 0) {
         json_set(rest, "error", json_new_text(error->message));
-        fprintf(stderr, "wattflow: %s\n", error->message);
+        print_error(error);
     }
     fprintf(file, "],%s\n", json_to_text(rest, false) + strlen("{"));
     json_free(rest);
@@ -202,9 +205,8 @@ static int run(const Arguments *arguments, Error *error)
         result = (is_one_file ? write_file : write_folder)(&view, &choice, error);
     if (result == 0 && choice.format == FORMAT_WFFORMAT && view.workflow_ends.count > 1 &&
         !arguments_get(arguments, "workflow"))
-        fprintf(stderr,
-                "wattflow: this is the first of the run's %zu workflows; --workflow N gives another\n",
-                view.workflow_ends.count);
+        print_notice("this is the first of the run's %zu workflows; --workflow N gives another",
+                     view.workflow_ends.count);
     view_close(&view);
     return result;
 }

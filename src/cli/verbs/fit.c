@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "base/output.h"
-#include "base/printable.h"
-#include "cli/choices.h"
+#include "cli/verb.h"
 
 static const Option options[] = {
     {"of", 0, "NAME", "what to model: energy_j (default), time_s, package_j, FUNCTION.energy_j, ..."},
@@ -67,16 +66,13 @@ static int write_plot(const Fit *fit, const char *path, Error *error)
 static void print_answer(const FitAnswer *answer, bool as_json)
 {
     Text text = {0};
-    for (uint32_t i = 0; i < answer->warnings.list.count; i++, text.count = 0) {
-        text_add_printable(&text, names_at(&answer->warnings, i));
-        fprintf(stderr, "wattflow: warning: %s\n", text_string(&text));
-    }
+    for (uint32_t i = 0; i < answer->warnings.list.count; i++)
+        print_notice("warning: %s", names_at(&answer->warnings, i));
     if (as_json)
         print_json(fit_to_json(answer));
     else
         fit_to_text(answer, &text);
-    fputs(text_string(&text), stdout);
-    vec_free(&text);
+    print_text(&text);
 }
 
 static int run(const Arguments *arguments, Error *error)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/choices.h"
+#include "cli/verb.h"
 #include "report/columns.h"
 #include "report/profile/profile.h"
 #include "report/summary.h"
@@ -30,13 +30,12 @@ static const Option options[] = {
 
 static int refuse_clashes(const Arguments *arguments, Error *error)
 {
-    static const char *const clashes[][2] = {
+    static const Clash clashes[] = {
         {"shared", "dedicated"}, {"curve", "cluster"},   {"cores", "cluster"},
         {"spans", "cluster"},    {"spans", "curve"},     {"spans", "cores"},
         {"spans", "shared"},     {"spans", "dedicated"}, {"spans", "write-cluster"}};
-    for (size_t i = 0; i < COUNT_OF(clashes); i++)
-        if (arguments_get(arguments, clashes[i][0]) && arguments_get(arguments, clashes[i][1]))
-            return error_set(error, ERROR_INPUT, "--%s cannot go with --%s", clashes[i][0], clashes[i][1]);
+    if (arguments_refuse_clashes(arguments, clashes, COUNT_OF(clashes), error) < 0)
+        return -1;
     for (const Option *option = options + 1; strcmp(option->name, "cluster") != 0; option++)
         if (arguments_get(arguments, option->name) && !arguments_get(arguments, "power"))
             return error_set(error, ERROR_INPUT, "--%s needs --power", option->name);
@@ -178,9 +177,8 @@ static int run_spans(const Arguments *arguments, const ImportOptions *chosen, Er
         summary_to_text(&result.summary, &text);
         profile_to_text(&result.profile, &USUAL_PROFILE_VIEW, &text);
     }
-    fputs(text_string(&text), stdout);
+    print_text(&text);
     vec_free(&notes);
-    vec_free(&text);
     imported_spans_free(&result);
     return status;
 }
@@ -197,9 +195,8 @@ static void print_result(const ImportResult *result, bool as_json)
         text_add(&text, NEXT_IS_THE_REPORT);
         add_fitted_nodes(result, &text);
     }
-    fputs(text_string(&text), stdout);
+    print_text(&text);
     vec_free(&notes);
-    vec_free(&text);
 }
 
 static int run(const Arguments *arguments, Error *error)

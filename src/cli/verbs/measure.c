@@ -2,8 +2,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/choices.h"
 #include "cli/measuring.h"
+#include "cli/verb.h"
 #include "report/measure/measure.h"
 
 enum {

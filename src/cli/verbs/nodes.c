@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/printable.h"
-#include "cli/choices.h"
+#include "cli/verb.h"
 #include "format/settings/settings.h"
 #include "service/metering/rig.h"
 #include "service/metering/survey.h"
@@ -58,8 +58,7 @@ static int list(const Arguments *arguments, Settings *settings, Error *error)
         print_json(nodes_to_json(&settings->cluster, survey.accounts ? &survey : NULL, statuses));
     else if (status == 0)
         nodes_to_text(&settings->cluster, survey.accounts ? &survey : NULL, statuses, &text);
-    fputs(text_string(&text), stdout);
-    vec_free(&text);
+    print_text(&text);
     vec_free(&survey.components);
     return status;
 }

@@ -3,8 +3,8 @@
 #include <sys/resource.h>
 
 #include "base/output.h"
-#include "cli/choices.h"
 #include "cli/measuring.h"
+#include "cli/verb.h"
 #include "report/components.h"
 #include "report/profile/profile.h"
 #include "report/summary.h"
@@ -34,6 +34,7 @@ typedef struct {
     const Arguments *arguments;
     ProfileView view;
     Output folded;
+    bool is_written;
 } Showing;
 
 static int read_view(const Arguments *arguments, ProfileView *view, Error *error)
@@ -61,7 +62,7 @@ static bool has_rank(const Profile *profile, int32_t rank)
 static void write_profile(Showing *showing, const Profile *profile, Json *json, Text *text, FILE *file)
 {
     if (!has_rank(profile, showing->view.rank)) {
-        fprintf(stderr, "wattflow: the profile has no rank %d, so all of it is shown\n", showing->view.rank);
+        print_notice("the profile has no rank %d, so all of it is shown", showing->view.rank);
         showing->view.rank = ALL_RANKS;
     }
     if (showing->arguments->json) {
@@ -73,6 +74,7 @@ static void write_profile(Showing *showing, const Profile *profile, Json *json, 
     }
     if (showing->folded.file)
         profile_write_folded(profile, showing->view.rank, showing->folded.file);
+    showing->is_written = true;
     json_free(json);
     vec_free(text);
 }
@@ -156,7 +158,8 @@ static int run(const Arguments *arguments, Error *error)
         (folded && output_open(&showing.folded, folded, error) < 0))
         return -1;
     int status = (arguments_get(arguments, "show") ? show_stored : profile_command)(&showing, error);
-    if (folded && output_close(&showing.folded, status < 0 ? -1 : 0, error) < 0 && status <= 0)
+    if (folded && output_close(&showing.folded, showing.is_written ? 0 : -1, error) < 0 &&
+        showing.is_written && status == 0)
         return -1;
     return status;
 }

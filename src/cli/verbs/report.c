@@ -1,5 +1,6 @@
 #include "service/stored/report.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/dates.h"
@@ -27,8 +28,7 @@ typedef struct {
 
 static bool names_a_page(const char *operand)
 {
-    const char *dot = strrchr(operand, '.');
-    return dot && (strcasecmp(dot, ".html") == 0 || strcasecmp(dot, ".htm") == 0);
+    return text_ends_with(operand, ".html") || text_ends_with(operand, ".htm");
 }
 
 // People write "--html out.html", so such an operand is the page.
@@ -50,6 +50,10 @@ static int read_request(Request *request, const Arguments *arguments, Error *err
                              *operand);
         *place = *operand;
     }
+    if (request->page_path && fnmatch("@(-|*.@(txt|md|json|csv|pdf|png|svg))", request->page_path,
+                                      FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+        return error_set(error, ERROR_INPUT,
+                         "-o names the page, which is an .html file; text and --json go to standard output");
     request->run = request->run ? request->run : "last";
     return 0;
 }
@@ -69,8 +73,7 @@ static void print_report(const Report *report, const char *page_path, bool as_js
         text_add_printable(&text, page_path);
         text_add_char(&text, '\n');
     }
-    fputs(text_string(&text), stdout);
-    vec_free(&text);
+    print_text(&text);
 }
 
 static int write_page_and_print(Report *report, const Request *request, bool as_json, Error *error)
@@ -111,8 +114,7 @@ static int report_owners(const Arguments *arguments, Error *error)
         print_json(owner_totals_to_json(&totals, &site));
     else if (status == 0)
         owner_totals_to_text(&totals, &site, &text);
-    fputs(text_string(&text), stdout);
-    vec_free(&text);
+    print_text(&text);
     owner_totals_free(&totals);
     site_free(&site);
     return status;

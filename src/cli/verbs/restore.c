@@ -41,7 +41,7 @@ static void report(const ChangeList *undone, bool as_json)
 
 static int recover(const char *name, bool is_guardian, Arena *arena, ChangeList *undone, Error *error)
 {
-    if (strncmp(name, PIN_JOURNAL, strlen(PIN_JOURNAL)) == 0)
+    if (text_starts_with(name, PIN_JOURNAL))
         return is_guardian || changes_are_left(name)
                    ? changes_recover(name, is_guardian, pin_journal_undo, arena, undone, error)
                    : 0;

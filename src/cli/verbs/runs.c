@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "cli/choices.h"
+#include "cli/verb.h"
 #include "report/summary.h"
 
 static const Option options[] = {
@@ -37,8 +37,7 @@ static int run(const Arguments *arguments, Error *error)
         text_add(&table, "No run is stored yet. 'wattflow run WORKFLOW' makes one.\n");
     else if (status == 0)
         runs_to_table(&runs, &table);
-    fputs(text_string(&table), stdout);
-    vec_free(&table);
+    print_text(&table);
     vec_free(&runs);
     arena_free(&arena);
     return status;

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/printable.h"
 #include "cli/verb.h"
 
 static const Option options[] = {
@@ -16,10 +15,7 @@ static const Option options[] = {
 static void tell(void *context, const char *sentence)
 {
     (void)context;
-    Text line = {0};
-    text_add_printable(&line, sentence);
-    fprintf(stderr, "wattflow: %s\n", text_string(&line));
-    vec_free(&line);
+    print_notice("%s", sentence);
 }
 
 static int run(const Arguments *arguments, Error *error)
@@ -37,8 +33,7 @@ static int run(const Arguments *arguments, Error *error)
         print_json(served_to_json(&served));
     else
         served_to_text(&served, &text);
-    fputs(text_string(&text), stdout);
-    vec_free(&text);
+    print_text(&text);
     return 0;
 }
 

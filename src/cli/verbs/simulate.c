@@ -1,8 +1,9 @@
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "base/output.h"
 #include "base/printable.h"
+#include "base/system/places.h"
 #include "cli/arrivals.h"
 #include "cli/choices.h"
 #include "cli/site.h"
@@ -33,15 +34,12 @@ static const Option options[] = {
 
 static int refuse_clashes(const Arguments *arguments, Error *error)
 {
-    static const char *const clashes[][2] = {
+    static const Clash clashes[] = {
         {"compare", "sweep"},  {"compare", "policy"}, {"compare", "schedule"}, {"compare", "record"},
         {"sweep", "schedule"}, {"sweep", "record"},   {"sweep", "deadline"},   {"sweep", "slowdown"},
         {"sweep", "budget"},   {"sweep", "save"},     {"sweep", "fastest"},    {"sweep", "minimise"},
     };
-    for (size_t i = 0; i < COUNT_OF(clashes); i++)
-        if (arguments_get(arguments, clashes[i][0]) && arguments_get(arguments, clashes[i][1]))
-            return error_set(error, ERROR_INPUT, "--%s cannot go with --%s", clashes[i][0], clashes[i][1]);
-    return 0;
+    return arguments_refuse_clashes(arguments, clashes, COUNT_OF(clashes), error);
 }
 
 static int ignore_finding(const char *name, uint32_t *ignored, Error *error)
@@ -63,12 +61,8 @@ static int ignore_finding(const char *name, uint32_t *ignored, Error *error)
 static int refuse_overwriting(const char *output, const ScenarioSources *sources, Error *error)
 {
     const char *inputs[] = {sources->workflow, sources->cluster_path, sources->world_path, sources->history};
-    struct stat target, input;
-    if (!output || stat(output, &target) < 0)
-        return 0;
-    for (size_t i = 0; i < COUNT_OF(inputs); i++)
-        if (inputs[i] && stat(inputs[i], &input) == 0 && input.st_dev == target.st_dev &&
-            input.st_ino == target.st_ino)
+    for (size_t i = 0; output && i < COUNT_OF(inputs); i++)
+        if (inputs[i] && place_is_same_file(output, inputs[i]))
             return error_set(error, ERROR_INPUT, "--schedule would overwrite %s, which is an input",
                              inputs[i]);
     return 0;
@@ -88,12 +82,12 @@ static int read_arguments(const Arguments *arguments, ScenarioSources *sources, 
         .restore = arguments_get(arguments, "restore") != NULL,
         .sliced = arguments_get(arguments, "sliced") != NULL,
         .record = arguments_get(arguments, "record") != NULL,
-        .schedule_path = arguments_get(arguments, "schedule"),
     };
-    if (chosen->schedule_path && strcmp(chosen->schedule_path, "-") == 0) {
+    const char *schedule = arguments_get(arguments, "schedule");
+    if (schedule && strcmp(schedule, "-") == 0) {
         if (arguments->json)
             return error_set(error, ERROR_INPUT, "--schedule - and --json cannot share standard output");
-        chosen->schedule_stream = stdout;
+        chosen->schedule = stdout;
     }
     double nodes = 0;
     if (refuse_clashes(arguments, error) < 0 ||
@@ -110,7 +104,7 @@ static int read_arguments(const Arguments *arguments, ScenarioSources *sources, 
     if (nodes > MOST_TRIED_NODES)
         return error_set(error, ERROR_INPUT, "--nodes is at most %d", MOST_TRIED_NODES);
     sources->nodes = (uint32_t)nodes;
-    return refuse_overwriting(chosen->schedule_path, sources, error);
+    return refuse_overwriting(schedule, sources, error);
 }
 
 // `list` is the JSON key for several results, or NULL for just one.
@@ -137,6 +131,18 @@ static void add_starts(const Scenario *scenario, const Aim *aim, Text *text)
     }
 }
 
+static int simulate_single(const Scenario *scenario, SimulateOptions chosen, const char *schedule_path,
+                           Simulations *results, Error *error)
+{
+    if (!schedule_path || chosen.schedule)
+        return what_if_single(scenario, &chosen, results, error);
+    Output output;
+    if (output_open(&output, schedule_path, error) < 0)
+        return -1;
+    chosen.schedule = output.file;
+    return output_close(&output, what_if_single(scenario, &chosen, results, error), error);
+}
+
 // `aim` is NULL without --minimise.
 static int simulate_and_print(const Arguments *arguments, const Scenario *scenario,
                               const SimulateOptions *chosen, const Aim *aim, Error *error)
@@ -144,9 +150,10 @@ static int simulate_and_print(const Arguments *arguments, const Scenario *scenar
     bool compare = arguments_get(arguments, "compare"), sweep = arguments_get(arguments, "sweep");
     Simulations results = {0};
     Text text = {0};
-    int status = compare ? what_if_compare(scenario, chosen, &results, error)
-                 : sweep ? what_if_sweep(scenario, chosen, &results, error)
-                         : what_if_single(scenario, chosen, &results, error);
+    int status =
+        compare ? what_if_compare(scenario, chosen, &results, error)
+        : sweep ? what_if_sweep(scenario, chosen, &results, error)
+                : simulate_single(scenario, *chosen, arguments_get(arguments, "schedule"), &results, error);
     if (status == 0 && arguments->json) {
         Json *document = to_json(&results, compare ? "policies" : sweep ? "deadlines" : NULL);
         start_to_json(&scenario->start, document);
@@ -159,7 +166,7 @@ static int simulate_and_print(const Arguments *arguments, const Scenario *scenar
         if (aim)
             add_starts(scenario, aim, &text);
     }
-    fputs(text_string(&text), chosen->schedule_stream ? stderr : stdout);
+    fputs(text_string(&text), chosen->schedule ? stderr : stdout);
     if (status == 0 && !compare && !sweep && results.items[0].summary.state != RUN_SUCCEEDED)
         status = ERROR_FAILED;
     vec_free(&text);
@@ -189,8 +196,7 @@ static int compare_for_pool(const Arguments *arguments, const ScenarioSources *s
         print_json(pool_comparison_to_json(&comparison, &site));
     else if (status == 0)
         pool_comparison_to_text(&comparison, &site, &text);
-    fputs(text_string(&text), stdout);
-    vec_free(&text);
+    print_text(&text);
     site_free(&site);
     return status;
 }
@@ -215,7 +221,7 @@ static int run(const Arguments *arguments, Error *error)
     if (status == 0 && arrivals.list.count && arguments_get(arguments, "sweep"))
         status = error_set(error, ERROR_INPUT, "--sweep is for one workflow");
     for (size_t i = 0; status == 0 && i < arrivals.list.count; i++)
-        status = refuse_overwriting(chosen.schedule_path,
+        status = refuse_overwriting(arguments_get(arguments, "schedule"),
                                     &(ScenarioSources){.workflow = arrivals.list.items[i].path,
                                                        .history = arrivals.list.items[i].history,
                                                        .cluster_path = arguments_get(arguments, "workflows")},

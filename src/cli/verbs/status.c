@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/system/clock.h"
-#include "cli/choices.h"
 #include "cli/console.h"
+#include "cli/verb.h"
 #include "record/store.h"
 
 enum {
@@ -59,8 +59,7 @@ static void draw(const Status *status, Text *text)
     for (const char *end; --height > 0 && (end = strchr(line, '\n')); line = end + 1)
         text_add_format(&screen, "\033[K%.*s\n", (int)(end - line), line);
     text_add(&screen, "\033[J\033[?7h");
-    fputs(text_string(&screen), stdout);
-    vec_free(&screen);
+    print_text(&screen);
 }
 
 static void show(Status status, bool as_json, bool redraws)

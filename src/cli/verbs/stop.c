@@ -15,8 +15,7 @@ static int run(const Arguments *arguments, Error *error)
         print_json(summary_to_json(&summary));
     else if (status == 0)
         summary_to_text(&summary, &text);
-    fputs(text_string(&text), stdout);
-    vec_free(&text);
+    print_text(&text);
     arena_free(&arena);
     return status;
 }

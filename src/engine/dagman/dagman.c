@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/paths.h"
+#include "base/system/places.h"
 #include "batch/batch.h"
 #include "batch/classad.h"
 #include "batch/tool.h"
@@ -70,13 +71,6 @@ int dagman_locate(Dagman *dagman, const char *path, Error *error)
     return 0;
 }
 
-static bool is_same_file(const char *one, const char *other)
-{
-    struct stat first, second;
-    return stat(one, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 int dagman_find(Dagman *dagman, Error *error)
 {
     Tool tool = {0};
@@ -88,7 +82,7 @@ int dagman_find(Dagman *dagman, Error *error)
     text_string(&table);
     char *rest = table.items;
     for (const char *fields[4]; result == 0 && classad_next_row(&rest, fields, COUNT_OF(fields));) {
-        if (!is_same_file(path_join(&log, fields[2], fields[3]), dagman->log_path))
+        if (!place_is_same_file(path_join(&log, fields[2], fields[3]), dagman->log_path))
             continue;
         dagman->cluster = (uint32_t)strtoul(fields[0], NULL, 10);
         dagman->owner = arena_copy_text(&dagman->arena, fields[1]);

@@ -1,7 +1,6 @@
-// A pool as a whole: its jobs played again under several ways of switching, and its energy by user.
+// A pool's jobs, played again under several ways of switching.
 #pragma once
 
-#include "base/arena.h"
 #include "base/json/json.h"
 #include "base/text.h"
 #include "model/energy/ledger.h"
@@ -31,22 +30,3 @@ typedef struct {
 
 Json *pool_comparison_to_json(const PoolComparison *comparison, const Site *site);
 void pool_comparison_to_text(const PoolComparison *comparison, const Site *site, Text *text);
-
-typedef struct {
-    const char *name; // "" if the log names none
-    uint64_t jobs;
-    double core_s, energy_j, cost, co2_g;
-} OwnerTotal;
-
-typedef struct {
-    const char *by;         // "user" or "account"
-    VEC(OwnerTotal) owners; // the most energy first
-    uint32_t runs;
-    double served_from_unix_s, served_to_unix_s; // what `serve` saw and counts here; NAN if nothing
-    uint64_t repeats;                            // jobs that more than one run holds, which count once
-    EnergyBasis basis;
-    Arena arena;
-} OwnerTotals;
-
-Json *owner_totals_to_json(const OwnerTotals *totals, const Site *site);
-void owner_totals_to_text(const OwnerTotals *totals, const Site *site, Text *text);

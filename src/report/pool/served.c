@@ -1,7 +1,6 @@
 #include "report/pool/served.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/units.h"
 
@@ -75,9 +74,8 @@ void served_to_text(const Served *served, Text *text)
 
 static void add_heading(Text *text, const char *name, const char *help)
 {
-    const char *last = strrchr(name, '_');
     text_add_format(text, "# HELP wattflow_%s %s.\n# TYPE wattflow_%s %s\n", name, help, name,
-                    last && strcmp(last, "_total") == 0 ? "counter" : "gauge");
+                    text_ends_with(name, "_total") ? "counter" : "gauge");
 }
 
 void served_to_metrics(const Served *served, const Cluster *cluster, const uint8_t *states, Text *text)

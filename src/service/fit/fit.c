@@ -42,8 +42,7 @@ static void find_basis(Fitted *fitted)
     for (size_t i = 0; fitted->answer.basis && i < points->rows.count; i++)
         if (points_get(points, i, names_find(&points->columns, MEASURED_COLUMN)).number == 0) {
             fitted->answer.basis = "modelled";
-            if (strlen(name) > 2 &&
-                (strcmp(strchr(name, '\0') - 2, "_j") == 0 || strcmp(strchr(name, '\0') - 2, "_w") == 0))
+            if (text_ends_with(name, "_j") || text_ends_with(name, "_w"))
                 fitted_warn(
                     fitted,
                     text_format("no meter saw all of these runs, so this is a fit to modelled energy"));

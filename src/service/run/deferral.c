@@ -297,8 +297,9 @@ int deferral_put_off(Scenario *scenario, const Aim *aim, const Choices *choices,
                                                    scenario->assumed_runtimes == 0, &only, &scenario->start});
     for (size_t i = 0; i < scenario->members.count; i++) {
         Member *member = &scenario->members.items[i];
-        vec_push(&deferral.candidates, (Candidate){member->workflow, &member->priors, member->states_runtimes,
-                                                   member->arrival, &member->start});
+        vec_push(&deferral.candidates,
+                 (Candidate){member->workflow, &member->priors, member->assumed_runtimes == 0,
+                             member->arrival, &member->start});
     }
     int result = deferral.candidates.count ? deferral_choose(&deferral, &(double){0}, error) : 0;
     vec_free(&deferral.candidates);

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/printable.h"
 #include "engine/sim/sim.h"
 #include "format/flatten.h"
 #include "format/settings/settings.h"
@@ -79,9 +79,8 @@ static void resize(Settings *settings, uint32_t count)
         const char *type_name = cluster->type_names[nodes[i].type];
         nodes[i].type = names_intern(&types, type_name);
         type_names[nodes[i].type] = type_name;
-        if (copies > 0) {
+        if (copies > 0)
             nodes[i].name = text_format_in(&settings->arena, "%s+%u", nodes[i].name, copies);
-        }
     }
     cluster->nodes = nodes;
     cluster->node_count = count;
@@ -130,16 +129,22 @@ static int learn_from_run(StoredRun *run, const Workflow *workflow, const Cluste
 // A file wins over a run of the same name.
 bool scenario_names_a_run(const char *name)
 {
-    return access(name, F_OK) != 0 && (strcmp(name, "last") == 0 || store_has(name));
+    return access(name, F_OK) != 0 &&
+           (strcmp(name, "last") == 0 || strcmp(name, "previous") == 0 || store_has(name));
+}
+
+static void keep_account(Scenario *scenario, Text *account)
+{
+    free(scenario->account);
+    scenario->account = account->count ? text_format("%s", text_string(account)) : NULL;
+    vec_free(account);
 }
 
 static int take_flat(Scenario *scenario, Workflow *workflow, Error *error)
 {
     Text account = {0};
     scenario->workflow = workflow ? workflow_flatten(workflow, &account, error) : NULL;
-    if (account.count)
-        text_string(&account);
-    scenario->account = account.items;
+    keep_account(scenario, &account);
     return scenario->workflow ? 0 : -1;
 }
 
@@ -198,8 +203,7 @@ static int take_imported(Scenario *scenario, StoredRun *run, bool on_own_nodes, 
         text_add(&rerun.account, "The nodes were shared, so only the share that tasks reserve is counted, "
                                  "and none is switched off.\n");
     }
-    text_string(&rerun.account);
-    scenario->account = rerun.account.items;
+    keep_account(scenario, &rerun.account);
     Cluster *clusters[] = {&scenario->told->cluster, &scenario->truth->cluster};
     for (size_t i = 0; i < COUNT_OF(clusters); i++)
         clusters[i]->start_delay_s = clusters[i]->starts_per_s = 0;
@@ -208,14 +212,24 @@ static int take_imported(Scenario *scenario, StoredRun *run, bool on_own_nodes, 
 
 static int read_workflow(Scenario *scenario, const ScenarioSources *sources, Error *error)
 {
-    if (!scenario_names_a_run(sources->workflow))
+    if (!scenario_names_a_run(sources->workflow)) {
+        // This slip is told before any lack of nodes.
+        if (access(sources->workflow, F_OK) != 0)
+            return error_from_errno(error, ERROR_INPUT, "cannot read %s", sources->workflow);
         return read_clusters(scenario, sources, NULL, error) < 0
                    ? -1
                    : take_flat(scenario, workflow_read(sources->workflow, error), error);
+    }
     StoredRun *run = stored_open(sources->workflow, error);
     if (!run)
         return -1;
-    int result = read_clusters(scenario, sources, run, error) < 0 ? -1 : take_workflow(scenario, run, error);
+    int result =
+        stored_workflow_count(run) == 0
+            ? error_set(error, ERROR_INPUT, "run %s holds no workflow; 'wattflow runs' lists the others",
+                        stored_summary(run)->run)
+            : read_clusters(scenario, sources, run, error);
+    if (result == 0)
+        result = take_workflow(scenario, run, error);
     if (result == 0 && strcmp(stored_summary(run)->verb, "import") == 0)
         result = take_imported(scenario, run, uses_own_nodes(sources), error);
     stored_close(run);
@@ -334,7 +348,8 @@ static int settle_runtimes(Scenario *scenario, const ScenarioSources *sources, E
     return 0;
 }
 
-static int read_member(Scenario *scenario, ScenarioSources sources, Member *member, Error *error)
+static int read_member(Scenario *scenario, ScenarioSources sources, Member *member, Text *account,
+                       Error *error)
 {
     Scenario part = {.told = scenario->told, .truth = scenario->truth, .scale = scenario->scale};
     sources.workflow = member->arrival->path;
@@ -345,12 +360,15 @@ static int read_member(Scenario *scenario, ScenarioSources sources, Member *memb
                  : (run = stored_open(sources.workflow, error)) ? take_workflow(&part, run, error)
                                                                 : -1;
     stored_close(run);
+    if (part.account) {
+        text_add_printable(account, sources.workflow);
+        text_add_format(account, ": %s", part.account);
+    }
     free(part.account);
     if (result == 0)
         result = settle_runtimes(&part, &sources, error);
-    *member = (Member){
-        member->arrival, part.workflow, part.priors, member->start, part.assumed_runtimes == 0, true};
-    scenario->assumed_runtimes += part.assumed_runtimes;
+    *member =
+        (Member){member->arrival, part.workflow, part.priors, member->start, part.assumed_runtimes, true};
     return result;
 }
 
@@ -368,6 +386,7 @@ static int read_members(Scenario *scenario, const ScenarioSources *sources, Erro
         return -1;
     Names files = {0};
     Indices owners = {0};
+    Text account = {0};
     int result = 0;
     for (uint32_t i = 0; result == 0 && i < sources->arrivals->list.count; i++) {
         const Arrival *arrival = &sources->arrivals->list.items[i];
@@ -378,14 +397,16 @@ static int read_members(Scenario *scenario, const ScenarioSources *sources, Erro
         free(key);
         if (known < owners.count) {
             const Member *owner = &scenario->members.items[owners.items[known]];
-            member = (Member){member.arrival, owner->workflow,        owner->priors,
-                              member.start,   owner->states_runtimes, false};
+            member = (Member){member.arrival, owner->workflow,         owner->priors,
+                              member.start,   owner->assumed_runtimes, false};
         } else {
             vec_push(&owners, i);
-            result = read_member(scenario, *sources, &member, error);
+            result = read_member(scenario, *sources, &member, &account, error);
         }
+        scenario->assumed_runtimes += member.assumed_runtimes;
         vec_push(&scenario->members, member);
     }
+    keep_account(scenario, &account);
     vec_free(&owners);
     names_free(&files);
     return result;

@@ -23,7 +23,7 @@ typedef struct {
     Workflow *workflow;
     Priors priors;
     Start start;
-    bool states_runtimes; // none had to be assumed
+    uint32_t assumed_runtimes;
     bool is_owner;
 } Member;
 

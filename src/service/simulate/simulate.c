@@ -167,7 +167,7 @@ static int begin_record(Session *session, const ControllerSetup *setup, Error *e
     return 0;
 }
 
-static int write_schedule(const Session *session, const Schedule *schedule, Error *error)
+static void write_schedule(const Session *session, const Schedule *schedule)
 {
     const Scenario *scenario = session->scenario;
     VEC(const Workflow *) workflows = {0};
@@ -175,10 +175,9 @@ static int write_schedule(const Session *session, const Schedule *schedule, Erro
         vec_push(&workflows, scenario->members.items[i].workflow);
     if (scenario->workflow)
         vec_push(&workflows, scenario->workflow);
-    int status = schedule_write(schedule, workflows.items, workflows.count, &scenario->told->cluster,
-                                session->options->schedule_path, session->options->schedule_stream, error);
+    schedule_write(schedule, workflows.items, workflows.count, &scenario->told->cluster,
+                   session->options->schedule);
     vec_free(&workflows);
-    return status;
 }
 
 static int close_books(Session *session, Error *error)
@@ -199,8 +198,8 @@ static int close_books(Session *session, Error *error)
     }
     simulation_judge(result);
     int status = session->record ? record_finish(session->record, &result->summary, error) : 0;
-    if (status == 0 && session->options->schedule_path)
-        status = write_schedule(session, &outcome.schedule, error);
+    if (status == 0 && session->options->schedule)
+        write_schedule(session, &outcome.schedule);
     vec_free(&outcome.schedule);
     return status;
 }
@@ -272,7 +271,7 @@ int simulate_once(const Scenario *scenario, const SimulateOptions *options, cons
         .faults = scenario->truth->faults,
         .seed = options->choices.seed,
         .must_restore = options->restore,
-        .keep_schedule = options->schedule_path != NULL,
+        .keep_schedule = options->schedule != NULL,
         .forgets_tasks = scenario->members.count > 0,
     };
     Engine *engine = sim_create(&world, error);

@@ -9,11 +9,10 @@
 
 typedef struct {
     Choices choices;
-    bool restore;              // count the boots that put the nodes back on
-    bool sliced;               // plan as a live run does
-    bool record;               // store it as a run
-    const char *schedule_path; // may be NULL
-    FILE *schedule_stream;     // if not NULL, it takes the place of that file
+    bool restore;   // count the boots that put the nodes back on
+    bool sliced;    // plan as a live run does
+    bool record;    // store it as a run
+    FILE *schedule; // takes what each node did; may be NULL
 } SimulateOptions;
 
 // `stock` is the baseline, or NULL if there is none. The result's texts last as long as the scenario. Its

@@ -14,20 +14,49 @@ static int refuse_name(const Replay *replay, const char *what, const char *name,
     return error_set(error, ERROR_INPUT, "run %s has no %s '%s'", run, what, name);
 }
 
-int explain_task(const Replay *replay, const char *name, TaskHistory *history, Error *error)
+// People often type only the start of a name, such as its kind.
+static const char *nearest_task(const Names *names, const char *typed)
+{
+    const char *nearest = text_nearest(typed, names->list.items, names->list.count);
+    for (uint32_t i = 0; !nearest && i < names->list.count; i++)
+        if (text_starts_with(names_at(names, i), typed))
+            nearest = names_at(names, i);
+    return nearest;
+}
+
+static int read_history(const Replay *replay, uint32_t number, uint32_t task, TaskHistory *history,
+                        Error *error)
+{
+    const Workflow *workflow = replay->workflows.items[number].workflow;
+    history->workflow = number;
+    history->task = task;
+    history->name = names_at(&workflow->task_names, task);
+    history->command = command_text(&workflow->tasks[task]);
+    return stored_attempts(replay->run, number, task, &history->attempts, error);
+}
+
+int explain_task(const Replay *replay, const char *name, uint32_t workflow, TaskHistory *history,
+                 Error *error)
 {
     *history = (TaskHistory){0};
     const char *nearest = NULL;
-    for (; history->workflow < replay->workflows.count; history->workflow++) {
-        const Workflow *workflow = replay->workflows.items[history->workflow].workflow;
-        history->task = names_find(&workflow->task_names, name);
-        if (history->task != NO_INDEX) {
-            history->command = command_text(&workflow->tasks[history->task]);
-            return stored_attempts(replay->run, history->workflow, history->task, &history->attempts, error);
+    for (uint32_t i = 0; i < replay->workflows.count; i++) {
+        const Names *names = &replay->workflows.items[i].workflow->task_names;
+        uint32_t task = names_find(names, name);
+        if (task == NO_INDEX) {
+            if (!nearest && !history->name)
+                nearest = nearest_task(names, name);
+        } else if (history->name || (workflow != NO_INDEX && workflow != i)) {
+            vec_push(&history->namesakes, i);
+        } else if (read_history(replay, i, task, history, error) < 0) {
+            return -1;
         }
-        if (!nearest)
-            nearest = text_nearest(name, workflow->task_names.list.items, workflow->task_names.list.count);
     }
+    if (history->name)
+        return 0;
+    if (history->namesakes.count)
+        return error_set(error, ERROR_INPUT, "workflow %u has no task '%s', but workflow %u does", workflow,
+                         name, history->namesakes.items[0]);
     return refuse_name(replay, "task", name, nearest, error);
 }
 
@@ -35,17 +64,18 @@ void task_history_free(TaskHistory *history)
 {
     free(history->command);
     vec_free(&history->attempts);
+    vec_free(&history->namesakes);
 }
 
 int explain_check_node(const Replay *replay, const char *name, Error *error)
 {
     const Cluster *cluster = replay->setup.cluster;
     const char **names = NEW(const char *, cluster->node_count);
-    for (uint32_t i = 0; i < cluster->node_count; i++)
-        names[i] = cluster->nodes[i].name;
     bool is_known = false;
-    for (uint32_t i = 0; i < cluster->node_count; i++)
+    for (uint32_t i = 0; i < cluster->node_count; i++) {
+        names[i] = cluster->nodes[i].name;
         is_known |= strcmp(names[i], name) == 0;
+    }
     int result =
         is_known ? 0
                  : refuse_name(replay, "node", name, text_nearest(name, names, cluster->node_count), error);

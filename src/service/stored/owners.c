@@ -13,18 +13,25 @@ typedef struct {
     int64_t from_unix_us, to_unix_us;
 } Span;
 
+// Of jobs that look alike.
+typedef struct {
+    uint32_t most;      // in any one run
+    uint32_t seen, run; // so far in the latest run that had one
+} Likeness;
+
 typedef struct {
     const OwnersRequest *request;
     const Site *site;
     OwnerTotals *totals;
     Names owners;
     Names jobs;           // what tells a job in any log
-    VEC(uint32_t) counts; // of each such job in the run that had the most, and then in this one, side by side
+    VEC(Likeness) counts; // for each of those
     int64_t began_unix_us;
     Text key;
     Names users;
     VEC(Span) spans;
-    Indices user_spans; // of each user in this run, or NO_INDEX
+    Indices user_spans;  // of each user in this run, or NO_INDEX
+    Indices first_spans; // of each user, once they are sorted
 } Tally;
 
 // Logs of overlapping months hold some jobs twice. The tasks of an array may well look alike within one.
@@ -35,12 +42,14 @@ static bool is_repeat(Tally *tally, const StoredJob *job)
     tally->key.count = 0;
     text_add_format(&tally->key, "%" PRId64 " %" PRId64 " %u %s", tally->began_unix_us + job->start_us,
                     tally->began_unix_us + job->end_us, job->cores, job->user);
-    size_t at = 2 * (size_t)names_intern(&tally->jobs, text_string(&tally->key));
-    while (tally->counts.count < at + 2)
-        vec_push(&tally->counts, 0);
-    uint32_t *counts = &tally->counts.items[at];
-    bool repeats = ++counts[1] <= counts[0];
-    counts[0] += !repeats;
+    uint32_t number = names_intern(&tally->jobs, text_string(&tally->key));
+    if (number == tally->counts.count)
+        vec_push(&tally->counts, (Likeness){0});
+    Likeness *alike = &tally->counts.items[number];
+    alike->seen = alike->run == tally->totals->runs ? alike->seen + 1 : 1;
+    alike->run = tally->totals->runs;
+    bool repeats = alike->seen <= alike->most;
+    alike->most += !repeats;
     return repeats;
 }
 
@@ -109,8 +118,6 @@ static int add_run(Tally *tally, const char *name, Error *error)
         EnergyBasis basis = stored_summary(run)->energy.basis;
         totals->basis = totals->runs++ == 0 || basis == totals->basis ? basis : BASIS_MIXED;
         tally->began_unix_us = stored_summary(run)->began_unix_us;
-        for (size_t i = 1; i < tally->counts.count; i += 2)
-            tally->counts.items[i] = 0;
         tally->user_spans.count = 0;
         result = stored_jobs(run, add_job, tally, error);
     }
@@ -121,7 +128,19 @@ static int add_run(Tally *tally, const char *name, Error *error)
 static int compare_spans(const void *one, const void *other)
 {
     const Span *a = one, *b = other;
+    if (a->user != b->user)
+        return a->user < b->user ? -1 : 1;
     return (a->from_unix_us > b->from_unix_us) - (a->from_unix_us < b->from_unix_us);
+}
+
+// Every user has a span.
+static void sort_spans(Tally *tally)
+{
+    if (tally->spans.count)
+        qsort(tally->spans.items, tally->spans.count, sizeof(Span), compare_spans);
+    for (uint32_t i = 0; i < tally->spans.count; i++)
+        if (tally->spans.items[i].user == tally->first_spans.count)
+            vec_push(&tally->first_spans, i);
 }
 
 // The accounts know better, so a row counts only for the time that no import covers for its user.
@@ -132,9 +151,10 @@ static void add_row(Tally *tally, const UsageRow *row)
     int64_t from_us = start_us > tally->request->since_unix_us ? start_us : tally->request->since_unix_us;
     int64_t at_us = from_us, open_us = 0;
     uint32_t user = names_find(&tally->users, row->user);
-    for (size_t i = 0; user != NO_INDEX && i < tally->spans.count; i++) {
+    size_t first = user < tally->first_spans.count ? tally->first_spans.items[user] : tally->spans.count;
+    for (size_t i = first; i < tally->spans.count && tally->spans.items[i].user == user; i++) {
         const Span *span = &tally->spans.items[i];
-        if (span->user != user || span->to_unix_us <= at_us || span->from_unix_us >= end_us)
+        if (span->to_unix_us <= at_us || span->from_unix_us >= end_us)
             continue;
         open_us += span->from_unix_us > at_us ? span->from_unix_us - at_us : 0;
         at_us = span->to_unix_us;
@@ -163,8 +183,7 @@ static int add_served(Tally *tally, Error *error)
         result = path ? usage_read(path, &usage, error) : -1;
         free(path);
     }
-    if (tally->spans.count)
-        qsort(tally->spans.items, tally->spans.count, sizeof(Span), compare_spans);
+    sort_spans(tally);
     for (size_t i = 0; i < usage.rows.count; i++)
         add_row(tally, &usage.rows.items[i]);
     if (totals->runs == 0 || !isnan(totals->served_to_unix_s))
@@ -210,6 +229,7 @@ int owners_total(const OwnersRequest *request, const Site *site, OwnerTotals *to
     names_free(&tally.users);
     vec_free(&tally.spans);
     vec_free(&tally.user_spans);
+    vec_free(&tally.first_spans);
     return result < 0 ? -1 : 0;
 }
 

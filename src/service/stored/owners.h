@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "report/pool/pool.h"
+#include "report/pool/owners.h"
 
 typedef struct {
     const char *run; // NULL for every import of a batch system's accounts, and for what `serve` saw
