@@ -12,7 +12,7 @@ from support.switch_work import (CYCLE, HASTY, a_node_never_wakes, await_off, st
                                  the_switch_stops_answering, wattflow_is_killed_with_nodes_off)
 from support.switchbeds import Relay, SwitchedPool, bmc, guardians, journals
 
-pytest_plugins = ["switch_work"]
+pytest_plugins = ["support.switch_work"]
 
 
 @pytest.mark.parametrize("fault, verb", [(a_node_never_wakes, "steer"), (the_switch_stops_answering, "steer"),

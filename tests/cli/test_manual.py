@@ -13,7 +13,7 @@ from support.manual import (FENCED, PAGES, Outcome, after_the_guides, anchors, a
 from support.manual_commands import CHECKED_ELSEWHERE, OUTCOMES, await_an_empty_queue
 from support.pools import Htcondor, Slurm
 
-pytest_plugins = ["switch_work"]
+pytest_plugins = ["support.switch_work"]
 
 
 @functools.cache

@@ -17,7 +17,7 @@ from support.switch_work import (CYCLE, a_node_never_wakes, checks, switch, the_
                                  wattflow_is_killed_with_nodes_off)
 from support.switchbeds import bmc, guardians, journals, network_card, pdu, web_switch
 
-pytest_plugins = ["switch_work"]
+pytest_plugins = ["support.switch_work"]
 pytestmark = pytest.mark.xdist_group("switching")
 
 
