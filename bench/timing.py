@@ -21,12 +21,14 @@ def environment(state: Path) -> dict[str, str]:
     return {"PATH": os.defpath, "HOME": str(state), "WATTFLOW_STATE": str(state)}
 
 
-def cost(command: Iterable[object], folder: Path, state: Path, with_memory: bool = False) -> Cost:
+def cost(command: Iterable[object], folder: Path, state: Path, with_memory: bool = False,
+         more_env: dict[str, str] | None = None) -> Cost:
     """A child reports its parent's peak memory as its own, so the small GNU time stands between."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         words = ["/usr/bin/time", "-f", "\n%M"] * with_memory + list(map(str, command))
         begun = time.monotonic()
-        process = subprocess.Popen(words, cwd=folder, env=environment(state), stdout=output, stderr=errors)
+        process = subprocess.Popen(words, cwd=folder, env={**environment(state), **(more_env or {})}, stdout=output,
+                                   stderr=errors)
         _, process.returncode, usage = os.wait4(process.pid, 0)
         wall_s = time.monotonic() - begun
         output.seek(0)
