@@ -7,7 +7,9 @@
 #include "base/memory.h"
 
 enum {
-    BLOCK_BYTES = 64 * 1024,
+    // Blocks double, since each node's switch and meter has an arena that holds next to nothing.
+    FIRST_BLOCK_BYTES = 1024,
+    MOST_BLOCK_BYTES = 64 * 1024,
     ALIGNMENT = 8
 };
 
@@ -26,13 +28,16 @@ static char *add_block(Arena *arena, size_t size)
 
 static char *take(Arena *arena, size_t size, size_t alignment)
 {
-    // A large request gets a block of its own, so that the current one is not abandoned half empty.
-    if (size > BLOCK_BYTES / 4)
-        return add_block(arena, size);
+    
     size_t padding = -(uintptr_t)arena->next & (alignment - 1);
     if (!arena->next || padding + size > (size_t)(arena->end - arena->next)) {
-        arena->next = add_block(arena, BLOCK_BYTES);
-        arena->end = arena->next + BLOCK_BYTES;
+        if (arena->block_bytes < MOST_BLOCK_BYTES)
+            arena->block_bytes = arena->block_bytes ? 2 * arena->block_bytes : FIRST_BLOCK_BYTES;
+        // A large request gets a block of its own, so that the current one is not abandoned half empty.
+        if (size > arena->block_bytes / 4)
+            return add_block(arena, size);
+        arena->next = add_block(arena, arena->block_bytes);
+        arena->end = arena->next + arena->block_bytes;
         padding = 0;
     }
     char *start = arena->next + padding;
