@@ -215,8 +215,10 @@ static const char *why_not_simulate(const Report *report, SimulateWhen when)
         return "Other schedules are simulated once the run has ended.";
     if (stored_number(view->run, "several") > 0)
         return "Other schedules were not simulated, since the run had several workflows.";
-    if (view->summary->state != RUN_SUCCEEDED || view->summary->skipped)
-        return "Other schedules were not simulated, since not every task succeeded in this very run.";
+    if (view->summary->state != RUN_SUCCEEDED)
+        return "Other schedules were not simulated, since not every task succeeded.";
+    if (view->summary->skipped)
+        return "Other schedules were not simulated, since an earlier run did some of the tasks.";
     if (!report->settings || view->shares_nodes)
         return "Other schedules were not simulated, since the run had no cluster of its own.";
     if (when == SIMULATE_NEVER || (when == SIMULATE_IF_QUICK && view->tasks.count > MOST_QUICK_TASKS))
