@@ -28,7 +28,6 @@ static char *add_block(Arena *arena, size_t size)
 
 static char *take(Arena *arena, size_t size, size_t alignment)
 {
-    
     size_t padding = -(uintptr_t)arena->next & (alignment - 1);
     if (!arena->next || padding + size > (size_t)(arena->end - arena->next)) {
         if (arena->block_bytes < MOST_BLOCK_BYTES)

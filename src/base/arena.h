@@ -6,7 +6,7 @@
 typedef struct {
     struct ArenaBlock *newest;
     char *next, *end;
-size_t block_bytes;
+    size_t block_bytes;
 } Arena;
 
 #define ARENA_NEW(arena, Type, count) ((Type *)arena_zeroed((arena), (count), sizeof(Type)))
