@@ -96,7 +96,8 @@ bool decide_switch_off(Knowledge *knowledge, uint32_t node, Why why)
 bool decide_switch_on(Knowledge *knowledge, uint32_t node, Why why)
 {
     const Host *host = &knowledge->pool.hosts[node];
-    if (!host->may_sleep || host->state != NODE_OFF || !pool_may_boot(&knowledge->pool, host))
+    if (!host->may_sleep || host->state != NODE_OFF || knowledge->keeps_room ||
+        !pool_may_boot(&knowledge->pool, host))
         return false;
     knowledge_want(knowledge, node);
     expect_state(knowledge, node, NODE_BOOTING);

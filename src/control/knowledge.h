@@ -144,6 +144,7 @@ typedef struct {
 
     Pool pool;
     NodeRecord *nodes;
+    bool keeps_room;   // nodes went off to fit a blocked task under the cap, so none may boot until it starts
     Lateness lateness; // of all nodes together
     Runtimes runtimes;
     double overhead_s; // the least that any node adds to a task

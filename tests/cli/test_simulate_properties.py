@@ -6,7 +6,7 @@ from support.worlds import MIB, Task, World, pool
 
 CASES = 120
 SMALL_WORLDS = 1_000_000  # the seeds from here on, which are quick enough for a long campaign
-ONCE_FAILED = [189, 229, 838, 1488, 1679, 3868, 4278]
+ONCE_FAILED = [189, 229, 838, 1488, 1679, 3868, 4278, 1063187, 1084205]
 POLICIES = ["adaptive", "stock", "timeout", "heft", "probe-wait", "probe-run", "flip", "fmip", "by-name"]
 
 

@@ -99,9 +99,30 @@ static bool any_node_changes(const Knowledge *knowledge)
     return false;
 }
 
+// The least preferred go first.
+static void switch_others_off(Knowledge *knowledge, const Host *host, Resources needs)
+{
+    Pool *pool = &knowledge->pool;
+    uint32_t node = node_of(pool, host);
+    double excess =
+        pool->watts - pool->cap_watts +
+        most(host->node->boot_watts, node_on_watts(host->node, host->node->cores, needs.gpus, 0)) *
+            host->draw;
+    for (uint32_t position = pool->count; position-- > 0 && excess > 0;) {
+        uint32_t other = pool->order[position];
+        knowledge->nodes[other].summoned = other == node;
+        double saved = pool->hosts[other].watts - pool->hosts[other].node->off_watts;
+        if (other != node &&
+            decide_switch_off(knowledge, other, (Why){REASON_POWER_CAP, pool->cap_watts, NO_INDEX}))
+            excess -= saved;
+    }
+}
+
 bool unblock_queue(Knowledge *knowledge)
 {
     Pool *pool = &knowledge->pool;
+    bool kept_room = knowledge->keeps_room;
+    knowledge->keeps_room = false;
     TaskRef ref;
     if (!decide_next_task(knowledge, &ref) || pool->in_use || knowledge->unpinned)
         return false;
@@ -115,29 +136,21 @@ bool unblock_queue(Knowledge *knowledge)
         report_finding(knowledge, FOUND_CAP_TOO_LOW, NO_TASK, NO_INDEX, watts, pool->cap_watts);
         pool->cap_watts = watts * (1 + 1e-9);
     }
-    if (any_node_changes(knowledge))
+    if (any_node_changes(knowledge)) {
+        knowledge->keeps_room = kept_room;
         return false;
+    }
     uint32_t node = node_of(pool, host);
     knowledge->nodes[node].summoned = true;
     if (host->state == NODE_ON && pool_admits(pool, host, needs)) {
         decide_run(knowledge, ref, node, (Why){REASON_FIRST_FIT, 0, NO_INDEX});
-        return true;
-    }
-    if (decide_switch_on(knowledge, node,
-                         (Why){REASON_QUEUE_WAITS, (double)knowledge->queue.count, NO_INDEX}))
-        return true;
-    // Only the cap can be in the way, so other nodes go off, the least preferred first.
-    double excess =
-        pool->watts - pool->cap_watts +
-        most(host->node->boot_watts, node_on_watts(host->node, host->node->cores, needs.gpus, 0)) *
-            host->draw;
-    for (uint32_t position = pool->count; position-- > 0 && excess > 0;) {
-        uint32_t other = pool->order[position];
-        knowledge->nodes[other].summoned = other == node;
-        double saved = pool->hosts[other].watts - pool->hosts[other].node->off_watts;
-        if (other != node &&
-            decide_switch_off(knowledge, other, (Why){REASON_POWER_CAP, pool->cap_watts, NO_INDEX}))
-            excess -= saved;
+    } else if (decide_switch_on(knowledge, node,
+                                (Why){REASON_QUEUE_WAITS, (double)knowledge->queue.count, NO_INDEX})) {
+        knowledge->keeps_room = kept_room;
+    } else {
+        // Only the cap can be in the way.
+        switch_others_off(knowledge, host, needs);
+        knowledge->keeps_room = true;
     }
     return true;
 }
