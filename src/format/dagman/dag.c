@@ -246,9 +246,9 @@ static void scope_free(Scope *scope)
 }
 
 // With no `pass`, it reads the file as a whole scope.
-static int read_nested(Dag *dag, const char *name, const Pass *pass)
+static int read_nested(Dag *dag, const char *file, const Pass *pass)
 {
-    char *path = text_format("%s", dag_path(dag, name));
+    char *path = text_format("%s", file);
     Input input;
     Error unopened;
     int result = 0;
@@ -300,7 +300,7 @@ static int declare_splice(Dag *dag, char *rest)
     Scope inner = {.prefix = prefix, .folder = inner_folder};
     uint32_t first = dag->reading->workflow->graph.task_count;
     dag->scope = &inner;
-    int result = read_nested(dag, file, NULL);
+    int result = read_nested(dag, dag_path(dag, file), NULL);
     dag->scope = outer;
     vec_push(&outer->splices, close_splice(dag, &inner, first));
     scope_free(&inner);
@@ -327,7 +327,7 @@ static int read_line(Dag *dag, Lines *lines, char *rest, Pass pass)
     if (declaration == DECLARE_INCLUDE) {
         const char *file = lines_path(&rest);
         if (file && !*rest)
-            return read_nested(dag, file, &pass);
+            return read_nested(dag, dag_path(dag, file), &pass);
         DAG_NOTE(dag, PROBLEM_BROKEN, "write INCLUDE FILE");
     } else if (pass == PASS_COMMANDS) {
         if (declaration <= DECLARE_DESCRIPTION)
@@ -365,7 +365,8 @@ static int read_pass(Dag *dag, Input *input, Pass pass)
     return more;
 }
 
-// DAGMan goes on from the rescue file with the highest number.
+// DAGMan goes on from the rescue file with the highest number. It lies beside the DAG's file, which for a
+// sub-DAG need not be in the working folder.
 static int read_rescue(Dag *dag)
 {
     enum {
@@ -373,8 +374,8 @@ static int read_rescue(Dag *dag)
     };
     char *name = NULL;
     for (unsigned number = 1, last = USUAL_LAST_RESCUE; number <= last; number++) {
-        char *candidate = text_format("%s.rescue%03u", basename(dag->reading->input.path), number);
-        bool exists = access(dag_path(dag, candidate), F_OK) == 0;
+        char *candidate = text_format("%s.rescue%03u", dag->reading->input.path, number);
+        bool exists = access(candidate, F_OK) == 0;
         last += exists && number == last;
         free(exists ? name : candidate);
         name = exists ? candidate : name;
@@ -385,7 +386,7 @@ static int read_rescue(Dag *dag)
     dag->in_rescue = true;
     dag->place = reading_place(dag->reading, 0);
     DAG_NOTE(dag, PROBLEM_WARNING,
-             "the nodes that %s marks as done are not run again, unless you give --fresh", name);
+             "the nodes that %s marks as done are not run again, unless you give --fresh", basename(name));
     int result = read_nested(dag, name, &pass);
     free(name);
     return result;

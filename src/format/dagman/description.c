@@ -26,14 +26,16 @@ static int check_size(const Reader *reader)
                      description->place.file, LARGEST_MIB, MOST_STATEMENTS);
 }
 
-// Adds the lines up to one that begins with `closer`, each after a new line.
+// Adds the lines up to one that begins with `closer`, with new lines between them.
 static int read_block(Reader *reader, const char *closer)
 {
     Place start = reader->lines->place;
+    const char *separator = "";
     char *line;
     int more;
     while ((more = lines_next(reader->lines, &line, reader->error)) > 0 && !text_starts_with(line, closer)) {
-        text_add_char(&reader->description->text, '\n');
+        text_add(&reader->description->text, separator);
+        separator = "\n";
         text_add(&reader->description->text, line);
         if (check_size(reader) < 0)
             return -1;
@@ -50,6 +52,7 @@ static int read_queue(Reader *reader, const char *arguments)
     text_add(text, arguments);
     if (!strchr(arguments, '(') || strchr(strrchr(arguments, '('), ')'))
         return 0;
+    text_add_char(text, '\n');
     int result = read_block(reader, ")");
     text_add(text, "\n)");
     return result;

@@ -104,7 +104,7 @@ static const char *closing_bracket(const char *opening)
     return NULL;
 }
 
-// $(NAME), or $(NAME:DEFAULT). Anything else in the brackets stays as it is.
+// $(NAME), or $(NAME:DEFAULT) for one that is empty or not set. Anything else in the brackets stays as it is.
 static void add_macro(Macros *macros, const char *inside, size_t length, unsigned depth, Text *out)
 {
     size_t name_length = 0;
@@ -120,7 +120,7 @@ static void add_macro(Macros *macros, const char *inside, size_t length, unsigne
     spell_name(macros, inside, name_length);
     const Macro *macro =
         macros_get(macros, names_find_bytes(&macros->names, macros->name.items, macros->name.count));
-    if (macro) {
+    if (macro && *macro->value) {
         macros->saw_change |= macro->changes;
         macros_add_expansion(macros, macro->value, depth + 1, out);
     } else if (strcmp(text_string(&macros->name), "dollar") == 0) {

@@ -61,25 +61,41 @@ static void add_file_items(Submit *submit, const char *name, Place place)
     vec_free(&path);
 }
 
+// The folder's own name is no pattern. Returns how much of each match is that folder.
+static size_t find_matches(const char *folder, const char *pattern, glob_t *found)
+{
+    Text whole = {0};
+    size_t length = *pattern == '/' ? 0 : strlen(folder);
+    for (size_t i = 0; i < length; i++) {
+        text_add(&whole, strchr("*?[\\", folder[i]) ? "\\" : "");
+        text_add_char(&whole, folder[i]);
+    }
+    bool needs_slash = length > 0 && folder[length - 1] != '/';
+    text_add(&whole, needs_slash ? "/" : "");
+    text_add(&whole, pattern);
+    glob(text_string(&whole), GLOB_MARK, NULL, found);
+    vec_free(&whole);
+    return length + needs_slash;
+}
+
+// A file that several patterns match is one item.
 static void add_matches(Submit *submit, char *patterns, bool wants_files, bool wants_folders)
 {
-    Text path = {0};
+    Names seen = {0};
     for (char *pattern; (pattern = strsep(&patterns, SEPARATORS));) {
         glob_t found = {0};
-        pattern = (char *)path_plain(pattern);
-        if (*pattern)
-            glob(path_join(&path, submit->node->folder, pattern), GLOB_MARK, NULL, &found);
+        size_t skipped = *pattern ? find_matches(submit->node->folder, path_plain(pattern), &found) : 0;
         for (size_t i = 0; i < found.gl_pathc; i++) {
             char *match = found.gl_pathv[i], *last = match + strlen(match) - 1;
             bool is_folder = *last == '/';
             *last = is_folder ? '\0' : *last;
-            size_t skipped = path.count > strlen(pattern) ? path.count - strlen(pattern) : 0;
-            if ((is_folder ? wants_folders : wants_files) && skipped < strlen(match))
+            if ((is_folder ? wants_folders : wants_files) && skipped < strlen(match) &&
+                names_intern(&seen, match + skipped) == submit->queue.items.count)
                 words_add(&submit->queue.items, match + skipped);
         }
         globfree(&found);
     }
-    vec_free(&path);
+    names_free(&seen);
 }
 
 static void read_items(Submit *submit, ItemSource source, char *items, Place place)

@@ -61,7 +61,7 @@ static bool condition_holds(Submit *submit, const Statement *statement)
         bool was_expanded = strchr(statement->text, '$');
         return is_negated != (was_expanded ? *rest != '\0' : macro && *macro->value);
     }
-    if (lines_take(&rest, "version"))
+    if (lines_take(&rest, "version")) // as for one that is newer than any
         return is_negated != (*rest == '>' || *rest == '!');
     double number = !strcasecmp(rest, "true") || !strcasecmp(rest, "yes") ? 1
                     : !*rest || !strcasecmp(rest, "false") || !strcasecmp(rest, "no")

@@ -206,6 +206,12 @@ CASES = {
         PARENT A CHILD B
         PARENT B CHILD C
         """, "C", files={"main.dag.rescue001": "DONE A\n", "main.dag.rescue002": "# saved\nDONE A\nDONE B\n"}),
+    "rescue-of-subdag": Case("""
+        JOB A s.sub
+        SUBDAG EXTERNAL S in/main.dag
+        PARENT A CHILD S
+        """, "A", files={"main.dag.rescue001": "DONE A\n", "in/main.dag": "JOB A s.sub\nJOB B s.sub\n",
+                         "in/main.dag.rescue001": "DONE B\n"}),
     "arguments": Case(r'''
         SUBMIT-DESCRIPTION shared {
             executable = show
@@ -265,6 +271,13 @@ CASES = {
                      "queue 2 x,y from (\n a b c\n d,e\n)\n",
         "files.sub": "executable = step\narguments = 0 f $(name)\nqueue name matching files *.in\n",
         "x.in": "", "y.in": ""}),
+    "matching-twice": Case("JOB A q.sub DIR run[1]\n", "x.in|y.in", files={
+        "run[1]/q.sub": "executable = ../step\narguments = 0 $(name)\nqueue name matching *.in x.*\n",
+        "run[1]/x.in": "", "run[1]/y.in": ""}),
+    "value-of-several-lines": Case("JOB A q.sub\n", "a b", files={
+        "q.sub": 'executable = step\narguments @=end\n"0 a\nb"\n@end\nqueue\n'}),
+    "default-of-empty-macro": Case("JOB A q.sub\n", "a fallback", files={
+        "q.sub": "executable = step\nempty =\narguments = 0 a $(empty:fallback)\nqueue\n"}),
     "failed-job-of-many": Case("""
         JOB A q.sub
         JOB B s.sub
