@@ -1,5 +1,6 @@
 #include "format/rates.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -26,19 +27,40 @@ static bool mentions(const char *text, const char *const *words)
     return *words;
 }
 
+// After what is no letter, or where the case changes, as in intensityKg or GBp.
+static bool begins_word(const char *text, const char *at)
+{
+    unsigned char own = (unsigned char)*at, before = at > text ? (unsigned char)at[-1] : ' ';
+    bool follows_capitals = at - text > 1 && isupper(before) && isupper((unsigned char)at[-2]);
+    return !isalpha(before) || (islower(before) && isupper(own)) || (follows_capitals && islower(own));
+}
+
+// Alberta holds no pounds, and CLP/kWh no pence.
+static bool has_unit(const char *heading, const char *const *units)
+{
+    for (; *units; units++)
+        for (const char *at = heading; (at = strcasestr(at, *units)); at++)
+            if (begins_word(heading, at))
+                return true;
+    return false;
+}
+
 // What a value under this heading is multiplied by.
 static double unit_factor(const char *heading, RateKind kind)
 {
+    static const struct {
+        RateKind kind;
+        const char *units[8];
+        double factor;
+    } known[] = {{RATE_PRICE, {"p/kWh", "c/kWh", "ct/kWh", "cents", "cent/", "eurocent", "pence"}, 0.01},
+                 {RATE_CARBON, {"tCO", "t/MWh", "t CO", "tonne"}, 1e6},
+                 {RATE_CARBON, {"kg"}, 1000},
+                 {RATE_CARBON, {"lb"}, GRAMS_A_POUND}};
     double factor = strcasestr(heading, "MWh") ? 1e-3 : 1;
-    if (kind == RATE_PRICE)
-        return mentions(heading,
-                        (const char *[]){"p/kWh", "ct/kWh", "c/kWh", "cents", "cent/", "pence", NULL}) &&
-                       !strcasestr(heading, "GBP/")
-                   ? factor / 100
-                   : factor;
-    if (mentions(heading, (const char *[]){"tCO", "t/MWh", "t CO", "tonne", NULL}))
-        return factor * 1e6;
-    return factor * (strcasestr(heading, "kg") ? 1000 : strcasestr(heading, "lb") ? GRAMS_A_POUND : 1);
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (known[i].kind == kind && has_unit(heading, known[i].units))
+            return factor * known[i].factor;
+    return factor;
 }
 
 static int refuse_columns(const TableReader *table, const char *problem, Error *error)

@@ -78,6 +78,17 @@ def test_a_changing_intensity_is_weighed_by_the_power_at_each_time(wattflow, tab
     assert "grid.csv" in wattflow("report", *options, "2025-01-01T00:50Z", status=2).stderr
 
 
+def test_a_unit_in_a_heading_is_a_word_of_its_own(wattflow):
+    simulate(wattflow, *STOCK)
+    for option, heading, factor in [
+            ("--carbon", "Alberta direct CO2 (g/kWh)", 1), ("--carbon", "lbs/MWh", 0.45359237),
+            ("--carbon", "intensityKg", 1000), ("--carbon", "tCO2/MWh", 1000), ("--price", "CLP/kWh", 1),
+            ("--price", "GBP/kWh", 1), ("--price", "GBp/kWh", 0.01), ("--price", "Eurocent/kWh", 0.01)]:
+        wattflow.write("rate.csv", f"time,{heading}\n2025-01-01,2\n2025-01-02,2\n")
+        report = wattflow.json("report", "--quick", option, "rate.csv", "--start", "2025-01-01T00:00Z")
+        assert report["cost" if option == "--price" else "co2_g"] == approx(2 * factor * STOCK_J / 3.6e6), heading
+
+
 def test_a_real_run_shows_what_failures_lost(wattflow):
     workflow(wattflow, task("good", ["true"]), task("bad", "sleep 0.05; exit 3"))
     run = wattflow.json("run", "w.json", status=1)
