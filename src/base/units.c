@@ -19,20 +19,33 @@ typedef struct {
 
 // Case tells only milli from mega, so milli comes first and is matched exactly.
 static const Unit no_units[] = {{0}};
-static const Unit time_units[] = {{"ms msec", 1e-3},
-                                  {"us \u00b5s", 1e-6},
+static const Unit time_units[] = {{"ms msec millis milliseconds", 1e-3},
+                                  {"us \u00b5s \u03bcs usec microseconds", 1e-6},
+                                  {"ns nsec nanoseconds", 1e-9},
                                   {"s sec secs second seconds", 1},
                                   {"m min mins minute minutes", 60},
                                   {"h hr hrs hour hours", 3600},
                                   {"d day days", 86400},
                                   {"w week weeks", 604800},
                                   {0}};
-static const Unit energy_units[] = {
-    {"mJ mj", 1e-3}, {"mWh mwh", 3.6}, {"uJ \u00b5J", 1e-6}, {"J joule joules Ws", 1},
-    {"kJ", 1e3},     {"MJ", 1e6},      {"GJ", 1e9},          {"Wh", 3.6e3},
-    {"Wmin", 60},    {"kWh", 3.6e6},   {"MWh", 3.6e9},       {0}};
-static const Unit power_units[] = {{"mW mw", 1e-3}, {"uW \u00b5W", 1e-6}, {"W watt watts", 1},
-                                   {"kW", 1e3},     {"MW", 1e6},          {0}};
+static const Unit energy_units[] = {{"mJ mj millijoules", 1e-3},
+                                    {"mWh mwh", 3.6},
+                                    {"uJ \u00b5J \u03bcJ microjoules", 1e-6},
+                                    {"J joule joules Ws", 1},
+                                    {"kJ kilojoules", 1e3},
+                                    {"MJ", 1e6},
+                                    {"GJ", 1e9},
+                                    {"Wh watthour watthours", 3.6e3},
+                                    {"Wmin", 60},
+                                    {"kWh kilowatthours", 3.6e6},
+                                    {"MWh", 3.6e9},
+                                    {0}};
+static const Unit power_units[] = {{"mW mw milliwatt milliwatts", 1e-3},
+                                   {"uW \u00b5W \u03bcW microwatt microwatts", 1e-6},
+                                   {"W watt watts", 1},
+                                   {"kW kilowatt kilowatts", 1e3},
+                                   {"MW", 1e6},
+                                   {0}};
 // Powers of 1024 whatever the spelling, as batch systems and memory modules have it.
 static const Unit size_units[] = {{"B byte bytes", 1},     {"K KB KiB Ki", 0x1p10}, {"M MB MiB Mi", 0x1p20},
                                   {"G GB GiB Gi", 0x1p30}, {"T TB TiB Ti", 0x1p40}, {0}};

@@ -62,6 +62,21 @@ def test_a_second_header_may_name_the_address_on_each_port(wattflow):
     assert [node["energy_j"] for node in run["nodes"]] == approx([2400, 2200], rel=0.005)
 
 
+def test_the_parts_of_a_node_that_goes_by_its_address_stay_its_own(wattflow):
+    wattflow.write("jobs.csv", logs.table().replace(",n1,", ",10.0.0.1,").replace(",n2,", ",10.0.0.2,"))
+    wattflow.write("power", power_logs.prometheus({"gpu_watts": power_logs.watts}, ["10.0.0.1", "10.0.0.2"]))
+    run = wattflow.json("import", "jobs.csv", "--power", "power")
+    assert [node["energy_j"] for node in run["nodes"]] == approx([2400, 2200], rel=0.005)
+
+
+@pytest.mark.parametrize("seconds, is_noted", [(range(50, 111), False), (range(40, 111), True)])
+def test_files_that_give_one_name_readings_for_the_same_time_are_named(wattflow, seconds, is_noted):
+    wattflow.write("more", power_logs.columns(seconds=seconds))
+    run = load(wattflow, power_logs.columns(seconds=range(-10, 51)), "--power", "more")
+    assert run["energy_j"] == approx(JOULES, rel=0.003)
+    assert any("more: 'n1' has had readings for this time" in note for note in run["notes"]) == is_noted
+
+
 def test_the_run_is_cut_out_of_a_longer_log(wattflow):
     assert load(wattflow, power_logs.columns(value=power_logs.joules, seconds=range(104), header="t n1_J n2_J"))[
         "energy_j"] == approx(JOULES)

@@ -16,7 +16,6 @@ typedef struct {
 typedef struct {
     Readings *readings;
     JsonStream stream;
-    char metric[128]; // the first that is of power or energy
 } Reader;
 
 static bool key_is_one_of(const JsonStream *stream, const char *keys)
@@ -50,42 +49,44 @@ static int64_t read_time(Reader *reader)
     return fault ? NO_TIME : date.unix_us;
 }
 
+static Place here(const Reader *reader)
+{
+    return (Place){reader->stream.input->path, reader->stream.line};
+}
+
+static bool is_rapl_half(const char *metric)
+{
+    return metric && (strstr(metric, "node_rapl_package") || strstr(metric, "node_rapl_dram"));
+}
+
+// RAPL's package and memory are the two halves of one whole. Its cores lie inside the package.
 static bool takes_metric(Reader *reader, const char *metric)
 {
-    if (!*reader->metric)
-        memcpy(reader->metric, metric, strlen(metric) + 1);
-    // RAPL's package and memory are the two halves of one whole.
-    bool is_rapl = strstr(reader->metric, "node_rapl_") && strstr(metric, "node_rapl_");
-    if (is_rapl || strcmp(reader->metric, metric) == 0)
-        return true;
-    notes_add(reader->readings->notes, (Place){reader->stream.input->path, reader->stream.line},
-              "only the metric %s is used, and not %s", reader->metric, metric);
-    return false;
+    return (is_rapl_half(reader->readings->metric) && is_rapl_half(metric)) ||
+           (!strstr(metric, "core_joules") && readings_take_metric(reader->readings, metric, here(reader)));
 }
 
 // A node's parts, such as its GPUs, are channels named NODE/PART.
 static void add(Reader *reader, const Context *context)
 {
     Readings *readings = reader->readings;
-    Measure measure = readings->unit_measure;
-    double factor = readings->unit_factor;
-    if (*context->metric &&
-        (!measure_of_name(context->metric, &measure, &factor) || strstr(context->metric, "core_joules") ||
-         !takes_metric(reader, context->metric)))
+    if (*context->metric && !takes_metric(reader, context->metric))
         return;
+    Scale scale = *context->metric ? readings->metric_scale : readings->stated;
     if (context->value < 0)
         json_fail(&reader->stream, "a reading is negative");
     char name[400];
     snprintf(name, sizeof name, "%.*s%s%s%s", (int)strcspn(context->node, ":"), context->node,
              *context->part ? "/" : "", *context->part ? context->metric : "", context->part);
-    readings_add(readings, readings_channel(readings, *name ? name : "power", measure), context->time_us,
-                 context->value * factor);
+    readings_add(readings, readings_channel(readings, *name ? name : "power", scale.measure),
+                 context->time_us, context->value * scale.factor);
 }
 
 // [[TIME, "VALUE"], ...]
 static void read_pairs(Reader *reader, Context context)
 {
     JsonStream *stream = &reader->stream;
+    readings_begin_batch(reader->readings, here(reader));
     for (json_open_list(stream); json_next_item(stream);) {
         json_open_list(stream);
         context.time_us = json_next_item(stream) ? read_time(reader) : NO_TIME;

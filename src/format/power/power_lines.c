@@ -105,7 +105,8 @@ static const char *read_omegawatt(Lines *lines, char *line)
     return NULL;
 }
 
-// perf groups digits by the locale, and always prints decimals.
+// The last number before `to`, since a socket's may come first. perf groups digits by the locale, and always
+// prints decimals.
 static double read_grouped(const char *from, const char *to)
 {
     double number = 0, scale = 0;
@@ -115,6 +116,8 @@ static double read_grouped(const char *from, const char *to)
             scale *= 10;
         } else if (*from == '.' || *from == ',') {
             scale = 1;
+        } else if (text_starts_with(from, "  ") && isdigit((unsigned char)from[2])) {
+            number = scale = 0;
         }
     }
     return scale > 0 ? number / scale : number;
@@ -128,7 +131,8 @@ static const char *read_perf(Lines *lines, char *line)
         lines->joules += read_grouped(line, unit);
     if (!elapsed)
         return NULL;
-    double seconds = read_grouped(line, elapsed);
+    const char *spread = strstr(line, " +- "); // of repeated runs, after their mean
+    double seconds = read_grouped(line, spread && spread < elapsed ? spread : elapsed);
     if (lines->readings->total > 0 || !(lines->joules > 0 && seconds > 0 && seconds < 1e9))
         return "there must be one count of power/energy-pkg/ over one time";
     uint32_t channel = readings_channel(lines->readings, "package and memory", MEASURE_COUNTER);

@@ -3,41 +3,12 @@
 #include "base/text.h"
 #include "format/power/readings.h"
 
-bool measure_of_name(const char *name, Measure *measure, double *factor)
-{
-    *factor = strcasestr(name, "DCGM_FI_DEV_TOTAL_ENERGY") ? 1e-3 : 1;
-    if (strcasestr(name, "watt") || strcasestr(name, "power"))
-        *measure = MEASURE_WATTS;
-    else if (text_ends_with(name, "_total") && strcasestr(name, "joule"))
-        *measure = MEASURE_COUNTER;
-    else if (strcasestr(name, "joule"))
-        *measure = MEASURE_JOULES;
-    else if (strcasestr(name, "energy") || strcasestr(name, "counter"))
-        *measure = *factor < 1 ? MEASURE_COUNTER : MEASURE_UNSTATED;
-    else
-        return false;
-    return !text_ends_with(name, "state") && !text_ends_with(name, "factor") && !strcasestr(name, "limit");
-}
-
-static int read_unit(Readings *readings, const char *unit, Error *error)
-{
-    char *one = text_format("1 %s", unit);
-    if (units_parse(one, QUANTITY_WATTS, &readings->unit_factor, error) == 0)
-        readings->unit_measure = MEASURE_WATTS;
-    else if (units_parse(one, QUANTITY_JOULES, &readings->unit_factor, error) == 0)
-        readings->unit_measure = MEASURE_JOULES;
-    free(one);
-    return readings->unit_measure
-               ? 0
-               : error_set(error, ERROR_INPUT, "'%s' is no unit of power or energy, such as W, mW, J or kWh",
-                           unit);
-}
-
 static int read_file(Readings *readings, const char *path, Error *error)
 {
     Input input;
     int result = input_open(&input, path, error);
     const char *start = result == 0 ? input.at + strspn(input.at, " \t\r\n") : "";
+    readings_begin_batch(readings, (Place){path, 0});
     if (*start == '{' || (*start == '[' && strchr("{] \t\r\n", start[1])))
         result = power_json_read(readings, &input, error);
     else if (result == 0)
@@ -48,14 +19,20 @@ static int read_file(Readings *readings, const char *path, Error *error)
         table_close(&table);
     }
     input_close(&input);
+    free(readings->metric);
+    readings->metric = NULL;
     return result;
 }
 
 int power_log_read(PowerLog *log, const PowerSource *source, Notes *notes, Error *error)
 {
     *log = (PowerLog){0};
-    Readings readings = {.log = log, .source = source, .notes = notes, .stride = 1, .unit_factor = 1};
-    int result = source->unit ? read_unit(&readings, source->unit, error) : 0;
+    Readings readings = {.log = log, .source = source, .notes = notes, .stride = 1};
+    readings.stated = source->unit ? scale_of_unit(source->unit) : SCALE_UNSTATED;
+    if (source->unit && !readings.stated.measure)
+        return error_set(error, ERROR_INPUT, "'%s' is no unit of power or energy, such as W, mW, J or kWh",
+                         source->unit);
+    int result = 0;
     for (size_t i = 0; result == 0 && i < source->path_count; i++)
         result = read_file(&readings, source->paths[i], error);
     result = result < 0 ? -1 : readings_finish(&readings, error);

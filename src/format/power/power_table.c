@@ -7,11 +7,10 @@
 
 // A channel's value is a sum of terms, and a term is a column or the product of two.
 typedef struct {
-    uint32_t channel, column,
-        times; // NO_INDEX if the channel is named in each row, and if there is no product
-    Measure measure;
+    uint32_t channel;       // NO_INDEX if each row names it
+    uint32_t column, times; // the second is NO_INDEX if there is no product
+    Scale scale;            // of bare numbers
     Quantity quantity;
-    double bare_factor;
 } Term;
 
 typedef struct {
@@ -19,25 +18,17 @@ typedef struct {
     TableReader *table;
     uint32_t time, day, node, metric;
     VEC(Term) terms;
-    char *chosen_metric;
 } Layout;
 
 static Term describe(const Layout *layout, uint32_t column)
 {
     const TableReader *table = layout->table;
-    Term term = {NO_INDEX, column, NO_INDEX, MEASURE_UNSTATED, QUANTITY_WATTS, 1};
-    if (table_column_has_unit(table, column, QUANTITY_WATTS)) {
-        term.measure = MEASURE_WATTS;
-    } else if (table_column_has_unit(table, column, QUANTITY_JOULES)) {
-        term.measure = MEASURE_JOULES;
-    } else if (layout->readings->unit_measure) {
-        term.measure = layout->readings->unit_measure;
-        term.bare_factor = layout->readings->unit_factor;
-    } else if (!measure_of_name(table->columns.items[column].heading, &term.measure, &term.bare_factor)) {
-        term.measure = MEASURE_UNSTATED;
-    }
-    term.quantity = term.measure >= MEASURE_JOULES ? QUANTITY_JOULES : QUANTITY_WATTS;
-    return term;
+    Scale scale = table_column_has_unit(table, column, QUANTITY_WATTS) ? (Scale){MEASURE_WATTS, 1}
+                  : table_column_has_unit(table, column, QUANTITY_JOULES)
+                      ? (Scale){MEASURE_JOULES, 1}
+                      : scale_of_name(table->columns.items[column].heading, layout->readings->stated);
+    return (Term){NO_INDEX, column, NO_INDEX, scale,
+                  scale.measure >= MEASURE_JOULES ? QUANTITY_JOULES : QUANTITY_WATTS};
 }
 
 // The heading without its unit, so that "n1 (W)" and "n1_watts" are of the node n1.
@@ -53,7 +44,7 @@ static uint32_t channel_of_heading(const Layout *layout, const Term *term)
         length--;
     char *name = length ? text_format("%.*s", (int)length, column->heading)
                         : text_format("column %u", term->column + 1);
-    uint32_t channel = readings_channel(layout->readings, name, term->measure);
+    uint32_t channel = readings_channel(layout->readings, name, term->scale.measure);
     free(name);
     return channel;
 }
@@ -78,13 +69,12 @@ static int rank(const Layout *layout, uint32_t column)
     static const char *const others[] = {"volt", "amp",  "curr", "temp",  "tmp", "freq",  "hz",   "load",
                                          "util", "cost", "stat", "index", "%",   "humid", "unit", "label"};
     const TableColumn *about = &layout->table->columns.items[column];
-    Measure measure = describe(layout, column).measure, named;
-    double factor;
+    Measure measure = describe(layout, column).scale.measure;
     if (column == layout->time || column == layout->day || column == layout->node ||
-        column == layout->metric || about->holds_words || (!*about->key && layout->table->has_header))
+        column == layout->metric || about->holds_words || (!*about->key && layout->table->has_header) ||
+        names_other_figure(about->key))
         return 0;
-    bool is_named = measure_of_name(about->heading, &named, &factor);
-    if (is_named || table_column_has_unit(layout->table, column, QUANTITY_WATTS) ||
+    if (names_power(about->heading) || table_column_has_unit(layout->table, column, QUANTITY_WATTS) ||
         table_column_has_unit(layout->table, column, QUANTITY_JOULES))
         return (layout->readings->source->prefers_counters ? measure >= MEASURE_JOULES
                                                            : measure == MEASURE_WATTS)
@@ -96,12 +86,22 @@ static int rank(const Layout *layout, uint32_t column)
     return !counts_along(layout->table, column);
 }
 
-// A total repeats the other columns, and RAPL's cores and graphics lie inside its package.
+static bool is_extreme(const char *key)
+{
+    static const char *const starts[] = {"minpower", "maxpower", "peakpower",
+                                         "powermin", "powermax", "powerpeak"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (text_starts_with(key, starts[i]))
+            return true;
+    return false;
+}
+
+// A total or an extreme repeats the other columns, and RAPL's cores and graphics lie inside its package.
 static bool repeats_others(const TableReader *table, uint32_t column, size_t candidates)
 {
     const char *key = table->columns.items[column].key, *heading = table->columns.items[column].heading;
     bool is_sum = strncasecmp(heading, "sum", 3) == 0 && !islower((unsigned char)heading[3]);
-    if (candidates > 1 && (text_starts_with(key, "total") || is_sum))
+    if (candidates > 1 && (text_starts_with(key, "total") || is_sum || is_extreme(key)))
         return true;
     bool is_inner =
         text_starts_with(key, "cor") || text_starts_with(key, "uncore") || text_starts_with(key, "gfx");
@@ -179,10 +179,10 @@ static int map_terms(Layout *layout, const char *name, char *sum, Error *error)
         Term term = describe(layout, column);
         term.times = times;
         if (product) {
-            term.measure = MEASURE_WATTS;
+            term.scale.measure = MEASURE_WATTS;
             term.quantity = QUANTITY_NUMBER;
         }
-        term.channel = readings_channel(layout->readings, name, term.measure);
+        term.channel = readings_channel(layout->readings, name, term.scale.measure);
         vec_push(&layout->terms, term);
     }
     return 0;
@@ -205,23 +205,6 @@ static int go_by_mapping(Layout *layout, Error *error)
     return result;
 }
 
-// Where a table has several metrics, the first that is of power or energy is taken.
-static bool take_metric(Layout *layout, Measure *measure, double *factor)
-{
-    const char *metric = table_text(layout->table, layout->metric);
-    if (!metric)
-        return true;
-    if (!measure_of_name(metric, measure, factor))
-        return false;
-    if (!layout->chosen_metric)
-        layout->chosen_metric = text_format("%s", metric);
-    if (strcmp(metric, layout->chosen_metric) == 0)
-        return true;
-    notes_add(layout->readings->notes, (Place){layout->table->path, layout->table->line},
-              "only the metric %s is used, and not %s", layout->chosen_metric, metric);
-    return false;
-}
-
 static int read_time(Layout *layout, int64_t *time_us, Error *error)
 {
     TableReader *table = layout->table;
@@ -240,11 +223,11 @@ static int read_time(Layout *layout, int64_t *time_us, Error *error)
 static int read_row(Layout *layout, Error *error)
 {
     TableReader *table = layout->table;
-    const char *node = table_text(table, layout->node);
+    Readings *readings = layout->readings;
+    const char *node = table_text(table, layout->node), *metric = table_text(table, layout->metric);
     int64_t time_us;
-    Measure measure = layout->terms.items[0].measure;
-    double factor = 1, sum = 0;
-    if (!take_metric(layout, &measure, &factor))
+    double sum = 0;
+    if (metric && !readings_take_metric(readings, metric, (Place){table->path, table->line}))
         return 0;
     if (read_time(layout, &time_us, error) < 0)
         return -1;
@@ -252,16 +235,17 @@ static int read_row(Layout *layout, Error *error)
         return table_refuse(table, error, "the reading names no node");
     for (size_t i = 0; i < layout->terms.count; i++) {
         const Term *term = &layout->terms.items[i];
+        Scale scale = metric ? readings->metric_scale : term->scale;
         double value, times = 1;
-        if (table_quantity_in(table, term->column, term->quantity, term->bare_factor, &value, error) < 0 ||
+        if (table_quantity_in(table, term->column, term->quantity, scale.factor, &value, error) < 0 ||
             (term->times != NO_INDEX &&
              table_quantity(table, term->times, QUANTITY_NUMBER, &times, error) < 0))
             return -1;
-        sum += value * times * factor;
+        sum += value * times;
         if (i + 1 < layout->terms.count && term[1].channel == term->channel)
             continue;
-        readings_add(layout->readings,
-                     node ? readings_channel(layout->readings, node, measure) : term->channel, time_us, sum);
+        readings_add(readings, node ? readings_channel(readings, node, scale.measure) : term->channel,
+                     time_us, sum);
         sum = 0;
     }
     return 0;
@@ -269,7 +253,7 @@ static int read_row(Layout *layout, Error *error)
 
 int power_table_read(Readings *readings, TableReader *table, Error *error)
 {
-    Layout layout = {readings, table, 0, NO_INDEX, NO_INDEX, NO_INDEX, {0}, NULL};
+    Layout layout = {readings, table, 0, NO_INDEX, NO_INDEX, NO_INDEX, {0}};
     table->may_be_cut = true;
     int more = readings->source->columns ? go_by_mapping(&layout, error) : go_by_headings(&layout, error);
     while (more == 0 && layout.terms.count > 0 && (more = table_next(table, error)) > 0)
@@ -277,6 +261,5 @@ int power_table_read(Readings *readings, TableReader *table, Error *error)
     notes_on_table_end(readings->notes, table);
     readings->log->is_local_time |= table->saw_local_time;
     vec_free(&layout.terms);
-    free(layout.chosen_metric);
     return more;
 }

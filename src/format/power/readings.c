@@ -9,6 +9,27 @@ enum {
     GAP_INTERVALS = 10, // of the usual length, which with no reading make a gap
 };
 
+void readings_begin_batch(Readings *readings, Place place)
+{
+    readings->batch++;
+    readings->batch_place = place;
+}
+
+bool readings_take_metric(Readings *readings, const char *metric, Place place)
+{
+    if (readings->metric && strcmp(metric, readings->metric) == 0)
+        return true;
+    if (!names_power(metric))
+        return false;
+    if (readings->metric) {
+        notes_add(readings->notes, place, "only the metric %s is used, and not %s", readings->metric, metric);
+        return false;
+    }
+    readings->metric = text_format("%s", metric);
+    readings->metric_scale = scale_of_name(metric, readings->stated);
+    return true;
+}
+
 uint32_t readings_channel(Readings *readings, const char *name, Measure measure)
 {
     PowerLog *log = readings->log;
@@ -47,6 +68,26 @@ static void halve(Readings *readings)
     readings->stride *= 2;
 }
 
+// Two meters under one name would pass for one, at half their sum.
+static void note_overlap(Readings *readings, Series *series, const char *name, int64_t time_us)
+{
+    Extent *extent = &series->extent;
+    if (series->batch != readings->batch) {
+        series->batch = readings->batch;
+        series->earlier = *extent;
+        *extent = (Extent){time_us, time_us};
+    }
+    extent->from_us = time_us < extent->from_us ? time_us : extent->from_us;
+    extent->to_us = time_us > extent->to_us ? time_us : extent->to_us;
+    if (time_us <= series->earlier.from_us || time_us >= series->earlier.to_us)
+        return;
+    series->earlier = (Extent){0};
+    notes_add(readings->notes, readings->batch_place,
+              "'%s' has had readings for this time already, and the two are averaged; if they are of "
+              "different nodes, give each its node's name",
+              name);
+}
+
 void readings_add(Readings *readings, uint32_t index, int64_t time_us, double value)
 {
     if (!isfinite(value))
@@ -55,6 +96,7 @@ void readings_add(Readings *readings, uint32_t index, int64_t time_us, double va
     Series *series = &readings->series.items[index];
     PowerReading *items = channel->readings.items, reading = {time_us, value};
     size_t count = channel->readings.count;
+    note_overlap(readings, series, channel->name, time_us);
     series->has_risen |= count > 0 && time_us > items[count - 1].time_us;
     series->has_fallen |= count > 0 && time_us < items[count - 1].time_us;
     if (count > 2 && series->merged < readings->stride) {

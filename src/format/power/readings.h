@@ -3,19 +3,20 @@
 
 #include "base/table/reader.h"
 #include "format/power/power_log.h"
+#include "format/power/scale.h"
 
-typedef enum {
-    MEASURE_UNSTATED, // watts, unless the numbers only ever rise
-    MEASURE_WATTS,
-    MEASURE_JOULES,  // a counter, or the energy since the reading before
-    MEASURE_COUNTER, // of joules
-} Measure;
+// The times between a first and a last reading.
+typedef struct {
+    int64_t from_us, to_us;
+} Extent;
 
 // While a log is read, a channel's readings hold the meter's own values.
 typedef struct {
     Measure measure;
     uint32_t merged;            // values in the last reading
     bool has_risen, has_fallen; // in time
+    uint32_t batch;             // that it was last added to in
+    Extent extent, earlier;     // in that batch, and in the one before
 } Series;
 
 typedef struct {
@@ -24,11 +25,18 @@ typedef struct {
     Notes *notes;
     VEC(Series) series; // for each channel
     size_t total;
-    uint32_t stride;      // values that go into one reading
-    Measure unit_measure; // from the source's unit
-    double unit_factor;
+    uint32_t stride; // values that go into one reading
+    Scale stated;    // by the source's unit
+    uint32_t batch;
+    Place batch_place;
+    char *metric; // the one that is used of the current file, or NULL
+    Scale metric_scale;
 } Readings;
 
+// A batch is a file, or one series of a query's answer. A channel's batches should not overlap in time.
+void readings_begin_batch(Readings *readings, Place place);
+// Whether the metric is the one to use, which is a file's first of power or energy.
+bool readings_take_metric(Readings *readings, const char *metric, Place place);
 uint32_t readings_channel(Readings *readings, const char *name, Measure measure);
 // NAN is no reading.
 void readings_add(Readings *readings, uint32_t index, int64_t time_us, double value);
@@ -39,5 +47,3 @@ int power_table_read(Readings *readings, TableReader *table, Error *error);
 int power_json_read(Readings *readings, Input *input, Error *error);
 // Returns 1, with the input unread, if it is none of the meters' own formats.
 int power_lines_read(Readings *readings, Input *input, Error *error);
-// What a metric or heading measures, by its name; false if it is neither power nor energy.
-bool measure_of_name(const char *name, Measure *measure, double *factor);

@@ -15,13 +15,14 @@ typedef struct {
     Text key;
 } Pool;
 
-// Names match in any letter case, and with or without their domain.
+// Names match in any letter case, and with or without their domain. NODE/PART is of the node.
 static const char *key_of(Pool *pool, const char *name)
 {
-    bool is_address = !name[strspn(name, "0123456789./")] || strchr(name, ':');
+    size_t length = strcspn(name, "/");
+    bool is_address = strspn(name, "0123456789.") == length || memchr(name, ':', length);
     pool->key.count = 0;
-    for (; *name && *name != '/' && (is_address || *name != '.'); name++)
-        text_add_char(&pool->key, (char)tolower((unsigned char)*name));
+    for (size_t i = 0; i < length && (is_address || name[i] != '.'); i++)
+        text_add_char(&pool->key, (char)tolower((unsigned char)name[i]));
     return text_string(&pool->key);
 }
 
