@@ -13,9 +13,8 @@
 static const char *beside(Arena *arena, const char *folder, const char *path)
 {
     Text joined = {0};
-    const char *copy = arena_copy_text(arena, path_join(&joined, folder, path));
-    vec_free(&joined);
-    return copy;
+    path_join(&joined, folder, path);
+    return text_keep(&joined, arena);
 }
 
 static int read_entry(const Yaml *entry, const char *folder, Arena *arena, Arrival *arrival, Error *error)

@@ -27,7 +27,6 @@ static int find_start(Input *input, const char **start, Error *error)
         *start = first_statement(input->at);
         if (input->end - *start >= ENOUGH_BYTES || (input->end - input->at) >> 20 >= LONGEST_PREAMBLE_MIB)
             return 0;
-        *start = NULL;
     }
     *start = first_statement(input->at);
     return error->kind == ERROR_NONE ? 0 : -1;

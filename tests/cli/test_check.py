@@ -42,7 +42,7 @@ def test_a_fault_is_named_with_its_line(wattflow, name, text, line, level, words
 @pytest.mark.parametrize("text, words", [("", "is empty"), ("hello\n", "not a workflow"), (b"a:\n\t\0", "NUL byte"),
                                          ('{"workflow": {"tasks": [{"name": "a"}', "w:1: "),
                                          ("<adag><job", "broken XML"),
-                                         ('{"schemaVersion": "2.0"}', "reads 1.0 to 1.5"),
+                                         ('{"schemaVersion": "2.0"}', "reads 1.0 to 1.6"),
                                          (b"\x1f\x8b\x08\0\0\0\0\0\0\3", "cut short")])
 def test_an_unreadable_file_still_gives_one_document(wattflow, text, words):
     checked = wattflow.json("check", wattflow.write("w", text).name, status=2)

@@ -253,6 +253,29 @@ def test_tasks_of_one_name_in_an_old_instance_keep_their_own_figures(wattflow):
         (0, 2, 1000), (1, 4, 2000)]
 
 
+def test_an_exported_run_keeps_its_figures_whatever_its_tasks_are_named(wattflow):
+    load(wattflow, LOGS["nextflow-raw"])
+    run = load(wattflow, wattflow("export", "--format", "wfformat").stdout.replace('"1.5"', '"1.6"'))
+    assert (run["energy_j"], run["notes"]) == (approx(JOULES), [])
+
+
+@pytest.mark.parametrize("unit, a_second", [("ns", 10**9), ("milliseconds", 1000), ("\u03bcs", 10**6)])
+def test_a_heading_may_spell_its_unit_out(wattflow, unit, a_second):
+    wattflow.write("log", f"Name,Start ({unit}),Duration ({unit})\na,0,{a_second}\nb,{a_second},{2 * a_second}\n")
+    assert wattflow.json("import", "log")["makespan_s"] == 3
+
+
+def test_a_job_may_lie_all_over_a_large_cluster(wattflow):
+    nodes = ",".join(f"{number:05}" for number in range(0, 600, 2))
+    wattflow.write("log", f"JobID|NodeList|AllocCPUS|Elapsed\n1|nid[{nodes}]|300|00:01:00\n")
+    assert len(wattflow.json("import", "log")["nodes"]) == 300
+
+
+def test_a_benchmark_whose_repeat_lacks_its_cpu_time_has_none(wattflow):
+    wattflow.write("a.tsv", "s\th:m:s\tcpu_time\n10\t0:00:10\t8\n10\t0:00:10\tNA\n")
+    assert query(wattflow, wattflow.json("import", "a.tsv"), "SELECT cpu_s FROM attempts") == [(None,)]
+
+
 @pytest.mark.parametrize("verb, text, message", [
     *(("check", LOGS[name], "give it to 'wattflow import'") for name in ("htcondor", "sacct", "nextflow-human")),
     ("import", '<c>\n<a n="EventTypeNumber"><i>0</i></a>\n</c>\n', "event log in XML or JSON"),

@@ -94,9 +94,7 @@ bool table_split(TableReader *table, char *line)
 
 char *table_sample_line(TableReader *table, size_t index)
 {
-    table->row.count = 0;
-    text_add(&table->row, table->sample.items[index].text);
-    text_string(&table->row);
+    text_set(&table->row, table->sample.items[index].text);
     return table->row.items;
 }
 
@@ -168,8 +166,7 @@ static int next_line(TableReader *table, char **line, uint32_t *number, Error *e
 // Takes lines until the quote that is open has been closed.
 static int join_lines(TableReader *table, char *line, Error *error)
 {
-    table->row.count = 0;
-    text_add(&table->row, line);
+    text_set(&table->row, line);
     for (uint32_t number, tries = 0; tries < 1000 && table->row.count < (size_t)LONGEST_ROW_MIB << 20;) {
         int more = next_line(table, &line, &number, error);
         if (more < 0)

@@ -106,9 +106,7 @@ static int end_attempt(Reader *reader, Queued *job, const CondorEvent *event, Ou
     LogEntry *entry = &held->entry;
     *entry = entry_of(reader, job);
     held->id = job->id;
-    held->name.count = 0;
-    text_add(&held->name, job->name);
-    entry->name = text_string(&held->name);
+    entry->name = text_set(&held->name, job->name);
     entry->place = (Place){reader->events.path, event->line};
     entry->job.end_us = event->time_us;
     entry->job.outcome = (uint8_t)outcome;

@@ -3,6 +3,7 @@
 
 #include "base/json/stream.h"
 #include "format/log/readers.h"
+#include "format/wfformat/extension.h"
 #include "format/workflow_reader.h"
 #include "model/pool/slots.h"
 
@@ -18,6 +19,8 @@ typedef struct {
     Execution *executions; // for each task
     double makespan_s;
     Date began;
+    bool is_own; // wattflow wrote it, so its ids are encoded
+    Text decoded;
 } Reader;
 
 static const Execution unknown = {NO_TIME, NAN, NAN, NAN, NAN, NO_INDEX};
@@ -44,7 +47,8 @@ static void read_task(Reader *reader, uint32_t task)
         if (json_key_is(stream, "id")) {
             const char *name = json_read_text(stream);
             if (name && task == NO_INDEX)
-                task = names_find(&reader->log->workflow->task_names, name);
+                task = names_find(&reader->log->workflow->task_names,
+                                  reader->is_own ? id_decode(&reader->decoded, name) : name);
         } else if (json_key_is(stream, "machine")) {
             execution.site = read_site(reader);
         } else if (json_key_is(stream, "machines")) {
@@ -112,6 +116,7 @@ static void read_map(Reader *reader, bool has_ids)
         } else if (json_key_is(stream, "executedAt")) {
             reader->began = read_date(stream);
         } else {
+            reader->is_own |= json_key_is(stream, "wattflow");
             json_skip(stream);
         }
     }
@@ -218,7 +223,8 @@ int instance_read(JobLog *log, Input *input, Error *error)
     if (input_rewind(input, error) < 0 || !(log->workflow = workflow_read(input->path, error)))
         return -1;
     uint32_t count = log->workflow->graph.task_count;
-    Reader reader = {log, {0}, NEW(Execution, count), NAN, {.unix_us = NO_TIME}};
+    Reader reader = {
+        .log = log, .executions = NEW(Execution, count), .makespan_s = NAN, .began.unix_us = NO_TIME};
     for (uint32_t task = 0; task < count; task++)
         reader.executions[task] = unknown;
     json_stream_begin(&reader.stream, input, error);
@@ -234,5 +240,6 @@ int instance_read(JobLog *log, Input *input, Error *error)
         invent_starts(&reader);
     result = result < 0 ? -1 : add_jobs(&reader, input->path, error);
     free(reader.executions);
+    vec_free(&reader.decoded);
     return result;
 }

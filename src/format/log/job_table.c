@@ -1,5 +1,4 @@
 // A table with a row for each job, under whichever usual headings.
-#include <ctype.h>
 #include <string.h>
 
 #include "format/log/readers.h"
@@ -8,48 +7,6 @@ typedef struct {
     uint32_t name, id, kind, host, ready, start, end, released, seconds;
     uint32_t cores, gpus, memory, peak_memory, cpu_s, cpu_share, status, exit, user, account;
 } Columns;
-
-int32_t exit_status_of(const char *text)
-{
-    if (!text)
-        return 0;
-    char *end;
-    long status = strtol(text, &end, 10), signal = *end == ':' ? strtol(end + 1, NULL, 10) : 0;
-    return (int32_t)(signal > 0 && signal < 128 ? -signal : status);
-}
-
-int entry_set_status(LogEntry *entry, const TableReader *table, const char *word, Error *error)
-{
-    static const struct {
-        const char *beginnings; // separated by spaces
-        JobState state;
-        Outcome outcome;
-    } meanings[] = {
-        {"complete succe done ok finish pass true ", JOB_RAN, OUTCOME_SUCCEEDED},
-        {"fail err timeout deadline boot_fail false ", JOB_RAN, OUTCOME_FAILED},
-        {"out_of_me oom ", JOB_RAN, OUTCOME_OUT_OF_MEMORY},
-        {"node_fail preempt requeue evict lost resiz ", JOB_RAN, OUTCOME_LOST},
-        {"cancel abort kill remov revoked ", JOB_RAN, OUTCOME_CANCELLED},
-        {"running completing suspend ", JOB_RUNNING, OUTCOME_SUCCEEDED},
-        {"cached skip ", JOB_CACHED, OUTCOME_SUCCEEDED},
-        {"pending new submit queue idle held wait ", JOB_NOT_RUN, OUTCOME_SUCCEEDED},
-    };
-    Job *job = &entry->job;
-    if (!word || isdigit((unsigned char)*word)) {
-        job->exit_status = word ? exit_status_of(word) : job->exit_status;
-        job->outcome = job->exit_status ? OUTCOME_FAILED : OUTCOME_SUCCEEDED;
-        return 0;
-    }
-    for (size_t i = 0; i < COUNT_OF(meanings); i++)
-        for (const char *at = meanings[i].beginnings; *at; at = strchr(at, ' ') + 1)
-            if (strncasecmp(word, at, strcspn(at, " ")) == 0) {
-                job->state = (uint8_t)meanings[i].state;
-                job->outcome = (uint8_t)meanings[i].outcome;
-                return 0;
-            }
-    return table_refuse(table, error, "'%.60s' is no known status, such as COMPLETED, FAILED or RUNNING",
-                        word);
-}
 
 static Columns find_columns(const TableReader *table)
 {
@@ -129,8 +86,7 @@ static int read_row(JobLog *log, TableReader *table, const Columns *columns, Tex
         log->has_open_end = true;
         return 0;
     }
-    name->count = 0;
-    text_add(name, title ? title : "");
+    text_set(name, title ? title : "");
     text_add(name, title && id ? "_" : "");
     text_add(name, id ? id : "");
     if (name->count == 0)

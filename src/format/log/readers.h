@@ -48,7 +48,7 @@ bool sacct_recognise(const TableReader *table);
 int sacct_read(JobLog *log, TableReader *table, Error *error);
 int job_table_read(JobLog *log, TableReader *table, Error *error);
 
-// job_table.c: sets the entry's state and outcome from a word such as COMPLETED or OUT_OF_MEMORY, or from the
+// status.c: sets the entry's state and outcome from a word such as COMPLETED or OUT_OF_MEMORY, or from the
 // exit status if `word` is NULL.
 int entry_set_status(LogEntry *entry, const TableReader *table, const char *word, Error *error);
 // "1", or Slurm's "0:9" for a signal. NULL gives 0.

@@ -94,9 +94,7 @@ static double resource_count(const char *list, const char *name)
 
 static const char *hold_text(Text *held, const char *text)
 {
-    held->count = 0;
-    text_add(held, text ? text : "");
-    return text ? text_string(held) : NULL;
+    return text ? text_set(held, text) : NULL;
 }
 
 static int read_job(Reader *reader, const char *id, Error *error)

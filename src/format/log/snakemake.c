@@ -148,7 +148,7 @@ static int add_repeat(TableReader *table, LogEntry *entry, Error *error)
         return table_refuse(table, error, "the benchmark has no time");
     Usage *usage = &entry->job.usage;
     entry->seconds += figures[0];
-    usage->cpu_s += fmax(isnan(figures[1]) ? figures[2] / 100 * figures[0] : figures[1], -1);
+    usage->cpu_s += isnan(figures[1]) ? figures[2] / 100 * figures[0] : figures[1];
     usage->peak_memory_bytes = fmax(usage->peak_memory_bytes, figures[3] * 0x1p20);
     usage->read_bytes += figures[4] * 0x1p20;
     usage->written_bytes += figures[5] * 0x1p20;

@@ -50,7 +50,7 @@ static void enter_category(Reader *reader, const char *name)
     reader->lexer.scopes.category = reader->categories.items[reader->category];
 }
 
-// As makeflow does, this takes the leading number and no unit.
+// NAN unless it is a number with no unit. Makeflow drops any fraction.
 static double resource_amount(const char *value)
 {
     char *end;

@@ -23,7 +23,8 @@ static int expand_text(Arena *arena, const Yaml *member, const char *text, NameL
         return names->count > MOST_NODES ? fields_refuse(member, error, "the limit is %d nodes", MOST_NODES)
                                          : 0;
     }
-    for (const char *at = open; *at != ']';) {
+    const char *close = strchr(open, ']');
+    for (const char *at = open; at < close;) {
         at += 1 + strspn(at + 1, " ");
         char *end;
         unsigned long first = strtoul(at, &end, 10), last = first;
@@ -35,8 +36,7 @@ static int expand_text(Arena *arena, const Yaml *member, const char *text, NameL
             return fields_refuse(member, error, "bad range in '%.80s'; write it as [01-12] or [1-4,7]",
                                  member->text);
         for (unsigned long number = first; number <= last; number++) {
-            char *one =
-                text_format("%.*s%0*lu%s", (int)(open - text), text, width, number, strchr(open, ']') + 1);
+            char *one = text_format("%.*s%0*lu%s", (int)(open - text), text, width, number, close + 1);
             int result = expand_text(arena, member, one, names, error);
             free(one);
             if (result < 0)
@@ -49,7 +49,9 @@ static int expand_text(Arena *arena, const Yaml *member, const char *text, NameL
 
 int range_expand(Arena *arena, const Yaml *member, NameList *names, Error *error)
 {
-    if (strlen(member->text) > 1024)
+    // The first range may be of any length, as for a job whose nodes lie all over a large cluster.
+    const char *open = find_range(member->text);
+    if (strlen(member->text) - (open ? strcspn(open, "]") : 0) > 1024)
         return fields_refuse(member, error, "%s is longer than 1,024 bytes", member->key);
     return expand_text(arena, member, member->text, names, error);
 }

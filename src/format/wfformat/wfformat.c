@@ -1,4 +1,4 @@
-// WfFormat 1.0 to 1.5. Up to 1.4 one list describes the tasks; 1.5 has a specification and an execution,
+// WfFormat 1.0 to 1.6. Up to 1.4 one list describes the tasks; 1.5 on has a specification and an execution,
 // joined by id. The keys of the versions do not clash, so one reader takes them all, in any order.
 #include <math.h>
 
@@ -51,8 +51,7 @@ typedef struct {
 static void read_into(JsonStream *json, Text *text)
 {
     const char *value = json_read_text(json);
-    text->count = 0;
-    text_add(text, value ? value : "");
+    text_set(text, value ? value : "");
 }
 
 static const char *read_id(Reader *reader)
@@ -391,8 +390,8 @@ static void read_document(Reader *reader)
                             "Makeflow's make-like language");
         } else if (json_key_is(json, "schemaVersion")) {
             double version = json_read_number(json);
-            if (version < 1 || version > 1.5)
-                json_fail(json, "this is WfFormat %g; wattflow reads 1.0 to 1.5", version);
+            if (version < 1 || version > 1.6)
+                json_fail(json, "this is WfFormat %g; wattflow reads 1.0 to 1.6", version);
         } else {
             json_skip(json);
         }

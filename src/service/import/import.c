@@ -75,21 +75,15 @@ static int keep_readings(const Study *study, const Meter *meter, Record *record,
     return record_samples(record, &block, error);
 }
 
-static const char *keep_text(ImportResult *result, char *text)
-{
-    const char *kept = arena_copy_text(&result->settings->arena, text);
-    free(text);
-    return kept;
-}
-
-static char *describe_energy(const Study *study)
+static const char *describe_energy(const Study *study)
 {
     const ImportResult *result = study->result;
+    Arena *arena = &result->settings->arena;
     const char *whose = result->is_shared ? ", for the reserved share of each node" : "";
     if (result->summary.energy.basis == BASIS_MODELLED)
-        return text_format("from %s%s", study->model ? study->model : "the built-in model", whose);
-    return text_format("from %s",
-                       study->meters.count ? study->options->power.paths[0] : "Slurm's ConsumedEnergy");
+        return text_format_in(arena, "from %s%s", study->model ? study->model : "the built-in model", whose);
+    return text_format_in(arena, "from %s",
+                          study->meters.count ? study->options->power.paths[0] : "Slurm's ConsumedEnergy");
 }
 
 static void keep_facts(Study *study, Record *record, const char *settings)
@@ -111,10 +105,10 @@ static void keep_facts(Study *study, Record *record, const char *settings)
 }
 
 // A folder may have been given as "." or with a last slash.
-static char *name_of_log(const char *path)
+static const char *name_of_log(Arena *arena, const char *path)
 {
     char *full = *basename(path) == '.' || !*basename(path) ? realpath(path, NULL) : NULL;
-    char *name = text_format("%s", basename(full ? full : path));
+    const char *name = arena_copy_text(arena, basename(full ? full : path));
     free(full);
     return name;
 }
@@ -124,7 +118,7 @@ static int write_record(Study *study, const char *settings, Error *error)
     ImportResult *result = study->result;
     Summary *summary = &result->summary;
     summary->verb = "import";
-    summary->name = keep_text(result, name_of_log(study->options->paths[0]));
+    summary->name = name_of_log(&result->settings->arena, study->options->paths[0]);
     summary->makespan_s = us_to_seconds(study->end_us);
     summary->goal_met = true;
     Record *record = record_create(
@@ -135,10 +129,10 @@ static int write_record(Study *study, const char *settings, Error *error)
     int status = transcript_write(study, record, error);
     for (size_t i = 0; status == 0 && i < study->meters.count; i++)
         status = keep_readings(study, &study->meters.items[i], record, error);
-    summary->energy_note = keep_text(result, describe_energy(study));
+    summary->energy_note = describe_energy(study);
     keep_facts(study, record, settings);
     status = status < 0 ? -1 : record_finish(record, summary, error);
-    summary->run = keep_text(result, text_format("%s", record_id(record)));
+    summary->run = arena_copy_text(&result->settings->arena, record_id(record));
     record_destroy(record);
     return status;
 }
