@@ -17,7 +17,7 @@
 
 // clang-format off
 #define EACH_FIELD(X) \
-    X(MyType) X(Machine) X(State) X(Activity) X(SlotType) X(Cpus) X(Memory) X(TotalSlotCpus) \
+    X(MyType) X(Machine) X(State) X(Activity) X(Cpus) X(Memory) X(TotalSlotCpus) \
     X(TotalSlotMemory) X(TotalCpus) X(TotalMemory) X(TotalGPUs) X(TotalLoadAvg) X(RemoteUser) X(Draining) \
     X(DrainReason) X(FileSystemDomain) X(HardwareAddress) X(Arch) X(CpuFamily) X(CpuModelNumber) \
     X(MyCurrentTime) X(EnteredCurrentActivity)

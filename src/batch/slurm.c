@@ -15,7 +15,7 @@ enum {
 static bool is_asleep(const SlurmNode *node)
 {
     return HAS_FLAG(node, "powered_down", "powering_down", "powering_up") ||
-           slurm_has_reason(node, SLURM_RETIRED);
+           (HAS_FLAG(node, "drain") && slurm_has_reason(node, SLURM_RETIRED));
 }
 
 static bool is_up(const SlurmNode *node)

@@ -76,13 +76,6 @@ static double number_in(const char *field)
     return end == field ? NAN : number;
 }
 
-static const char *keep(Arena *arena, char *text)
-{
-    const char *kept = arena_copy_text(arena, text);
-    free(text);
-    return kept;
-}
-
 // Before 21.08, sinfo leaves the complete state empty. The brief one is a word and a sign, as in drained~.
 static const char *complete_state(const char *brief, Arena *arena)
 {
@@ -100,12 +93,12 @@ static const char *complete_state(const char *brief, Arena *arena)
                                               {"@", "reboot_requested"},
                                               {"+", "completing"}};
     int length = (int)strcspn(brief, "*~#%$@+");
-    const char *word = keep(arena, text_format("%.*s", length, brief)), *sign = brief + length;
+    const char *word = text_format_in(arena, "%.*s", length, brief), *sign = brief + length;
     for (size_t i = 0; i < COUNT_OF(meanings); i++) {
         word = strcmp(word, meanings[i][0]) == 0 ? meanings[i][1] : word;
         sign = strcmp(sign, meanings[i][0]) == 0 ? meanings[i][1] : sign;
     }
-    return keep(arena, text_format("%s+%s", length ? word : "unknown", sign));
+    return text_format_in(arena, "%s+%s", length ? word : "unknown", sign);
 }
 
 static SlurmNode node_of(const char *const *fields, Arena *arena)
@@ -113,15 +106,16 @@ static SlurmNode node_of(const char *const *fields, Arena *arena)
     const char *total = strrchr(fields[CPUS], '/');
     SlurmNode read = {.state = *fields[STATE] ? arena_copy_text(arena, fields[STATE])
                                               : complete_state(fields[BRIEF_STATE], arena),
-                      .reason = arena_copy_text(arena, fields[REASON]),
                       .host = arena_copy_text(arena, fields[HOST])};
+    // 24.11 goes on showing the reason for a drain that is over.
+    read.reason = HAS_FLAG(&read, "drain", "down", "fail") ? arena_copy_text(arena, fields[REASON]) : "none";
     BatchNode *node = &read.node;
     *node = (BatchNode){
         .name = arena_copy_text(arena, fields[NAME]),
         .model = strcmp(fields[FEATURES], "(null)") == 0 ? "" : arena_copy_text(arena, fields[FEATURES]),
         .mac = "",
         .partitions = arena_copy_text(arena, fields[PARTITION]),
-        .address = keep(arena, text_format("%s %s", fields[ADDRESS], fields[PORT])),
+        .address = text_format_in(arena, "%s %s", fields[ADDRESS], fields[PORT]),
         .cores = total ? (uint32_t)strtoul(total + 1, NULL, 10) : 0,
         .gpus = slurm_count_gpus(fields[RESOURCES]),
         .memory_mib = (uint32_t)strtoul(fields[MEMORY], NULL, 10),
@@ -158,7 +152,7 @@ static void join_rows(SlurmNodes *nodes)
         BatchNode *last = &rows[kept].node;
         if (compare_names(&rows[kept], &rows[i]) == 0)
             last->partitions =
-                keep(&nodes->arena, text_format("%s,%s", last->partitions, rows[i].node.partitions));
+                text_format_in(&nodes->arena, "%s,%s", last->partitions, rows[i].node.partitions);
         else
             rows[++kept] = rows[i];
     }
@@ -170,7 +164,7 @@ int slurm_read_nodes(const char *hosts, SlurmNodes *nodes, Error *error)
     *nodes = (SlurmNodes){0};
     Text table = {0};
     // Asked for a single name, the controller gives a count of busy cores that may be long out of date.
-    const char *twice = hosts ? keep(&nodes->arena, text_format("--nodes=%s,%s", hosts, hosts)) : NULL;
+    const char *twice = hosts ? text_format_in(&nodes->arena, "--nodes=%s,%s", hosts, hosts) : NULL;
     int result =
         slurm_run(&table, error, "sinfo", "--noheader", "--all", "--Node", "--Format", format, twice);
     const char *fields[FIELD_COUNT];

@@ -157,8 +157,6 @@ bool slurm_is_held_back(const char *reason)
 {
     static const char *const starts[] = {"JobHeld",
                                          "JobHold",
-                                         "job requeued in held",
-                                         "launch failed requeued held",
                                          "Assoc",
                                          "QOS",
                                          "Max",
@@ -169,7 +167,7 @@ bool slurm_is_held_back(const char *reason)
                                          "PartitionTimeLimit",
                                          "PartitionNodeLimit",
                                          "Invalid",
-                                         "AccountNotAllowed",
+                                         "Account",
                                          "BadConstraints",
                                          "JobArrayTaskLimit",
                                          "DependencyNever",
@@ -177,7 +175,8 @@ bool slurm_is_held_back(const char *reason)
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (*reason == *starts[i] && strncmp(reason, starts[i], strlen(starts[i])) == 0)
             return true;
-    return false;
+    // Each kind of failure after which Slurm holds a job has a sentence of its own.
+    return strstr(reason, " held");
 }
 
 const char *slurm_energy_source(const char *config, Arena *arena)

@@ -1,6 +1,8 @@
 """Slurm's nodes, switched by wattflow's own switches and through Slurm's power saving."""
+import shutil
+
 import pytest
-from support.live import wait_for
+from support.live import script, wait_for
 from support.pool_work import PATIENCE_S
 from support.pools import Slurm
 
@@ -27,6 +29,14 @@ def test_a_node_goes_off_and_comes_back_but_an_administrators_drain_stands(admin
     nodes(admin, "on", "node2", "node3")
     assert pool.is_ready("node2") and pool.condition("node3") == "idle+drain wattflow broke it"
     assert "someone else has drained it" in nodes(admin, "off", "node3", status=1).stdout
+
+
+def test_the_reason_for_a_drain_that_is_over_hides_no_node(admin):
+    """Slurm 24.11 leaves it there."""
+    script(admin, "bin/sinfo", shutil.which("sinfo") + ' "$@" | sed "s/|none$/|wattflow: off to save energy/"')
+    admin.env["PATH"] = f"{admin.folder}/bin:{admin.env['PATH']}"
+    admin.pool.settings(admin)
+    assert [node["state"] for node in admin.json("nodes", "--engine", "slurm")["nodes"]] == ["on"] * 3
 
 
 def test_a_job_or_a_coming_reservation_keeps_a_node_on(admin):

@@ -118,7 +118,7 @@ class Pool:
 
 class Htcondor(Pool):
     engine, testbed = "htcondor", TESTBEDS / "htcondor-pool"
-    WHERE = 'basename "$(dirname "$(dirname "$_CONDOR_SCRATCH_DIR")")"'
+    WHERE = 'basename "${_CONDOR_SCRATCH_DIR%/execute/*}"'
     has_orphaned_claims = False
 
     def jobs(self):
@@ -232,7 +232,7 @@ class Slurm(Pool):
         return bool((self.folder / "nodes" / node / "supply").read_text())
 
     def is_ready(self, node):
-        return self.is_powered(node) and self.condition(node) == "idle none"
+        return self.is_powered(node) and self.condition(node).startswith("idle ")
 
     def is_as_found(self):
         return all(map(self.is_ready, self.nodes))
