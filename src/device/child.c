@@ -14,11 +14,12 @@
 
 enum {
     READ_BYTES = 256 * 1024,
+    TIE_FD = 10,                   // in the child, above those that a shell script names
     MOST_OUTPUT_BYTES = 256 << 20, // a queue of a million jobs
     PATIENCE_MS = 200              // for a child to exit once it has closed its output or been told to end
 };
 
-static int spawn(pid_t *pid, const char *const *argv, const int streams[3])
+static int spawn(pid_t *pid, const char *const *argv, const int streams[3], int tie_fd)
 {
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
@@ -28,6 +29,8 @@ static int spawn(pid_t *pid, const char *const *argv, const int streams[3])
     posix_spawn_file_actions_init(&files);
     for (int i = 0; i < 3; i++)
         posix_spawn_file_actions_adddup2(&files, streams[i], i);
+    if (tie_fd >= 0)
+        posix_spawn_file_actions_adddup2(&files, tie_fd, TIE_FD);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setsigdefault(&attributes, &all);
@@ -39,7 +42,7 @@ static int spawn(pid_t *pid, const char *const *argv, const int streams[3])
     return cause;
 }
 
-int child_start(Child *child, const char *const *argv, const char *input, Error *error)
+static int start(Child *child, const char *const *argv, const char *input, int tie_fd, Error *error)
 {
     int ends[2] = {-1, -1}, input_fd = memfd_create("input", MFD_CLOEXEC),
         errors_fd = memfd_create("errors", MFD_CLOEXEC);
@@ -47,8 +50,8 @@ int child_start(Child *child, const char *const *argv, const char *input, Error 
                  (!input || pwrite(input_fd, input, strlen(input), 0) >= 0);
     // A fast stream then never waits for its reader.
     fcntl(ends[0], F_SETPIPE_SZ, 1 << 20);
-    *child = (Child){0, ends[0], errors_fd};
-    int cause = ready ? spawn(&child->pid, argv, (int[]){input_fd, ends[1], errors_fd}) : errno;
+    *child = (Child){0, ends[0], errors_fd, -1};
+    int cause = ready ? spawn(&child->pid, argv, (int[]){input_fd, ends[1], errors_fd}, tie_fd) : errno;
     close(input_fd);
     close(ends[1]);
     if (cause == 0)
@@ -58,6 +61,31 @@ int child_start(Child *child, const char *const *argv, const char *input, Error 
     child->pid = 0;
     errno = cause;
     return error_from_errno(error, ERROR_FAILED, "cannot start %s", argv[0]);
+}
+
+int child_start(Child *child, const char *const *argv, const char *input, Error *error)
+{
+    return start(child, argv, input, -1, error);
+}
+
+// The child holds a pipe to which nothing is written, so the only event that it can signal is the closing of
+// our end. Unlike PR_SET_PDEATHSIG, that reaches every part of a pipeline.
+int child_start_tied(Child *child, const char *const *argv, Error *error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_from_errno(error, ERROR_FAILED, "cannot start %s", argv[0]);
+    int result = start(child, argv, NULL, ends[0], error);
+    if (result == 0) {
+        fcntl(ends[0], F_SETOWN, -child->pid);
+        fcntl(ends[0], F_SETSIG, SIGKILL);
+        fcntl(ends[0], F_SETFL, O_ASYNC);
+        child->tie_fd = ends[1];
+    } else {
+        close(ends[1]);
+    }
+    close(ends[0]);
+    return result;
 }
 
 // Leaves it unreaped, so that its process group's number cannot pass to another.
@@ -101,6 +129,8 @@ int child_finish(Child *child, bool output_ended, Error *error)
         continue;
     int result = status == 0 ? 0 : quote_errors(child->errors_fd, status, error);
     close(child->errors_fd);
+    if (child->tie_fd >= 0)
+        close(child->tie_fd);
     child->pid = 0;
     return result;
 }

@@ -12,6 +12,7 @@ typedef struct {
     pid_t pid; // 0 if none runs
     int output_fd;
     int errors_fd; // a file in memory
+    int tie_fd;    // -1 unless it is tied
 } Child;
 
 typedef enum {
@@ -22,6 +23,8 @@ typedef enum {
 
 // `input` (may be NULL) is its standard input, which is the way to hand it a secret.
 int child_start(Child *child, const char *const *argv, const char *input, Error *error);
+// The same with no input, and the kernel kills its process group if this process dies first.
+int child_start_tied(Child *child, const char *const *argv, Error *error);
 // Ends its process group. Fails, quoting its error output, unless it had exited with status 0.
 int child_finish(Child *child, bool output_ended, Error *error);
 // The start of what it has written to its error output so far; "" if none runs.

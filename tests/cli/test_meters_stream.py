@@ -1,11 +1,13 @@
 """Commands and serial devices that print readings."""
 import os
+import subprocess
 import threading
 import tty
 
 import pytest
 from pytest import approx
 
+from support.live import is_alive, read, wait_for
 from support.meterbeds import measure, meter, settings, watch
 
 
@@ -50,6 +52,15 @@ def test_a_command_that_gives_nothing_leaves_the_model(wattflow, command, fault)
     meter(wattflow, kind="command", command=command, interval="50ms")
     done = wattflow("measure", "true")
     assert "modelled from the default" in done.stderr and fault in done.stderr and "hush" not in done.stderr
+
+
+def test_a_silent_pipeline_does_not_outlive_a_killed_wattflow(wattflow):
+    meter(wattflow, kind="command", command="echo 5; sh -c 'echo $$ > pid; exec sleep 600' | cat")
+    with wattflow.start("measure", "-c", "touch began; cat", stdin=subprocess.PIPE, stdout=None, stderr=None) as process:
+        silent = int(wait_for(lambda: (wattflow.folder / "began").exists() and read(wattflow, "pid")))
+        assert is_alive(silent)
+        process.kill()
+    wait_for(lambda: not is_alive(silent))
 
 
 def test_a_silent_command_is_waited_for_only_once(wattflow):

@@ -134,7 +134,7 @@ static int start(Stream *stream, Error *error)
     if (stream->device)
         stream->fd = port_open(stream->device, stream->baud,
                                stream->meter.ops == wattsup_meter.ops ? WATTSUP_START : NULL, error);
-    else if (child_start(&stream->child, KEYS("/bin/sh", "-c", stream->command), NULL, error) == 0)
+    else if (child_start_tied(&stream->child, KEYS("/bin/sh", "-c", stream->command), error) == 0)
         stream->fd = stream->child.output_fd;
     return stream->fd < 0 ? -1 : 0;
 }
