@@ -117,6 +117,7 @@ def test_ipmi_by_dcmi_or_sensor_and_a_bmc_that_is_not_measuring(wattflow, tmp_pa
     ("c1", {"CPU Power": 40}, "which of these add up to the node: 'CPU Power'"),
     ("c1", {"PS1 Input Power": 90, "PS1 Output Power": 80, "PSU2_PIN": 70, "PS Total In": 160}, 160),
     ("c1", {"PS1 Power In": 90, "SYS_POWER": 175, "PS2 Power In": 90}, 175),
+    ("c1", {"PS1 Power In": "90,500", "PS2 Power In": "89,500"}, 180),
     ("c1", {"PS1 Power In": "", "PS2 Power In": 90}, "no reading of 'PS1 Power In'"),
     ("c0", {"Pwr Consumption": 98}, "(c0)")])
 def test_ipmi_takes_only_sensors_that_are_known_to_be_the_node(wattflow, dcmi, sensors, expected):
@@ -126,7 +127,7 @@ def test_ipmi_takes_only_sensors_that_are_known_to_be_the_node(wattflow, dcmi, s
         case $2 in
         power) echo 'DCMI request failed because: no ({dcmi})' >&2; exit 1;;
         sdr) cat "${{0%/*}}/sensors";;
-        sensor) shift 3; for name; do grep "^$name,[0-9]" "${{0%/*}}/sensors" | cut -d, -f1,2; done;;
+        sensor) shift 3; for name; do grep "^$name,[0-9]" "${{0%/*}}/sensors" | sed s/,Watts.*//; done;;
         esac""").chmod(0o755)
     wattflow.env["PATH"] = f"{wattflow.folder / 'tools'}:{wattflow.env['PATH']}"
     meter(wattflow, kind="ipmi")

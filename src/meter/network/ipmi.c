@@ -87,6 +87,15 @@ static int find_sensors(IpmiMeter *bmc, int stop_fd, Error *error)
     return bmc->sensors.list.count ? 0 : -1;
 }
 
+// Since 1.8.19, ipmitool writes the user's decimal sign, even between commas.
+static double number_in_any_locale(char *text)
+{
+    char *sign = strchr(text, ',');
+    if (sign)
+        *sign = '.';
+    return text_leading_number(text);
+}
+
 // One call asks for all, since each call searches the BMC's whole list. A sensor with no reading has no line.
 static int read_sensors(IpmiMeter *bmc, int stop_fd, double *watts, Error *error)
 {
@@ -100,10 +109,11 @@ static int read_sensors(IpmiMeter *bmc, int stop_fd, double *watts, Error *error
     char *rest = bmc->output.items;
     *watts = 0;
     for (uint32_t i = 0; result == 0 && i < sensors->list.count; i++) {
-        const char *name = names_at(sensors, i), *line = strsep(&rest, "\n");
+        const char *name = names_at(sensors, i);
+        char *line = strsep(&rest, "\n");
         size_t length = strlen(name);
         *watts += line && strncmp(line, name, length) == 0 && line[length] == ','
-                      ? text_leading_number(line + length + 1)
+                      ? number_in_any_locale(line + length + 1)
                       : NAN;
         if (isnan(*watts))
             result =
