@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/system/places.h"
 #include "base/system/sysfile.h"
 #include "lever/moves.h"
 
@@ -79,11 +80,55 @@ static int descending(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
+static bool is_cooling(void)
+{
+    glob_t devices = sysfile_find("class/thermal/cooling_device*");
+    bool cools = false;
+    for (size_t i = 0; i < devices.gl_pathc && !cools; i++) {
+        SysLine type = sysfile_line("%s/type", devices.gl_pathv[i]);
+        cools = (strcmp(type.text, "Processor") == 0 || strstr(type.text, "cpufreq")) &&
+                sysfile_number("%s/cur_state", devices.gl_pathv[i]) > 0;
+    }
+    globfree(&devices);
+    return cools;
+}
+
+// A table of frequencies leaves out the boost, which no limit then reaches.
+static double top_khz(const char *policy)
+{
+    SysLine table = sysfile_line("%s/scaling_available_frequencies", policy);
+    double top = 0, khz;
+    for (char *at = table.text; (khz = strtod(at, &at)) > 0;)
+        top = fmax(top, khz);
+    return top > 0 ? top : sysfile_number("%s/cpuinfo_max_freq", policy);
+}
+
+// scaling_max_freq shows the lowest of all limits, but sets only the user's own, which nothing shows. Written
+// back, a passing cap would stay for good.
+static int check_limit_is_own(const char *policy, Error *error)
+{
+    double khz = sysfile_number("%s/scaling_max_freq", policy);
+    const char *cause = NULL;
+    if (khz >= top_khz(policy))
+        return 0;
+    if (sysfile_number("%s/bios_limit", policy) <= khz)
+        cause = "the firmware";
+    else if (sysfile_number("%s/devices/system/cpu/intel_pstate/max_perf_pct", place_of_sysfs()) < 100)
+        cause = "intel_pstate's max_perf_pct";
+    else if (is_cooling())
+        cause = "its temperature";
+    return cause ? error_set(error, ERROR_FAILED,
+                             "the CPU is held to %.0f MHz by %s, which hides the limit that would have to be "
+                             "put back; try again when that cap is gone",
+                             khz / 1e3, cause)
+                 : 0;
+}
+
 // A limit that someone has set is never raised.
 static int list_frequencies(Arena *arena, Positions *positions, Error *error)
 {
     const char *policy = fastest_policy(arena, "scaling_max_freq", error);
-    if (!policy)
+    if (!policy || check_limit_is_own(policy, error) < 0)
         return -1;
     double most = sysfile_number("%s/scaling_max_freq", policy),
            least = sysfile_number("%s/cpuinfo_min_freq", policy), khz;
@@ -107,6 +152,8 @@ static int list_frequencies(Arena *arena, Positions *positions, Error *error)
 // The minimum goes down first, since it may never be above the maximum.
 static int move_frequency(Changes *changes, const char *policy, const Position *position, Error *error)
 {
+    if (check_limit_is_own(policy, error) < 0)
+        return -1;
     double khz = fmax(fmin(position->number, sysfile_number("%s/scaling_max_freq", policy)),
                       sysfile_number("%s/cpuinfo_min_freq", policy));
     char value[32];

@@ -4,7 +4,6 @@ import re
 import signal
 import struct
 import subprocess
-import sys
 
 import pytest
 from pytest import approx
@@ -89,13 +88,19 @@ def test_short_lived_children_are_all_charged(wattflow):
     assert run["cpu_s"] == approx(truth_s, abs=0.03) and run["command_j"] == approx(10 * run["cpu_s"])
 
 
-def test_network_bytes_are_those_of_interfaces_with_a_device(wattflow):
-    """The loopback interface plays the card, and carries 15 MB each way."""
-    (wattflow.sysfs / "class/net/lo/device").mkdir(parents=True)
-    talk = ("import socket, time\nwith socket.socket(type=socket.SOCK_DGRAM) as end:\n end.bind(('127.0.0.1', 0))\n"
-            " for _ in range(250): end.sendto(bytes(60000), end.getsockname())\ntime.sleep(1.5)")
-    timeline = measure(wattflow, sys.executable, "-c", talk)["commands"][0]["timeline"]
-    assert sum(second["network_bytes_s"] for second in timeline) > 10e6
+@pytest.mark.parametrize("interfaces", [
+    {"eth0": ["device"], "bond0": ["lower_eth0"], "port1": ["device", "lower_eth0"], "tun0": [], "lo": []},
+    {"eth0": [], "br0": ["lower_eth0"], "br0.7": ["lower_br0"], "lo": []}], ids=["machine", "container"])
+def test_network_bytes_count_once(wattflow, interfaces):
+    """Every interface passes 1 MB each way."""
+    for name, entries in interfaces.items():
+        fill(wattflow.sysfs / "class/net" / name, **dict.fromkeys(entries, ""))
+        fill(wattflow.sysfs / "class/net" / name / "statistics", rx_bytes=1_000_000, tx_bytes=1_000_000)
+    text = f"for count in {wattflow.sysfs}/class/net/*/statistics/*; do printf 2 1<> $count; done; sleep 1.5"
+    timeline = measure(wattflow, "-c", text)["commands"][0]["timeline"]
+    ends = [second["time_s"] for second in timeline]
+    assert sum(second["network_bytes_s"] * (end - start)
+               for second, start, end in zip(timeline, [0, *ends], ends)) == approx(2e6, rel=0.2)
 
 
 def test_the_timeline_shows_what_the_machine_did(wattflow):
@@ -103,7 +108,7 @@ def test_the_timeline_shows_what_the_machine_did(wattflow):
     fill(wattflow.sysfs / "class/hwmon/hwmon0", name="coretemp", temp1_input=61_000)
     first = measure(wattflow, "sleep", 2.5)["commands"][0]["timeline"][0]
     assert (first["frequency_mhz"], first["governor"], first["temperature_c"]) == (2400, "schedutil", 61)
-    assert first["memory_bytes"] > 0 and first["network_bytes_s"] >= 0 and first["power_w"] > 0
+    assert first["memory_bytes"] > 0 and first["network_bytes_s"] is None and first["power_w"] > 0
 
 
 def machine_with_levers(wattflow, lever):
@@ -135,6 +140,24 @@ def test_a_limit_is_written_back_though_the_kernel_still_shows_the_old_one(wattf
     text = f"{spend(counter, 5)} echo {moved.read_text().strip()} > {moved}; touch -d @0 {moved}"
     measure(wattflow, "--tune", "frequency", "-r", 1, "-c", text)
     assert moved.stat().st_mtime > 0
+
+
+@pytest.mark.parametrize("folder, files, cause", [
+    ("class/thermal/cooling_device0", {"type": "cpufreq-cpu0", "cur_state": 1}, "its temperature"),
+    ("class/thermal/cooling_device0", {"type": "Processor", "cur_state": 2}, "its temperature"),
+    ("devices/system/cpu/cpufreq/policy1", {"bios_limit": 2_000_000}, "the firmware"),
+    ("devices/system/cpu/intel_pstate", {"max_perf_pct": 66}, "max_perf_pct"),
+    ("class/thermal/cooling_device0", {"type": "Fan", "cur_state": 1}, None),
+    ("devices/system/cpu/cpufreq/policy1", {"bios_limit": 3_000_000}, None)])
+def test_a_passing_cap_is_not_written_back_as_the_users_limit(wattflow, folder, files, cause):
+    first, counter = machine_with_levers(wattflow, "frequency")
+    capped = fill(first.parent.with_name("policy1"), scaling_max_freq=2_000_000) / first.name
+    fill(wattflow.sysfs / folder, **files)
+    os.utime(capped, (0, 0))
+    before = snapshot(wattflow.sysfs)
+    done = wattflow("measure", "--tune", "frequency", "-r", 1, "-c", spend(counter, 5), status=1 if cause else 0)
+    assert snapshot(wattflow.sysfs) == before and (capped.stat().st_mtime == 0) == bool(cause)
+    assert not cause or "held to 2000 MHz" in done.stderr and cause in done.stderr
 
 
 def test_tuning_passes_over_a_setting_that_is_too_slow(wattflow):

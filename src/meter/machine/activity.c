@@ -1,14 +1,11 @@
 #include "meter/machine/activity.h"
 
-#include <limits.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/system/clock.h"
-#include "base/system/places.h"
 #include "base/text.h"
 
 static SysFile file_in(Arena *arena, const char *folder, const char *name)
@@ -36,9 +33,37 @@ static SysFile find_temperature(Arena *arena)
     return file;
 }
 
+static bool has_entry(const char *interface, const char *pattern)
+{
+    char *whole = text_format("class/net/%s/%s", strrchr(interface, '/') + 1, pattern);
+    glob_t entries = sysfile_find(whole);
+    bool has = entries.gl_pathc > 0;
+    globfree(&entries);
+    free(whole);
+    return has;
+}
+
+// A bond, bridge or VLAN repeats the bytes of the interfaces below it, and a tunnel those of a card.
+static void find_traffic(Activity *activity, bool only_cards)
+{
+    glob_t interfaces = sysfile_find("class/net/*");
+    for (size_t i = 0; i < interfaces.gl_pathc; i++) {
+        const char *interface = interfaces.gl_pathv[i];
+        if (!has_entry(interface, only_cards ? "device" : "statistics") || has_entry(interface, "lower_*") ||
+            strcmp(strrchr(interface, '/'), "/lo") == 0)
+            continue;
+        vec_push(&activity->traffic, file_in(&activity->arena, interface, "statistics/rx_bytes"));
+        vec_push(&activity->traffic, file_in(&activity->arena, interface, "statistics/tx_bytes"));
+    }
+    globfree(&interfaces);
+}
+
 void activity_open(Activity *activity)
 {
-    *activity = (Activity){.stat.path = "/proc/stat", .network.path = "/proc/net/dev"};
+    *activity = (Activity){.stat.path = "/proc/stat"};
+    find_traffic(activity, true);
+    if (activity->traffic.count == 0) // as in a container
+        find_traffic(activity, false);
     Arena *arena = &activity->arena;
     activity->temperature = find_temperature(arena);
     glob_t policies = sysfile_find("devices/system/cpu/cpufreq/policy[0-9]*");
@@ -54,11 +79,14 @@ void activity_open(Activity *activity)
 
 void activity_close(Activity *activity)
 {
-    SysFile *files[] = {&activity->stat, &activity->network, &activity->temperature, &activity->governor};
+    SysFile *files[] = {&activity->stat, &activity->temperature, &activity->governor};
     for (size_t i = 0; i < COUNT_OF(files); i++)
         sysfile_close(files[i]);
     for (size_t i = 0; i < activity->frequency_count; i++)
         sysfile_close(&activity->frequencies[i]);
+    for (size_t i = 0; i < activity->traffic.count; i++)
+        sysfile_close(&activity->traffic.items[i]);
+    vec_free(&activity->traffic);
     arena_free(&activity->arena);
 }
 
@@ -74,28 +102,13 @@ static double machine_busy_s(Activity *activity)
     return ticks / (double)sysconf(_SC_CLK_TCK);
 }
 
-// Received and sent. Bonds and bridges repeat their cards' bytes, so only cards count, unless there is none,
-// as in a container. Each line is NAME: and eight numbers for each way.
+// An interface that has gone adds nothing.
 static double network_bytes(Activity *activity)
 {
-    char text[16384], *rest = text;
-    sysfile_read(&activity->network, text, sizeof text);
-    double on_cards = NAN, on_others = *text ? 0 : NAN;
-    for (char *at; (at = strsep(&rest, "\n"));) {
-        const char *name = text_trim(strsep(&at, ":"));
-        if (!at)
-            continue;
-        double bytes = 0;
-        for (int field = 0; field <= 8; field++)
-            bytes += (double)strtoull(at, &at, 10) * (field % 8 == 0);
-        char device[PATH_MAX];
-        snprintf(device, sizeof device, "%s/class/net/%.32s/device", place_of_sysfs(), name);
-        if (access(device, F_OK) == 0)
-            on_cards = fmax(on_cards, 0) + bytes;
-        else if (strcmp(name, "lo") != 0)
-            on_others += bytes;
-    }
-    return isnan(on_cards) ? on_others : on_cards;
+    double bytes = activity->traffic.count ? 0 : NAN;
+    for (size_t i = 0; i < activity->traffic.count; i++)
+        bytes += fmax(sysfile_read_number(&activity->traffic.items[i]), 0);
+    return bytes;
 }
 
 // Children that the caller did not reap are meters' helpers.

@@ -1,6 +1,7 @@
 // What this machine is doing, beside what it draws.
 #pragma once
 
+#include "base/containers/vec.h"
 #include "base/system/sysfile.h"
 #include "meter/machine/processes.h"
 #include "model/energy/measurement.h"
@@ -11,8 +12,9 @@ enum {
 };
 
 typedef struct {
-    SysFile stat, network, temperature, governor, frequencies[MOST_POLICIES_READ];
+    SysFile stat, temperature, governor, frequencies[MOST_POLICIES_READ];
     size_t frequency_count;
+    VEC(SysFile) traffic; // counts of bytes received and sent
     Arena arena;
     const char *governor_name;
 
