@@ -137,3 +137,11 @@ def test_the_true_stock_schedule_judges_any_policy(wattflow):
     assert [world.simulate(*sleepy, *goal)["goal_met"] for goal in goals] == [False, True, True, False]
     assert "Goal    missed\n" in (text := wattflow("simulate", *world.arguments, *sleepy).stdout)
     assert "the default: at most 5% more time" in text
+
+
+def test_a_live_run_keeps_a_margin_for_stalls(wattflow):
+    """Work moves to the frugal node in small steps, so a plan can use up nearly any deadline."""
+    cluster = pool((1, {}), (1, {"speed": 0.5, "idle_watts": 1, "busy_watts": 5, "off_watts": 0}))
+    world = World(wattflow, stages(("work", 1600, 5)), cluster, history=True)
+    simulated, live = (world.simulate("--deadline", 2300, *options)["makespan_s"] for options in ([], ["--sliced"]))
+    assert 0.95 * 2300 < live <= 0.99 * 2300 < simulated

@@ -11,6 +11,10 @@
 
 #define BUDGET_HASTE 0.25 // what its time counts, for one of several that wants speed within a budget
 
+// No forecast shows the stalls of real daemons and disks, so a live run aims to end a little early.
+#define LIVE_MARGIN_SHARE 0.01
+#define MOST_LIVE_MARGIN_S 30.0
+
 // A few futures cannot show every way of being late, so the edge of a limit is blurred by `width`.
 static double miss_chance(double over, double width)
 {
@@ -29,6 +33,8 @@ static double lateness_penalty(const Outlook *outlook, const Future *future, dou
     double doubt = certain ? 0.0005 : outlook->has_news ? 0.012 : outlook->staged ? 0.004 : 0.008;
     // Where the futures hardly differ, they give no margin of their own.
     double width_s = doubt * left_s + 1e-3, margin_s = (certain || outlook->staged ? 6 : 0.5) * width_s;
+    if (outlook->traits.real_time)
+        margin_s += least(LIVE_MARGIN_SHARE * (future->deadline_s - outlook->start_s), MOST_LIVE_MARGIN_S);
     double deadline_s = most(future->deadline_s - margin_s, fastest_s + (certain ? 6 : 1) * width_s);
     double allowed_s = deadline_s - outlook->start_s;
     double forfeit = MISS_COST + FORFEITED_SHARE * most(log(future->stock_j / joules), 0);
