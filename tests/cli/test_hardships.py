@@ -80,7 +80,8 @@ def test_a_verb_that_records_works_or_names_what_it_lacks(bench, limit, causes, 
 @pytest.mark.skipif(IS_SANITIZED, reason="the sanitizers need descriptors too")
 def test_a_reader_with_few_descriptors_answers_rightly_or_says_so(bench):
     assert_resumes(bench)
-    for reader in some(READERS, 4):
+    # The report's simulations run side by side, so which of them goes short is a matter of chance.
+    for reader in some(READERS, 4) + [("report",)] * 10:
         expected = bench.answer(*reader)
         for most in range(4, 8):
             answer = bench.answer(*reader, **limited(resource.RLIMIT_NOFILE, most))

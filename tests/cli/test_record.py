@@ -126,9 +126,10 @@ def test_damage_to_one_file_changes_no_answer_and_to_more_gives_no_wrong_one(wat
         hurt = [["record.db"], ["journal"], ["totals"], ["record.db", "journal"]][seed % 4]
         for name in hurt:
             damage(stored / name, draw)
+        cause = "is damaged" if any((stored / name).exists() for name in hurt) else "No such file"
         readers = [READERS[(seed // 4 * 4 + i) % len(READERS)] for i in range(4)]
         for reader, answer in zip(readers, answers(wattflow, readers)):
-            is_refused = len(hurt) > 1 and answer[0] == 1 and "is damaged" in answer[2] and stored.name in answer[2]
+            is_refused = len(hurt) > 1 and answer[0] == 1 and cause in answer[2] and stored.name in answer[2]
             assert answer == expected[reader] or is_refused, (seed, reader)
             refusals += is_refused
     assert refusals

@@ -226,6 +226,19 @@ static const char *why_not_simulate(const Report *report, SimulateWhen when)
     return NULL;
 }
 
+// A change that cannot work, such as too few nodes for a task, just gives no advice. A trial that could not
+// read the run would hide some.
+static const char *why_trials_failed(const Study *study)
+{
+    const Trial *same = &study->trials[AS_IT_WAS];
+    if (!(same->joules > 0 && same->seconds > 0))
+        return same->error.kind ? same->error.message : "the run does no work in the model";
+    for (const Trial *trial = study->trials; trial < study->trials + TRIAL_COUNT; trial++)
+        if (trial->is_unread)
+            return trial->error.message;
+    return NULL;
+}
+
 bool advise_by_simulating(Report *report, SimulateWhen when)
 {
     Alternatives *alternatives = &report->alternatives;
@@ -242,13 +255,12 @@ bool advise_by_simulating(Report *report, SimulateWhen when)
         return false;
     choose_trials(&study);
     trials_run(study.trials, TRIAL_COUNT, report);
-    const Trial *same = &study.trials[AS_IT_WAS];
-    if (!(same->joules > 0 && same->seconds > 0)) {
-        alternatives->note =
-            advice_words(report, "Other schedules could not be simulated: %s.",
-                         same->error.kind ? same->error.message : "the run does no work in the model");
+    const char *failure = why_trials_failed(&study);
+    if (failure) {
+        alternatives->note = advice_words(report, "Other schedules could not be simulated: %s.", failure);
         return false;
     }
+    const Trial *same = &study.trials[AS_IT_WAS];
     if (!alternatives->baseline.name)
         alternatives->baseline = estimate_baseline(&study);
     add_trade_offs(&study);

@@ -132,6 +132,8 @@ static void run_trial(Trial *trial, const Batch *batch)
             trial->joules = result.summary.energy.total_j + result.summary.restore_j;
             trial->tasks_j = result.summary.energy.tasks_j;
         }
+    } else {
+        trial->is_unread = trial->error.kind == ERROR_FAILED;
     }
     scenario_free(&scenario);
 }

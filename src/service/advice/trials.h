@@ -14,6 +14,7 @@ typedef struct {
 
     bool is_wanted;
     double seconds, joules, tasks_j; // NAN unless it was wanted and succeeded
+    bool is_unread;                  // the stored run could not be read for it
     Error error;
 } Trial;
 
