@@ -196,6 +196,19 @@ def test_a_lost_terminal_stops_a_run_unless_it_is_under_nohup(wattflow, hangup, 
     assert_resumes(wattflow)
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_the_old_file_and_no_draft(wattflow, number):
+    """The settings come from a pipe, which holds the verb up once it has opened its files."""
+    old, pipe = wattflow.write("old.txt", "as it was"), wattflow.folder / "pipe.yml"
+    os.mkfifo(pipe)
+    with wattflow.start("profile", "-o", old, "--folded", "new.txt", "--cluster", pipe, "true",
+                        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process, open(pipe, "w"):
+        assert len(list(wattflow.folder.glob("*.part"))) == 2
+        process.send_signal(number)
+        assert process.wait(60) == -number
+    assert sorted(wattflow.folder.iterdir()) == [old, pipe] and old.read_text() == "as it was"
+
+
 def test_output_that_cannot_be_written_fails_the_verb_and_loses_no_record(bench):
     reader, closed = os.pipe()
     os.close(reader)

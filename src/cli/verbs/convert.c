@@ -1,11 +1,11 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "base/output.h"
 #include "base/system/places.h"
 #include "cli/verb.h"
 #include "format/workflow_reader.h"
 #include "format/workflow_writer.h"
+#include "report/draft.h"
 
 static const Option options[] = {
     {"output", 'o', "FILE", "write to FILE (default: standard output)"},
@@ -40,7 +40,7 @@ static int refuse_overwriting(const Workflow *workflow, const char *path, Error 
 static int write_workflow(const Workflow *workflow, const char *path, bool is_dot, Error *error)
 {
     Output output = {.file = stdout};
-    if (path && (refuse_overwriting(workflow, path, error) < 0 || output_open(&output, path, error) < 0))
+    if (path && (refuse_overwriting(workflow, path, error) < 0 || draft_open(&output, path, error) < 0))
         return -1;
     (is_dot ? dot_write : wfformat_write)(workflow, output.file);
     return path ? output_close(&output, 0, error) : 0;

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/output.h"
 #include "base/printable.h"
 #include "cli/verb.h"
+#include "report/draft.h"
 #include "report/export/tables.h"
 
 typedef enum {
@@ -175,7 +175,7 @@ static int write_requests(const RunView *view, const Choice *choice, FILE *file,
 static int write_file(const RunView *view, const Choice *choice, Error *error)
 {
     Output output = {.file = stdout};
-    if (choice->path && output_open(&output, choice->path, error) < 0)
+    if (choice->path && draft_open(&output, choice->path, error) < 0)
         return -1;
     Json *answer = begin_answer(view, choice->path);
     int result;

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/output.h"
 #include "cli/verb.h"
+#include "report/draft.h"
 
 static const Option options[] = {
     {"of", 0, "NAME", "what to model: energy_j (default), time_s, package_j, FUNCTION.energy_j, ..."},
@@ -57,7 +57,7 @@ static int read_request(const Arguments *arguments, FitRequest *request, Error *
 static int write_plot(const Fit *fit, const char *path, Error *error)
 {
     Output output;
-    if (output_open(&output, path, error) < 0)
+    if (draft_open(&output, path, error) < 0)
         return -1;
     fit_write_svg(fit, output.file);
     return output_close(&output, 0, error);

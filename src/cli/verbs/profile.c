@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-#include "base/output.h"
 #include "cli/measuring.h"
 #include "cli/verb.h"
 #include "report/components.h"
+#include "report/draft.h"
 #include "report/profile/profile.h"
 #include "report/summary.h"
 #include "service/profile/stored.h"
@@ -101,7 +101,7 @@ static int show_stored(Showing *showing, Error *error)
                                                                     : (char *[]){last, NULL},
                                   &profile, error);
     if (status == 0 && path)
-        status = output_open(&output, path, error);
+        status = draft_open(&output, path, error);
     if (status == 0)
         write_profile(showing, &profile, json_new_map(), &(Text){0}, output.file);
     profile_free(&profile);
@@ -155,7 +155,7 @@ static int run(const Arguments *arguments, Error *error)
     Showing showing = {.arguments = arguments};
     const char *folded = arguments_get(arguments, "folded");
     if (read_view(arguments, &showing.view, error) < 0 ||
-        (folded && output_open(&showing.folded, folded, error) < 0))
+        (folded && draft_open(&showing.folded, folded, error) < 0))
         return -1;
     int status = (arguments_get(arguments, "show") ? show_stored : profile_command)(&showing, error);
     if (folded && output_close(&showing.folded, showing.is_written ? 0 : -1, error) < 0 &&

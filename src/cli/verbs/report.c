@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/dates.h"
-#include "base/output.h"
 #include "base/printable.h"
 #include "cli/site.h"
+#include "report/draft.h"
 #include "report/page/page.h"
 #include "service/stored/owners.h"
 
@@ -81,7 +81,7 @@ static int write_page_and_print(Report *report, const Request *request, bool as_
     char *path = request->page_path ? text_format("%s", request->page_path)
                                     : text_format("wattflow-%s.html", report->view.summary->run);
     Output output;
-    int status = output_open(&output, path, error);
+    int status = draft_open(&output, path, error);
     if (status == 0) {
         report_find_alternatives(report, request->when);
         status = output_close(&output, page_write(report, output.file, error), error);

@@ -1,13 +1,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/output.h"
 #include "base/printable.h"
 #include "base/system/places.h"
 #include "cli/arrivals.h"
 #include "cli/choices.h"
 #include "cli/site.h"
 #include "model/loop/reasons.h"
+#include "report/draft.h"
 #include "report/tenants.h"
 #include "service/serve/what_if_served.h"
 #include "service/simulate/what_if.h"
@@ -137,7 +137,7 @@ static int simulate_single(const Scenario *scenario, SimulateOptions chosen, con
     if (!schedule_path || chosen.schedule)
         return what_if_single(scenario, &chosen, results, error);
     Output output;
-    if (output_open(&output, schedule_path, error) < 0)
+    if (draft_open(&output, schedule_path, error) < 0)
         return -1;
     chosen.schedule = output.file;
     return output_close(&output, what_if_single(scenario, &chosen, results, error), error);

@@ -2,9 +2,9 @@
 
 #include <sys/stat.h>
 
-#include "base/output.h"
 #include "base/printable.h"
 #include "format/settings/write.h"
+#include "report/draft.h"
 #include "service/pool/census.h"
 
 static const char head[] = "# Settings for wattflow. 'wattflow doctor' tests them.\n"
@@ -76,7 +76,7 @@ static void add_node(Text *text, const Cluster *cluster, const Node *node, const
 static int write_file(const char *path, const Cluster *cluster, const BatchSurvey *survey, Error *error)
 {
     Output output;
-    if (output_open(&output, path, error) < 0)
+    if (draft_open(&output, path, error) < 0)
         return -1;
     Text text = {0};
     text_add(&text, head);

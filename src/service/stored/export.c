@@ -4,10 +4,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/output.h"
 #include "format/settings/settings.h"
 #include "format/workflow_writer.h"
 #include "record/stored.h"
+#include "report/draft.h"
 #include "report/export/perfetto.h"
 #include "report/export/tables.h"
 #include "service/stored/report.h"
@@ -35,7 +35,7 @@ int export_all_tables(const RunView *view, SheetFormat format, const char *folde
         const char *name = export_table_name(table);
         char *path = text_format("%s/%s.%s", folder, name, format == SHEET_CSV ? "csv" : "jsonl");
         Output output;
-        result = output_open(&output, path, error);
+        result = draft_open(&output, path, error);
         if (result == 0) {
             Sheet sheet = {.file = output.file, .format = format};
             result = export_table(view, table, &sheet, error);
