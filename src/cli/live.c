@@ -96,7 +96,7 @@ static int perform(RunRequest *request, bool as_json, Detachment *detachment, Er
     if (status == 0 && as_json) {
         Json *document = summary_to_json(&result.summary);
         start_to_json(&result.start, document);
-        tenants_to_json(&result.tenants, &result.summary.energy, document);
+        tenants_to_json(&result.tenants, &result.summary.energy, SIZE_MAX, document);
         json_set(document, "failures", teller.failures);
         json_set(document, "nodes_restored", json_new_bool(!*result.unrestored.message));
         print_json(document);

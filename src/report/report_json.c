@@ -156,7 +156,7 @@ Json *report_to_json(const Report *report, size_t most)
     json_set(json, "notes", json_new_lines(notes ? notes : ""));
     add_footprint(report, json);
     add_ledger(report, most, json);
-    tenants_to_json(&report->tenants, &report->view.summary->energy, json);
+    tenants_to_json(&report->tenants, &report->view.summary->energy, most, json);
     json_set(json, "critical_path", path_to_json(&report->digest, most));
     add_decisions(&report->digest.decisions, json);
     add_alternatives(report, json);

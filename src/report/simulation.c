@@ -61,7 +61,7 @@ Json *simulation_to_json(const Simulation *simulation)
     json_set(json, "simulator_s", json_new_number(simulation->wall_s));
     json_set(json, "longest_step_s", json_new_number(simulation->longest_step_s));
     add_decisions(simulation, json);
-    tenants_to_json(&simulation->tenants, &summary.energy, json);
+    tenants_to_json(&simulation->tenants, &summary.energy, SIZE_MAX, json);
     return json;
 }
 

@@ -46,12 +46,22 @@ void start_to_json(const Start *start, Json *json)
     json_set(json, "rate_per_kwh", json_new_number(start->rate_then));
 }
 
-void tenants_to_json(const Tenants *tenants, const Account *pool, Json *summary)
+static size_t count_goals_met(const Tenants *tenants)
+{
+    size_t met = 0;
+    for (size_t i = 0; i < tenants->list.count; i++)
+        met += tenant_meets_goal(&tenants->list.items[i]);
+    return met;
+}
+
+void tenants_to_json(const Tenants *tenants, const Account *pool, size_t most, Json *summary)
 {
     if (tenants->list.count == 0)
         return;
+    json_set(summary, "workflow_count", json_new_integer((int64_t)tenants->list.count));
+    json_set(summary, "goals_met", json_new_integer((int64_t)count_goals_met(tenants)));
     Json *rows = json_set(summary, "workflows", json_new_list());
-    for (size_t i = 0; i < tenants->list.count; i++) {
+    for (size_t i = 0; i < tenants->list.count && i < most; i++) {
         const Tenant *tenant = &tenants->list.items[i];
         Json *row = json_append(rows, json_new_map());
         json_set(row, "name", json_new_text(tenant->name));
@@ -78,13 +88,9 @@ void tenants_to_text(const Tenants *tenants, const Account *pool, Text *text)
                                            "ENERGY",   "BUDGET",  "GOAL", NULL};
     if (tenants->list.count == 0)
         return;
-    size_t met = 0;
     Columns table = columns_begin(headings);
-    for (size_t i = 0; i < tenants->list.count; i++) {
+    for (size_t i = 0; i < tenants->list.count && i < MOST_ROWS; i++) {
         const Tenant *tenant = &tenants->list.items[i];
-        met += tenant_meets_goal(tenant);
-        if (i >= MOST_ROWS)
-            continue;
         columns_add(&table, tenant->name);
         columns_add_quantity(&table, tenant->arrived_s, QUANTITY_SECONDS);
         columns_add_quantity(&table, tenant->ended_s - tenant->arrived_s, QUANTITY_SECONDS);
@@ -97,7 +103,7 @@ void tenants_to_text(const Tenants *tenants, const Account *pool, Text *text)
     }
     text_add_char(text, '\n');
     columns_finish(&table, text);
-    text_add_format(text, "%zu of %zu met their goals%s.", met, tenants->list.count,
+    text_add_format(text, "%zu of %zu met their goals%s.", count_goals_met(tenants), tenants->list.count,
                     tenants->list.count > MOST_ROWS ? " (--json lists them all)" : "");
     if (between_j(tenants, pool) > 0)
         text_add_format(text, " %s was spent between workflows.",

@@ -150,6 +150,17 @@ def test_each_of_several_workflows_has_its_share(browser, wattflow):
     assert {"<b>.mk", "met", "bad.mk", "failed", "2 kJ"} <= set(texts(browser, "#workflows td"))
 
 
+def test_a_page_counts_every_workflow_and_holds_only_the_first(browser, wattflow):
+    wattflow.write("one.mk", "a:\n\ttouch a\n")
+    wattflow.write("lab.yml", "nodes: [{name: n, cores: 2, idle_watts: 1, busy_watts: 2}]\n")
+    wattflow.write("day.yml", json.dumps({"workflows": [{"file": "one.mk", "at": 100 * i} for i in range(1200)]}))
+    wattflow("simulate", "--workflows", "day.yml", "--cluster", "lab.yml", "--policy", "stock", "--record")
+    show(browser, wattflow)
+    assert browser.execute_script("return report.workflows.length") == 1000
+    assert re.search("1.?200 of 1.?200 met.* the first 1.?000", find(browser, "#workflows").text)
+    assert len(wattflow.json("report")["workflows"]) == 1200
+
+
 def test_a_profile_has_a_flame_graph_in_joules(browser, wattflow):
     wattflow.write("spans.csv", "start,end,name\n0,8,outer\n2,4,<b>inner</b>\n8,10,last\n")
     wattflow.write("power.csv", "time,watts\n" + "".join(f"{tenth / 10},10\n" for tenth in range(101)))

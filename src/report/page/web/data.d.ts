@@ -167,6 +167,8 @@ interface RunReport {
   currency: string | null;
   price_per_kwh: Figure;
   price_file: string | null;
+  workflow_count?: number;
+  goals_met?: number;
   workflows?: WorkflowShare[];
   between_workflows_j?: Figure;
   kind_count: number;

@@ -1,7 +1,5 @@
 // What became of each of several workflows, and its share of the energy.
 
-const MOST_LISTED_WORKFLOWS = 500;
-
 /** @param {WorkflowShare} workflow */
 function showVerdict(workflow) {
   if (workflow.goal_met) return "met";
@@ -14,17 +12,17 @@ addSection({
   title: "Each workflow's share",
   when: () => report.workflows,
   build(section) {
-    const all = report.workflows || [],
-      met = all.filter(workflow => workflow.goal_met).length,
+    const listed = report.workflows || [],
+      count = report.workflow_count || 0,
       between = report.between_workflows_j;
     section.append(
       note(
-        `${showNumber(met)} of ${showNumber(all.length)} met their goals. ` +
+        `${showNumber(report.goals_met || 0)} of ${showNumber(count)} met their goals. ` +
           "Each pays for its tasks, and shares idling and boots with those that were there at the same time." +
           (between ? ` ${showJoules(between)} was spent between workflows.` : "") +
-          (all.length > MOST_LISTED_WORKFLOWS ? ` These are the first ${MOST_LISTED_WORKFLOWS}.` : ""),
+          (count > listed.length ? ` These are the first ${showNumber(listed.length)}.` : ""),
       ),
-      table(all.slice(0, MOST_LISTED_WORKFLOWS), [
+      table(listed, [
         ["Workflow", workflow => workflow.name, "words"],
         ["Started", workflow => showSeconds(workflow.arrived_s)],
         ["Time", workflow => showSeconds(workflow.makespan_s)],
