@@ -125,3 +125,14 @@ def test_and_every_size_in_the_published_table(wattflow, shared):
         simulated = stock(wattflow, "--nodes", nodes)
         assert (simulated["makespan_s"], simulated["energy_j"]) == approx(
             (seconds + more_s, joules + more_j * nodes / 6), rel=0.1)
+
+
+def test_among_several_workflows_a_run_keeps_its_waits_and_its_count_of_tasks(wattflow):
+    rows = [(f"job{i}", "n1", 2 * i, 25 * i + 5, 25 * i + 25, 25 * i + 32) for i in range(4)]
+    run = load(wattflow, logs.lines("name node submit start end released", rows), single_cores(1))
+    wattflow.write("day.yml", "workflows: [{file: last}, {file: last, at: 1000, history: last}]")
+    wattflow.write("slow.yml", single_cores(1) + "start_delay_seconds: 20\n")
+    day = wattflow.json("simulate", "--workflows", "day.yml", "--cluster", "slow.yml", "--policy", "stock")
+    assert [(each["tasks"], each["makespan_s"]) for each in day["workflows"]] == [(4, run["makespan_s"])] * 2
+    assert (day["tasks"], day["done"]) == (8, 8) and all(note.startswith("last: ") for note in day["notes"])
+    assert wattflow.json("simulate", "--workflows", "day.yml", "--cluster", "slow.yml")["goal_met"]

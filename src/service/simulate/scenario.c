@@ -13,6 +13,7 @@
 #include "service/rerun/rerun.h"
 
 #define OWN_SETTINGS "the run's settings"
+#define MOST_RESUMES 1000
 
 // Every node may be switched, as in a file that is given for a simulation.
 static Settings *read_default_settings(const char *own_text, Error *error)
@@ -113,12 +114,32 @@ static int learn_from_file(Scenario *scenario, const char *path, Error *error)
     return result;
 }
 
+// Those of the runs that it resumed come first. One that has been deleted ends the search.
+static int read_timings(StoredRun *run, Arena *arena, Timings *timings, Error *error)
+{
+    int result = stored_timings(run, arena, timings, error);
+    const char *id = stored_text(run, "resumes");
+    StoredRun *earlier;
+    for (int i = 0; result == 0 && id && i < MOST_RESUMES && (earlier = stored_open(id, &(Error){0})); i++) {
+        Timings later = *timings;
+        *timings = (Timings){0};
+        result = stored_timings(earlier, arena, timings, error);
+        for (size_t j = 0; j < later.count; j++)
+            vec_push(timings, later.items[j]);
+        vec_free(&later);
+        id = stored_text(earlier, "resumes");
+        id = id ? arena_copy_text(arena, id) : NULL;
+        stored_close(earlier);
+    }
+    return result;
+}
+
 static int learn_from_run(StoredRun *run, const Workflow *workflow, const Cluster *cluster, Priors *priors,
                           Error *error)
 {
     Arena arena = {0};
     Timings timings = {0};
-    int result = stored_timings(run, &arena, &timings, error);
+    int result = read_timings(run, &arena, &timings, error);
     if (result == 0)
         *priors = priors_learn(workflow, cluster, timings.items, timings.count);
     vec_free(&timings);
@@ -151,11 +172,13 @@ static int take_flat(Scenario *scenario, Workflow *workflow, Error *error)
 // A run's times become work, without the overhead and speed of any type of node that the world has too.
 static int take_workflow(Scenario *scenario, StoredRun *run, Error *error)
 {
-    if (stored_number(run, "several") > 0)
-        return error_set(
+    if (stored_number(run, "several") > 0) {
+        error_set(
             error, ERROR_INPUT,
             "run %s holds several workflows; simulate their files or their list, with the run as --history",
             stored_summary(run)->run);
+        return -1;
+    }
     StoredWorkflow stored;
     if (stored_workflow(run, 0, &stored, error) < 0)
         return -1;
@@ -185,7 +208,6 @@ static int take_workflow(Scenario *scenario, StoredRun *run, Error *error)
     return result;
 }
 
-// The log's own waits take the place of the delays that the settings state.
 static int take_imported(Scenario *scenario, StoredRun *run, bool on_own_nodes, Error *error)
 {
     const char *text = stored_text(run, "settings");
@@ -194,20 +216,36 @@ static int take_imported(Scenario *scenario, StoredRun *run, bool on_own_nodes, 
     Rerun rerun = {0};
     int result = own ? rerun_make(&rerun, run, scenario->workflow, &own->cluster, shares_nodes, error) : -1;
     settings_destroy(own);
-    scenario->logged_tasks = scenario->workflow->graph.task_count;
+    scenario->logged = (Logged){rerun.turns, scenario->workflow->graph.task_count};
     workflow_destroy(scenario->workflow);
     scenario->workflow = rerun.workflow;
-    scenario->turns = rerun.turns;
     if (shares_nodes) {
         rerun_share_nodes(&scenario->told->cluster);
         text_add(&rerun.account, "The nodes were shared, so only the share that tasks reserve is counted, "
                                  "and none is switched off.\n");
     }
     keep_account(scenario, &rerun.account);
-    Cluster *clusters[] = {&scenario->told->cluster, &scenario->truth->cluster};
-    for (size_t i = 0; i < COUNT_OF(clusters); i++)
-        clusters[i]->start_delay_s = clusters[i]->starts_per_s = 0;
     return result;
+}
+
+static int take_run(Scenario *scenario, StoredRun *run, bool on_own_nodes, Error *error)
+{
+    if (take_workflow(scenario, run, error) < 0)
+        return -1;
+    return strcmp(stored_summary(run)->verb, "import") == 0
+               ? take_imported(scenario, run, on_own_nodes, error)
+               : 0;
+}
+
+// The logs' own waits take the place of the delays that the settings state, unless a workflow has no log.
+static void drop_stated_delays(Scenario *scenario)
+{
+    bool are_logged = scenario->logged.turns || scenario->members.count;
+    for (size_t i = 0; are_logged && i < scenario->members.count; i++)
+        are_logged = scenario->members.items[i].logged.turns;
+    Cluster *clusters[] = {&scenario->told->cluster, &scenario->truth->cluster};
+    for (size_t i = 0; are_logged && i < COUNT_OF(clusters); i++)
+        clusters[i]->start_delay_s = clusters[i]->starts_per_s = 0;
 }
 
 static int read_workflow(Scenario *scenario, const ScenarioSources *sources, Error *error)
@@ -229,9 +267,7 @@ static int read_workflow(Scenario *scenario, const ScenarioSources *sources, Err
                         stored_summary(run)->run)
             : read_clusters(scenario, sources, run, error);
     if (result == 0)
-        result = take_workflow(scenario, run, error);
-    if (result == 0 && strcmp(stored_summary(run)->verb, "import") == 0)
-        result = take_imported(scenario, run, uses_own_nodes(sources), error);
+        result = take_run(scenario, run, uses_own_nodes(sources), error);
     stored_close(run);
     return result;
 }
@@ -263,7 +299,7 @@ static bool is_same_run(const char *name, const char *other)
 static int read_history(Scenario *scenario, const ScenarioSources *sources, Error *error)
 {
     const char *name = sources->history;
-    if (scenario->turns && scenario_names_a_run(name) && is_same_run(name, sources->workflow))
+    if (scenario->logged.turns && scenario_names_a_run(name) && is_same_run(name, sources->workflow))
         return learn_from_rerun(scenario, name, error);
     if (!scenario_names_a_run(name))
         return learn_from_file(scenario, name, error);
@@ -357,18 +393,18 @@ static int read_member(Scenario *scenario, ScenarioSources sources, Member *memb
     StoredRun *run = NULL;
     int result = !scenario_names_a_run(sources.workflow)
                      ? take_flat(&part, workflow_read(sources.workflow, error), error)
-                 : (run = stored_open(sources.workflow, error)) ? take_workflow(&part, run, error)
+                 : (run = stored_open(sources.workflow, error)) ? take_run(&part, run, false, error)
                                                                 : -1;
     stored_close(run);
-    if (part.account) {
+    for (char *rest = part.account, *line; (line = strsep(&rest, "\n")) && *line;) {
         text_add_printable(account, sources.workflow);
-        text_add_format(account, ": %s", part.account);
+        text_add_format(account, ": %s\n", line);
     }
     free(part.account);
     if (result == 0)
         result = settle_runtimes(&part, &sources, error);
-    *member =
-        (Member){member->arrival, part.workflow, part.priors, member->start, part.assumed_runtimes, true};
+    *member = (Member){member->arrival,       part.workflow, part.priors, member->start,
+                       part.assumed_runtimes, true,          part.logged};
     return result;
 }
 
@@ -397,8 +433,8 @@ static int read_members(Scenario *scenario, const ScenarioSources *sources, Erro
         free(key);
         if (known < owners.count) {
             const Member *owner = &scenario->members.items[owners.items[known]];
-            member = (Member){member.arrival, owner->workflow,         owner->priors,
-                              member.start,   owner->assumed_runtimes, false};
+            member = (Member){member.arrival,          owner->workflow, owner->priors, member.start,
+                              owner->assumed_runtimes, false,           owner->logged};
         } else {
             vec_push(&owners, i);
             result = read_member(scenario, *sources, &member, &account, error);
@@ -415,10 +451,12 @@ static int read_members(Scenario *scenario, const ScenarioSources *sources, Erro
 int scenario_load(Scenario *scenario, const ScenarioSources *sources, Error *error)
 {
     *scenario = (Scenario){.scale = sources->scale};
-    if (sources->arrivals && sources->arrivals->list.count)
-        return read_members(scenario, sources, error);
-    if (read_workflow(scenario, sources, error) < 0)
+    bool are_several = sources->arrivals && sources->arrivals->list.count;
+    if ((are_several ? read_members : read_workflow)(scenario, sources, error) < 0)
         return -1;
+    drop_stated_delays(scenario);
+    if (are_several)
+        return 0;
     resize_clusters(scenario, sources->nodes);
     return settle_runtimes(scenario, sources, error);
 }
@@ -429,6 +467,7 @@ void scenario_free(Scenario *scenario)
         if (scenario->members.items[i].is_owner) {
             workflow_destroy(scenario->members.items[i].workflow);
             priors_free(&scenario->members.items[i].priors);
+            free(scenario->members.items[i].logged.turns);
         }
     vec_free(&scenario->members);
     workflow_destroy(scenario->workflow);
@@ -437,6 +476,6 @@ void scenario_free(Scenario *scenario)
     settings_destroy(scenario->told);
     priors_free(&scenario->priors);
     free(scenario->energy_note);
-    free(scenario->turns);
+    free(scenario->logged.turns);
     free(scenario->account);
 }

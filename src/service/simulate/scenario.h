@@ -17,6 +17,12 @@ typedef struct {
     const Arrivals *arrivals; // stand for `workflow` unless NULL or empty; borrowed by the scenario
 } ScenarioSources;
 
+// What is kept of an imported run beside its workflow. Zeroed for any other workflow.
+typedef struct {
+    int32_t *turns; // the priorities with which stock starts its tasks
+    uint32_t tasks; // those after them were added
+} Logged;
+
 // One of several workflows. Those that name the same files share what was read.
 typedef struct {
     const Arrival *arrival;
@@ -25,6 +31,7 @@ typedef struct {
     Start start;
     uint32_t assumed_runtimes;
     bool is_owner;
+    Logged logged;
 } Member;
 
 typedef struct {
@@ -36,9 +43,8 @@ typedef struct {
     double scale;
     uint32_t assumed_runtimes; // tasks that had none
     char *energy_note;
-    int32_t *turns;        // the priorities with which stock starts an imported run's tasks; else NULL
-    uint32_t logged_tasks; // of such a run; those after them were added, and are not counted
-    char *account; // lines on what was learned from such a run, or left out of a workflow; may be NULL
+    Logged logged; // of the one workflow
+    char *account; // lines on what was learned from an imported run, or left out of a workflow; may be NULL
 } Scenario;
 
 // Release it with scenario_free(), even after a failure.

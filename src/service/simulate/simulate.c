@@ -21,8 +21,8 @@ typedef struct {
     Loop loop;
     Record *record; // NULL unless it is asked for
     int64_t next_point_us;
-    Workflow workflow; // the scenario's, but for its own copy of the needs if stock takes turns
-    uint32_t pause_kind, added, added_done;
+    Arena arena;
+    uint32_t added, added_done;
     uint32_t arrived, finished, failed; // workflows
 } Session;
 
@@ -41,11 +41,29 @@ void simulation_judge(Simulation *simulation)
 }
 
 // The pauses and parts that stand for an imported run's waits and wide jobs are no tasks of the user's.
-static bool is_added(const Session *session, uint32_t task)
+static bool is_added(const Workflow *workflow, const Logged *logged, uint32_t task)
 {
-    const TaskNeeds *needs = &session->workflow.graph.needs[task];
-    uint32_t logged = session->scenario->logged_tasks;
-    return needs->role != ROLE_JOIN && (needs->kind == session->pause_kind || (logged && task >= logged));
+    const TaskNeeds *needs = &workflow->graph.needs[task];
+    return needs->role != ROLE_JOIN && ((logged->turns && task >= logged->tasks) ||
+                                        strcmp(workflow->graph.kind_names[needs->kind], PAUSE_KIND) == 0);
+}
+
+static uint32_t count_added(const Workflow *workflow, const Logged *logged)
+{
+    uint32_t count = 0;
+    for (uint32_t task = 0; task < workflow->graph.task_count; task++)
+        count += is_added(workflow, logged, task);
+    return count;
+}
+
+static bool ends_added_task(const Scenario *scenario, const Observation *seen)
+{
+    if (seen->kind != OBSERVED_TASK_ENDED || seen->code != OUTCOME_SUCCEEDED)
+        return false;
+    if (scenario->workflow)
+        return is_added(scenario->workflow, &scenario->logged, seen->task);
+    const Member *member = &scenario->members.items[seen->workflow];
+    return is_added(member->workflow, &member->logged, seen->task);
 }
 
 static void update_totals(Session *session, int64_t now_us)
@@ -82,10 +100,26 @@ static void note_finish(Session *session, const Action *finish, int64_t now_us)
     }
 }
 
-static int add_workflow(Session *session, const Workflow *workflow, const Goal *goal, const Priors *priors,
-                        Error *error)
+// Stock stands for the batch system that made the log, so it prefers the tasks that that one did.
+static const Workflow *in_logged_order(Arena *arena, const Workflow *workflow, const Logged *logged)
+{
+    Workflow *copy = ARENA_NEW(arena, Workflow, 1);
+    *copy = *workflow;
+    copy->graph.needs = ARENA_NEW(arena, TaskNeeds, workflow->graph.task_count);
+    for (uint32_t task = 0; task < workflow->graph.task_count; task++) {
+        copy->graph.needs[task] = workflow->graph.needs[task];
+        copy->graph.needs[task].priority = logged->turns[task];
+    }
+    return copy;
+}
+
+static int add_workflow(Session *session, const Workflow *workflow, const Logged *logged, const Goal *goal,
+                        const Priors *priors, Error *error)
 {
     Loop *loop = &session->loop;
+    if (logged->turns && strcmp(session->result->policy, "stock") == 0)
+        workflow = in_logged_order(&session->arena, workflow, logged);
+    session->added += count_added(workflow, logged);
     if (loop->engine->ops->add_workflow(loop->engine, workflow, error) < 0)
         return -1;
     controller_add_workflow(loop->controller, &workflow->graph, goal, priors);
@@ -101,7 +135,7 @@ static int admit(void *context, int64_t now_us, int64_t *next_us, Error *error)
         if ((*next_us = us_from_seconds(member->start.at_s)) > now_us)
             return 0;
         Goal goal = goal_from_start(tenants->list.items[session->arrived].goal, &member->start);
-        if (add_workflow(session, member->workflow, &goal, &member->priors, error) < 0)
+        if (add_workflow(session, member->workflow, &member->logged, &goal, &member->priors, error) < 0)
             return error_prefix(error, "%s", member->arrival->path);
         Account pool = update_tenants(session);
         tenants_arrive(tenants, session->arrived, &pool, us_to_seconds(now_us));
@@ -134,11 +168,8 @@ static int watch_step(void *context, const Step *step, Error *error)
     Session *session = context;
     count_decisions(session, step);
     session->result->longest_step_s = fmax(session->result->longest_step_s, step->wall_s);
-    for (size_t i = 0; session->added && i < step->seen->count; i++) {
-        const Observation *seen = &step->seen->items[i];
-        session->added_done += seen->kind == OBSERVED_TASK_ENDED && seen->code == OUTCOME_SUCCEEDED &&
-                               is_added(session, seen->task);
-    }
+    for (size_t i = 0; session->added && i < step->seen->count; i++)
+        session->added_done += ends_added_task(session->scenario, &step->seen->items[i]);
     if (!session->record)
         return 0;
     if (record_step(session->record, step->now_us, step->seen, step->decisions, error) < 0)
@@ -212,28 +243,12 @@ static int drive(Session *session, const ControllerSetup *setup, Error *error)
     if (!(loop->controller = controller_create(setup, error)) ||
         (session->options->record && begin_record(session, setup, error) < 0))
         return -1;
-    if ((scenario->workflow &&
-         add_workflow(session, &session->workflow, &setup->goal, &scenario->priors, error) < 0) ||
+    if ((scenario->workflow && add_workflow(session, scenario->workflow, &scenario->logged, &setup->goal,
+                                            &scenario->priors, error) < 0) ||
         loop_run(loop, error) < 0)
         return -1;
     session->result->wall_s = us_to_seconds(clock_steady_us() - began_us);
     return close_books(session, error);
-}
-
-// Stock stands for the batch system that made the log, so it prefers the tasks that that one did.
-static void adopt_workflow(Session *session)
-{
-    const Scenario *scenario = session->scenario;
-    session->workflow = *scenario->workflow;
-    Graph *graph = &session->workflow.graph;
-    if (scenario->turns && strcmp(session->result->policy, "stock") == 0) {
-        graph->needs = memory_copy(graph->needs, graph->task_count, sizeof *graph->needs);
-        for (uint32_t task = 0; task < graph->task_count; task++)
-            graph->needs[task].priority = scenario->turns[task];
-    }
-    session->pause_kind = names_find(&scenario->workflow->kind_names, PAUSE_KIND);
-    for (uint32_t task = 0; task < graph->task_count; task++)
-        session->added += is_added(session, task);
 }
 
 // The controller forecasts a stock that lacks the log's order, and is slower than the one it is judged by.
@@ -251,8 +266,9 @@ static void adopt_members(Session *session, ControllerSetup *setup, const Simula
     for (size_t i = 0; i < scenario->members.count; i++) {
         const Member *member = &scenario->members.items[i];
         Goal goal = goal_of_arrival(member->arrival, setup);
-        tenants_add(tenants, member->arrival->path, workflow_task_count(member->workflow), &goal,
-                    member->start);
+        tenants_add(tenants, member->arrival->path,
+                    workflow_task_count(member->workflow) - count_added(member->workflow, &member->logged),
+                    &goal, member->start);
         if (stock && stock->tenants.list.count) {
             tenants->list.items[i].stock_s = stock->tenants.list.items[i].stock_s;
             tenants->list.items[i].stock_j = stock->tenants.list.items[i].stock_j;
@@ -294,12 +310,10 @@ int simulate_once(const Scenario *scenario, const SimulateOptions *options, cons
     };
     result->goal.deadline_s -= scenario->start.delay_s;
     setup.goal = goal_from_start(setup.goal, &scenario->start);
-    if (scenario->turns && scenario->priors.task_s && stock)
+    if (scenario->logged.turns && scenario->priors.task_s && stock)
         hold_to_logged_order(&setup.goal, stock->stock_s);
     Session session = {scenario, options, result, .loop = {NULL, engine, watch_step, &session, NULL}};
-    if (scenario->workflow)
-        adopt_workflow(&session);
-    else
+    if (!scenario->workflow)
         adopt_members(&session, &setup, stock);
     int status = drive(&session, &setup, error);
     if (session.record)
@@ -307,7 +321,6 @@ int simulate_once(const Scenario *scenario, const SimulateOptions *options, cons
     if (session.loop.controller)
         controller_destroy(session.loop.controller);
     engine->ops->destroy(engine);
-    if (scenario->workflow && session.workflow.graph.needs != scenario->workflow->graph.needs)
-        free(session.workflow.graph.needs);
+    arena_free(&session.arena);
     return status;
 }
