@@ -1,6 +1,8 @@
 """What is wrong with a switch's settings is said before any device is touched."""
+import subprocess
+
 import pytest
-from support.meterbeds import settings
+from support.meterbeds import UNPRIVILEGED, settings
 
 PORT = {"kind": "snmp", "preset": "netgear-gs110tp", "host": "127.0.0.1:9", "port": 1, "halt": "false",
         "shell": "false"}
@@ -60,6 +62,25 @@ def test_this_machine_is_known_by_name_and_under_any_other(alone):
              {"name": "alias", "cores": 1, "switch": {**COMMANDS, "shell": "sh"}})
     details = [check["detail"] for check in alone.json("doctor", status=1)["checks"] if check["group"] == "Switches"]
     assert len(details) == 2 and all("wattflow itself runs on it" in detail for detail in details)
+
+
+def test_a_switchs_secret_that_anyone_can_read_is_named_once(alone):
+    secret = alone.write("secret", "private\n")
+    switch = {**PORT, "port": "[1-2]", "community_file": "secret"}
+    settings(alone, {"name": "pi-[1-2]", "cores": 1, "never_off": True, "switch": switch})
+    for mode, count in (0o644, 1), (0o640, 0):
+        secret.chmod(mode)
+        assert alone.answer("doctor")[1].count("lets anyone read it") == count
+
+
+def test_doctor_serves_a_user_who_may_not_read_the_administrators_secret(wattflow):
+    wattflow.write("secret", "private\n").chmod(0)
+    switch = {**PORT, "community_file": "secret"}
+    meter = without(without(switch, "halt"), "shell")
+    settings(wattflow, {"name": "one", "cores": 1, "switch": switch, "meter": meter})
+    said = subprocess.check_output([*UNPRIVILEGED, wattflow.program, "doctor"], env=wattflow.env, cwd=wattflow.folder,
+                                   text=True)
+    assert said.count("this account may not read it") == 1 and "Meters on this machine" in said
 
 
 def test_nothing_is_switched_without_a_batch_system_or_a_known_node(alone):

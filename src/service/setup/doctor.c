@@ -13,6 +13,7 @@
 #include "service/metering/rig.h"
 #include "service/metering/survey.h"
 #include "service/pool/checkup.h"
+#include "service/setup/secrets.h"
 
 #define WATCH_S 0.5 // long enough for any of this machine's counters to move
 
@@ -146,6 +147,7 @@ int doctor_examine(const DoctorRequest *request, Diagnosis *diagnosis, Error *er
         check_finder(diagnosis, kind->title, kind->find);
     check_finder(diagnosis, "NVIDIA GPUs", nvidia_find);
     check_wrapper(diagnosis);
+    secrets_examine(settings, diagnosis);
     // There is room for this machine, which is added if no node is listed.
     NodeStatus *statuses = ARENA_NEW(&settings->arena, NodeStatus, settings->cluster.node_count + 1);
     int result = checkup_pool(request, &settings->cluster, statuses, diagnosis, error);
