@@ -51,8 +51,8 @@ def test_each_verb_has_a_man_page_with_its_options_and_example(wattflow, prefix)
     assert "run" in verbs
     for verb in verbs:
         page = (prefix / f"share/man/man1/wattflow-{verb}.1").read_text().replace("\\-", "-")
-        options = re.findall(r"^  (?:-., )?(--[a-z-]+)", wattflow(verb, "--help").stdout, re.MULTILINE)
-        assert re.findall(r"^\.B (?:-., )?(--[a-z-]+)", page, re.MULTILINE) == options
+        options = re.findall(r"^  (?:-., )?(--[a-z-]+(?: \S+)?)", wattflow(verb, "--help").stdout, re.MULTILINE)
+        assert re.findall(r"^\.B (?:-., )?(--[a-z-]+(?: \S+)?)", page, re.MULTILINE) == options
         assert ".SH EXAMPLE" in page
 
 
