@@ -1,9 +1,11 @@
 #include "service/stored/owners.h"
 
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
-#include "batch/batch.h"
 #include "record/jobs.h"
 #include "service/serve/usage.h"
 
@@ -171,18 +173,36 @@ static void add_row(Tally *tally, const UsageRow *row)
     totals->served_to_unix_s = fmax(totals->served_to_unix_s, row->to_unix_s);
 }
 
+// Each batch system has a file of its own.
+static int read_every_usage(UsageTable *usage, Error *error)
+{
+    char *folder = usage_path("*", error);
+    if (!folder)
+        return -1;
+    char *pattern = strrchr(folder, '/');
+    *pattern++ = '\0';
+    struct dirent **files = NULL;
+    int count = scandir(folder, &files, NULL, alphasort);
+    int result =
+        count < 0 && errno != ENOENT ? error_from_errno(error, ERROR_FAILED, "cannot read %s", folder) : 0;
+    for (int i = 0; i < count; i++) {
+        char *path = text_format("%s/%s", folder, files[i]->d_name);
+        if (result == 0 && fnmatch(pattern, files[i]->d_name, 0) == 0)
+            result = usage_read(path, usage, error);
+        free(path);
+        free(files[i]);
+    }
+    free(files);
+    free(folder);
+    return result;
+}
+
 // Returns 1 if `serve` has kept any totals here.
 static int add_served(Tally *tally, Error *error)
 {
-    const BatchSystem *const systems[] = {&batch_htcondor, &batch_slurm};
     OwnerTotals *totals = tally->totals;
     UsageTable usage = {0};
-    int result = 0;
-    for (size_t i = 0; result == 0 && i < COUNT_OF(systems); i++) {
-        char *path = usage_path(systems[i]->name, error);
-        result = path ? usage_read(path, &usage, error) : -1;
-        free(path);
-    }
+    int result = read_every_usage(&usage, error);
     sort_spans(tally);
     for (size_t i = 0; i < usage.rows.count; i++)
         add_row(tally, &usage.rows.items[i]);
