@@ -1,6 +1,6 @@
 #include "cli/choices.h"
 
-#include <strings.h>
+#include <string.h>
 
 #define DEFAULT_IDLE_TIMEOUT_S 300
 
@@ -18,7 +18,7 @@ const Option goal_options[] = {
 const Option controller_options[] = {
     {"cluster", 0, "FILE", "the settings, with the nodes (default ./wattflow.yml)"},
     {"policy", 0, "NAME", "how to place tasks and switch nodes (default adaptive)"},
-    {"idle-timeout", 0, "TIME", "how long the timeout policy leaves an idle node on (default 5m)"},
+    {"idle-timeout", 0, "TIME", "with --policy timeout: how long an idle node stays on (default 5m)"},
     {"seed", 0, "N", "the seed of every random choice (default 0)"},
     {0},
 };
@@ -68,6 +68,11 @@ int choices_from_arguments(Choices *choices, const Arguments *arguments, Error *
         .policy = arguments_get(arguments, "policy"),
         .idle_timeout_s = DEFAULT_IDLE_TIMEOUT_S,
     };
+    bool tries_timeout =
+        arguments_get(arguments, "compare") || (choices->policy && strcmp(choices->policy, "timeout") == 0);
+    if (arguments_get(arguments, "idle-timeout") && !tries_timeout)
+        return error_set(error, ERROR_INPUT,
+                         "--idle-timeout needs --policy timeout; no other policy has one");
     double seed = 0;
     if (read_goal(&choices->goal, arguments, error) < 0 ||
         arguments_quantity(arguments, "idle-timeout", QUANTITY_SECONDS, &choices->idle_timeout_s, error) <

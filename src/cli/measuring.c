@@ -1,7 +1,12 @@
 #include "cli/measuring.h"
 
-#include "base/output.h"
+#include <string.h>
+#include <unistd.h>
+
 #include "cli/print.h"
+#include "report/draft.h"
+
+#define NOT_FOUND_STATUS 127
 
 void measuring_warn(const char *preface, const Error *error)
 {
@@ -9,12 +14,19 @@ void measuring_warn(const char *preface, const Error *error)
         print_notice("%s%s", preface, error->message);
 }
 
+static void suggest_this_folder(const char *program, Error *error)
+{
+    Error said = *error;
+    if (!strchr(program, '/') && access(program, X_OK) == 0)
+        error_set(error, said.kind, "%s; did you mean ./%s?", said.message, program);
+}
+
 int measuring_run(const MeasureRequest *request, const char *path, MeasuredWriter *write, void *context,
                   Error *error)
 {
     // Opened first, so that a long command is not run for nothing.
     Output output = {.file = stderr};
-    if (path && output_open(&output, path, error) < 0)
+    if (path && draft_open(&output, path, error) < 0)
         return -1;
     Measured measured;
     int status = measure(request, &measured, error), exit_status = measured.exit_status;
@@ -26,6 +38,8 @@ int measuring_run(const MeasureRequest *request, const char *path, MeasuredWrite
     measured_free(&measured);
     if (path)
         status = output_close(&output, status, error);
+    if (status < 0 && exit_status == NOT_FOUND_STATUS && request->argv)
+        suggest_this_folder(*request->argv, error);
     if (status < 0 && exit_status)
         measuring_warn("", error);
     return exit_status ? exit_status : status;

@@ -61,6 +61,14 @@ static const Synonym option_synonyms[] = {
     {0},
 };
 
+static const Synonym option_values[] = {
+    {"csv", "--format"},        {"jsonl", "--format"},
+    {"wfformat", "--format"},   {"perfetto", "--format"},
+    {"nextflow", "--requests"}, {"snakemake", "--requests"},
+    {"condor", "--requests"},   {"user", "--by"},
+    {"account", "--by"},        {0},
+};
+
 static const char *meaning_of(const Synonym *synonym, const char *typed)
 {
     while (synonym->typed && strcasecmp(synonym->typed, typed) != 0)
@@ -210,9 +218,28 @@ static void suggest_option(const Verb *verb, const char *word, Error *error)
     const char *option = verb_option(verb, "task") ? "--task" : NULL;
     if (output && output->value)
         option = strchr(word, '.') && access(word, F_OK) != 0 ? "-o" : NULL;
+    const char *owner = meaning_of(option_values, word);
+    option = owner && verb_option(verb, owner + strlen("--")) ? owner : option;
     Error said = *error;
     if (option && text_starts_with(said.message, "there is no run '"))
         error_set(error, said.kind, "%s, or did you mean %s %s?", said.message, option, word);
+}
+
+// Their users reach for the pipeline or its log, where wattflow needs the record of its tasks.
+static void point_to_import(const char *path, Error *error)
+{
+    if (error->kind != ERROR_INPUT || access(path, F_OK) != 0 || !strstr(error->message, path))
+        return;
+    if (fnmatch("@(*.nf|nextflow.config|.nextflow.log*)", basename(path), FNM_EXTMATCH) == 0)
+        error_set(error, ERROR_INPUT,
+                  "%s is Nextflow's own; add -with-trace to 'nextflow run', and give the trace to 'wattflow "
+                  "import'",
+                  path);
+    else if (fnmatch("@(Snakefile|*.smk|*.snakemake.log)", basename(path), FNM_EXTMATCH) == 0)
+        error_set(
+            error, ERROR_INPUT,
+            "%s is Snakemake's own; after Snakemake has run, give its working folder to 'wattflow import'",
+            path);
 }
 
 void slips_amend(const Verb *verb, const Arguments *arguments, Error *error)
@@ -222,8 +249,10 @@ void slips_amend(const Verb *verb, const Arguments *arguments, Error *error)
     const char *last = arguments->operand_count > 1 ? arguments->operands[arguments->operand_count - 1] : "";
     if (error->kind == ERROR_INPUT && arguments->options.count && is_unit(last))
         error_set(error, ERROR_INPUT, "a unit goes with its number, as in 2%s", last);
-    for (size_t i = 0; i < arguments->operand_count; i++)
+    for (size_t i = 0; i < arguments->operand_count; i++) {
         suggest_for(arguments->operands[i], true, error);
+        point_to_import(arguments->operands[i], error);
+    }
     for (size_t i = 0; i < arguments->options.count; i++)
         suggest_for(arguments->options.items[i].value, false, error);
 }

@@ -1,5 +1,6 @@
 """The slips that a newcomer makes each get an answer that says what to type."""
 import shlex
+import subprocess
 
 import pytest
 import yaml
@@ -14,6 +15,8 @@ def newcomer(wattflow):
     wattflow.write("lab.yml", "nodes: [{name: n, cores: 2, idle_watts: 1, busy_watts: 2}]\n")
     wattflow.write("range.yml", "nodes:\n  - {name: n[1-3], cores: 2}\n")
     wattflow.write("power.csv", "time,n1\n0,10\n200,10\n")
+    wattflow.write("main.nf", "workflow { ALIGN() }\n")
+    wattflow.write("Snakefile", 'rule all:\n    input: "out"\n')
     return wattflow
 
 
@@ -36,7 +39,11 @@ def newcomer(wattflow):
     ("run Makefile --carbon 200", "'wattflow report' gives"), ("report -o report.pdf", ".html file"),
     ("report --html -o -", "standard output"), ("export -o all.xlsx", "spreadsheets open CSV"),
     ("explain --workflow 1", "needs --task"), ("simulate Makefil", "did you mean Makefile?"),
-    ("simulate previous", "no run is stored yet"),
+    ("simulate previous", "no run is stored yet"), ("measure 'touch a' 'touch b'", "after -c"),
+    ("run Makefile --idle-timeout 1m", "needs --policy timeout"),
+    ("simulate Makefile --cluster lab.yml --policy heft --idle-timeout 1m", "needs --policy timeout"),
+    ("run main.nf", "-with-trace"), ("import main.nf", "-with-trace"), ("run Snakefile", "its working folder"),
+    ("measure --sweep n=100..500 -- touch {n}", "n=$(seq -s, "), ("measure --sweep n=1:9:2 -- touch {n}", "no range"),
 ])
 def test_a_slip_is_answered_and_does_nothing(newcomer, typed, answer):
     before = sorted(newcomer.folder.rglob("*"))
@@ -106,3 +113,31 @@ def test_no_saving_is_told_where_only_rounding_differs(newcomer):
     newcomer.write("many.mk", f"all: {' '.join(parts)}\n\ttouch all\n" + "".join(f"{p}:\n\ttouch {p}\n" for p in parts))
     said = newcomer("simulate", "many.mk", "--cluster", ROOT / "examples/clusters/lab.yml", "--nodes", 1).stdout
     assert "succeeded" in said and "0.0%" not in said
+
+
+@pytest.mark.parametrize("typed, meant", [("export nextflow", "--requests nextflow"), ("report user", "--by user"),
+                                          ("export perfetto", "--format perfetto")])
+def test_a_value_in_place_of_a_run_gets_its_option(newcomer, typed, meant):
+    newcomer("run", "Makefile")
+    assert f"did you mean {meant}?" in newcomer(*typed.split(), status=2).stderr
+
+
+@pytest.mark.parametrize("verb", ["measure", "profile"])
+def test_a_program_in_this_folder_is_pointed_to(wattflow, verb):
+    wattflow.write("mine", "#!/bin/sh\n").chmod(0o755)
+    assert "did you mean ./mine?" in wattflow(verb, "mine", status=127).stderr
+
+
+def test_snakemakes_own_folder_is_said_to_lack_the_benchmarks(wattflow):
+    subprocess.run([ROOT / "examples/logs/generate", wattflow.folder / "logs"], check=True)
+    assert "no benchmark files" in wattflow("import", "logs/snakemake/.snakemake/").stderr
+    assert "no benchmark files" not in wattflow("import", "logs/snakemake").stderr
+
+
+def test_a_resumed_run_is_as_good_a_history_as_the_run_before_it(newcomer):
+    newcomer.write("Makefile", "c: a b\n\ttouch c\na:\n\ttouch a\nb:\n\ttouch b\n")
+    options = ["--cluster", ROOT / "examples/clusters/pi.yml", "--scale", 1e5]
+    first, resumed = (newcomer.json("run", "Makefile", *more)["run"] for more in ([], ["--resume"]))
+    # A file has no runtimes, so all of them come from the history.
+    outcomes = [newcomer.json("simulate", "Makefile", "--history", run, *options) for run in (first, resumed)]
+    assert outcomes[0]["makespan_s"] == outcomes[1]["makespan_s"]

@@ -1,5 +1,6 @@
 #include "service/import/import.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -199,6 +200,15 @@ static void print_result(const ImportResult *result, bool as_json)
     vec_free(&notes);
 }
 
+// Without them a job has no CPU time, which can halve the figure.
+static void warn_of_missed_benchmarks(const Arguments *arguments)
+{
+    if (arguments->operand_count == 1 &&
+        fnmatch("?(*/).snakemake?(/metadata)?(/)", arguments->operands[0], FNM_EXTMATCH) == 0)
+        print_notice("no benchmark files are read from .snakemake; give the folder that holds it, to count "
+                     "their CPU time");
+}
+
 static int run(const Arguments *arguments, Error *error)
 {
     const char **power_paths = NEW(const char *, arguments->options.count);
@@ -207,8 +217,10 @@ static int run(const Arguments *arguments, Error *error)
     int status = read_arguments(arguments, power_paths, &chosen, error);
     if (status == 0 && arguments_get(arguments, "spans"))
         status = run_spans(arguments, &chosen, error);
-    else if (status == 0 && (status = import_run(&chosen, &result, error)) == 0)
+    else if (status == 0 && (status = import_run(&chosen, &result, error)) == 0) {
+        warn_of_missed_benchmarks(arguments);
         print_result(&result, arguments->json);
+    }
     import_result_free(&result);
     free(power_paths);
     return status;

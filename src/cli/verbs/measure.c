@@ -47,7 +47,7 @@ static int read_request(const Arguments *arguments, MeasureRequest *request, Err
     request->warmups = (uint32_t)warmups;
     if (commands == 0)
         return error_set(error, ERROR_INPUT, "measure needs a command; see 'wattflow measure --help'");
-    if (arguments->operand_count == 1 && strchr(*request->argv, ' ') && access(*request->argv, F_OK) != 0)
+    if (request->argv && strchr(*request->argv, ' ') && access(*request->argv, F_OK) != 0)
         return error_set(error, ERROR_INPUT, "there is no program '%s'; a line for the shell goes after -c",
                          *request->argv);
     if (request->lever && commands > 1)

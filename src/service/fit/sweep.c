@@ -1,5 +1,6 @@
 #include "service/fit/sweep.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
@@ -27,6 +28,11 @@ static bool is_mentioned(const char *name, char *const *argv)
     return *argv != NULL;
 }
 
+static bool is_range(const char *values)
+{
+    return fnmatch("+([0-9])@(..|:|-)+([0-9])?(@(..|:)+([0-9]))", values, FNM_EXTMATCH) == 0;
+}
+
 static int read_axis(const char *sweep, char *const *argv, Comparison *comparison, Axis *axis, Arena *arena,
                      Error *error)
 {
@@ -39,6 +45,9 @@ static int read_axis(const char *sweep, char *const *argv, Comparison *compariso
             return error_set(error, ERROR_INPUT, "--sweep names %s twice", name);
     if (!is_mentioned(name, argv))
         return error_set(error, ERROR_INPUT, "--sweep %s: the command has no {%s}", name, name);
+    if (is_range(rest))
+        return error_set(error, ERROR_INPUT,
+                         "--sweep takes a list, and no range: %s=$(seq -s, FIRST STEP LAST) makes one", name);
     comparison->parameters[comparison->parameter_count++] = name;
     axis->values = ARENA_NEW(arena, char *, strlen(rest) + 1);
     while (rest)
