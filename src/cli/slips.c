@@ -117,6 +117,11 @@ static void add_advice_on_option(const Verb *verb, const char *name, Text *advic
         text_add_char(advice, '?');
     else if (strcmp(name, "dry-run") == 0 && verb_option(verb, "fresh"))
         text_add(advice, "'wattflow check' and 'wattflow simulate' run nothing");
+    else if (fnmatch("@(partition|account|qos|constraint)", name, FNM_EXTMATCH) == 0 &&
+             verb_option(verb, "files"))
+        text_add_format(advice, "put 'slurm: {%s: ...}' in wattflow.yml", name);
+    else if (strcmp(name, "engine") == 0 && verb_option(verb, "fresh"))
+        text_add(advice, "steer is for HTCondor's DAGMan, and 'wattflow run' takes any engine");
     else if (meant || nearest)
         text_add_format(advice, "did you mean --%s?", meant ? meant : nearest);
     else if (*owner)

@@ -42,6 +42,7 @@ def newcomer(wattflow):
     ("simulate previous", "no run is stored yet"), ("measure 'touch a' 'touch b'", "after -c"),
     ("run Makefile --idle-timeout 1m", "needs --policy timeout"),
     ("simulate Makefile --cluster lab.yml --policy heft --idle-timeout 1m", "needs --policy timeout"),
+    ("run Makefile --partition main", "'slurm: {partition: ...}'"), ("steer a.dag --engine slurm", "'wattflow run'"),
     ("run main.nf", "-with-trace"), ("import main.nf", "-with-trace"), ("run Snakefile", "its working folder"),
     ("measure --sweep n=100..500 -- touch {n}", "n=$(seq -s, "), ("measure --sweep n=1:9:2 -- touch {n}", "no range"),
 ])
