@@ -157,7 +157,7 @@ OUTCOMES = {
     "wattflow measure -c './heat-O0 200' -c './heat-O2 200'": BUILDS,
     "wattflow measure --sweep side=100,150,200,250,300,350,400,450,500 -- ./heat-O2 {side}": SWEPT,
     "wattflow measure --sweep level=0,2 --sweep side=50,100,150,200,250,300 -- ./heat-O{level} {side}": SWEPT,
-    "wattflow profile -- ./heat-O0 400": sampled(r"SAMPLED.*\n(spread|mean) "),
+    "wattflow profile -- ./heat-O0 800": sampled(r"SAMPLED.*\n(spread|mean) "),
     "wattflow profile --tree -- ./heat-O0 400": sampled("main.* (spread|mean)"),
     "wattflow profile --tree -- ./heat 800": r" 1 +main.* 100 +(spread|mean)",
     "wattflow profile --show last --folded stacks.txt": Outcome(writes=("stacks.txt", r"main;(spread|mean) \d+")),
