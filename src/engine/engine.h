@@ -16,6 +16,13 @@ enum {
 typedef int OutputKeeper(void *context, uint32_t workflow, uint32_t task, int stream, const char *bytes,
                          size_t length, Error *error);
 
+// A task whose job an earlier run may have left.
+typedef struct {
+    uint32_t workflow, task;
+} JobClaim;
+
+typedef VEC(JobClaim) JobClaims;
+
 typedef struct {
     const char *name;
     // Workflows are numbered in the order that they are added, and outlive the engine.
@@ -41,10 +48,10 @@ typedef struct {
     bool (*is_cut_off)(const Engine *engine);
     // For how long jobs have been free to start, and none has run.
     int64_t (*starved_us)(const Engine *engine);
-    // Takes over an earlier run's jobs for these tasks of the first workflow, before that is added. It leaves
-    // in `tasks` those that were found running or done, which are then observed unasked, and ends all other
-    // jobs.
-    int (*reattach)(Engine *engine, const Workflow *workflow, Indices *tasks, Error *error);
+    // Takes over an earlier run's jobs for these tasks, before any workflow is added. It leaves in `claims`
+    // those that were found running or done, which are observed unasked once their workflow is added, and
+    // ends all other jobs.
+    int (*reattach)(Engine *engine, JobClaims *claims, Error *error);
 } EngineOps;
 
 // The first member of each engine's own state.

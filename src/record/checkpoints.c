@@ -300,6 +300,13 @@ const Checkpoint *checkpoints_find(const Checkpoints *log, uint64_t key)
     return slot ? &log->list.items[slot - 1] : NULL;
 }
 
+const Checkpoint *checkpoints_adopt(Checkpoints *log, uint64_t key)
+{
+    Checkpoint *checkpoint = &log->list.items[*slot_of(log, key) - 1];
+    checkpoint->is_adopted = true;
+    return checkpoint;
+}
+
 const Checkpoint *checkpoints_all(const Checkpoints *log, size_t *count)
 {
     *count = log->list.count;

@@ -28,6 +28,7 @@ typedef struct {
     const uint64_t *stamps;             // of its files: after a success, else as it started
     uint32_t stamp_count;
     CheckpointState state;
+    bool is_adopted; // its job has passed to this run; not stored
 } Checkpoint;
 
 typedef struct {
@@ -56,6 +57,9 @@ bool checkpoints_doubt(const Checkpoints *log, int64_t unix_us);
 // These last until the next checkpoint is added.
 const Checkpoint *checkpoints_find(const Checkpoints *log, uint64_t key);
 const Checkpoint *checkpoints_all(const Checkpoints *log, size_t *count);
+
+// The attempt of a task that has a checkpoint was not cut short after all.
+const Checkpoint *checkpoints_adopt(Checkpoints *log, uint64_t key);
 
 // Unless the run resumes, every success so far becomes outdated.
 int checkpoints_begin(Checkpoints *log, const char *run_id, bool resumes, Error *error);

@@ -4,7 +4,7 @@ import shutil
 
 from support import pool_work
 import pytest
-from support.live import digests, generate_montage, read, script, task, time_make, wait_for, workflow
+from support.live import dag, digests, generate_montage, read, script, task, time_make, wait_for, workflow
 from support.pool_work import PATIENCE_S, Work
 from support.pools import EVERY_SYSTEM
 
@@ -108,21 +108,60 @@ def test_stop_ends_a_detached_run_and_its_jobs(user):
 
 
 def test_several_workflows_outlive_a_kill_and_a_stop(user):
-    user.write("a/Makefile", "a:\n\techo a >> ../ran; pwd > a\n")
-    user.write("b/Makefile", "b:\n\techo b >> ../ran; echo half >> b; until [ -e go ]; do sleep 0.2; done\n")
+    for name in "ab":
+        user.write(f"{name}/Makefile",
+                   f"out:\n\techo {name} >> ../ran; pwd >> out; until [ -e go ]; do sleep 0.2; done\n")
     both = ["run", "--engine", user.pool.engine, "a/Makefile", "b/Makefile", "--budget", "1kWh"]
     with user.start(*both) as killed:
         try:
-            wait_for(lambda: "b" in read(user, "ran") and user.json("status")["done"] == 1, PATIENCE_S, 0.2)
+            wait_for(lambda: sorted(read(user, "ran").split()) == ["a", "b"], PATIENCE_S, 0.2)
         finally:
             killed.kill()
-    user(*both, "--resume", "--detach")
-    wait_for(lambda: read(user, "ran").count("b") == 2, PATIENCE_S, 0.2)
+    user.write("a/go", "")
+    wait_for(lambda: len(user.pool.jobs()) == 1, PATIENCE_S, 0.2)
+    assert "took over 2 jobs" in user(*both, "--resume", "--detach").stderr
+    wait_for(lambda: user.json("status")["done"] == 1, PATIENCE_S, 0.2)
     assert len(user.pool.jobs()) == 1 and user.json("stop")["state"] == "stopped" and user.pool.jobs() == []
+    user("explain", "last", "--verify")
     user.write("b/go", "")
     summary = user.json(*both, "--resume")
     assert [(own["state"], own["goal_met"]) for own in summary["workflows"]] == [("succeeded", True)] * 2
-    assert (read(user, "a/a"), read(user, "b/b"), read(user, "ran").count("a")) == (f"{user.folder}/a\n", "half\n", 1)
+    assert [read(user, f"{name}/out") for name in "ab"] == [f"{user.folder}/{name}\n" for name in "ab"]
+    assert sorted(read(user, "ran").split()) == ["a", "b", "b"]
+
+
+def test_a_restart_takes_over_the_jobs_of_a_sub_dag(user):
+    work = Work(user, waiting=["middle0", "middle1"])
+    (user.folder / "w.dag").rename(user.folder / "inner.dag")
+    script(user, "note", "echo $1 >> notes")
+    user.write("w.dag", "SUBDAG EXTERNAL in inner.dag\nSCRIPT PRE in note pre\nSCRIPT POST in note post\n")
+    work.start("run").await_start("middle0"), work.await_start("middle1")
+    work.process.kill()
+    work.process.wait()
+    work.let_go("middle1")
+    wait_for(lambda: len(user.pool.jobs()) == 1, PATIENCE_S, 0.2)
+    work.start("run", "--resume").await_words("took over 2 jobs")
+    work.let_go()
+    assert work.process.wait(PATIENCE_S) == 0 and work.is_right()
+    assert (len(work.starts()), read(user, "notes")) == (4, "pre\npost\n")
+    user("explain", "last", "--verify")
+
+
+def test_a_restart_runs_the_final_node_after_the_nodes_that_run_again(user):
+    script(user, "note", 'echo $1 >> notes; while [ -e $1.wait ]; do sleep 0.2; done; [ ! -e $1.broken ]')
+    dag(user, {"work": ("./note", "work"), "end": ("./note", "end")})
+    user.write("w.dag", "JOB work work.sub\nFINAL end end.sub\n")
+    marks = user.write("work.broken", ""), user.write("end.wait", "")
+    with user.start("run", "--engine", user.pool.engine, "w.dag") as killed:
+        try:
+            wait_for(lambda: "end" in read(user, "notes"), PATIENCE_S, 0.2)
+        finally:
+            killed.kill()
+    for mark in marks:
+        mark.unlink()
+    wait_for(lambda: not user.pool.jobs(), PATIENCE_S, 0.2)
+    run(user, "w.dag", "--resume")
+    assert read(user, "notes").split()[-2:] == ["work", "end"]
 
 
 def test_a_start_waits_for_a_low_price(user):

@@ -13,9 +13,12 @@ typedef struct {
     uint32_t memory_mib_a_core;         // to ask for a task that states none
     bool uses_wrapper;                  // see scripts_use_wrapper()
     OutputKeeper *on_output;            // gets `desk.context`
-    const BatchSurvey *survey;          // from the start; borrowed
-    const Yaml *slurm;                  // of the settings; may be NULL
-    bool gives_back;                    // nodes of an allocation that are no longer needed
+    // Tells a task from all others of the run, and is the same in the next run. It gets `desk.context`, and
+    // may be NULL if no run will reattach.
+    uint64_t (*key_of)(void *context, uint32_t workflow, uint32_t task);
+    const BatchSurvey *survey; // from the start; borrowed
+    const Yaml *slurm;         // of the settings; may be NULL
+    bool gives_back;           // nodes of an allocation that are no longer needed
 } JobsSetup;
 
 typedef struct {

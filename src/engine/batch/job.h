@@ -5,6 +5,11 @@
 #include "engine/batch/scripts.h"
 #include "engine/slurm/requests.h"
 
+// Names a task to a batch system, whatever its own name holds.
+typedef struct {
+    char text[17];
+} JobKey;
+
 typedef enum {
     JOB_UNSENT,
     JOB_SENDING,

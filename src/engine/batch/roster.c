@@ -1,5 +1,7 @@
 #include "engine/batch/roster.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -60,8 +62,10 @@ int roster_add_workflow(Engine *engine, const Workflow *workflow, Error *error)
     Roster *roster = (Roster *)engine;
     vec_push(&roster->workflows, workflow);
     // An earlier run's jobs are told of once their tasks are known.
-    for (size_t i = roster->workflows.count == 1 ? roster->jobs.count : 0; i-- > 0;) {
+    for (size_t i = roster->jobs.count; i-- > 0;) {
         Job *job = &roster->jobs.items[i];
+        if (job->workflow != roster->workflows.count - 1)
+            continue;
         if (job->stage == JOB_RUNNING)
             desk_report(&roster->desk, OBSERVED_TASK_STARTED, job->workflow, job->task, job->node);
         else if (roster_conclude(roster, job, (JobEnd){OUTCOME_SUCCEEDED, .usage = {NAN, NAN, NAN, NAN}},
@@ -91,14 +95,22 @@ void roster_cancel(Engine *engine)
         roster_disown(roster, &roster->jobs.items[i]);
 }
 
-// Gives each job that is running or done the place of its task in `tasks`, as its `workflow`, and dooms the
-// rest.
-static void choose_survivors(Roster *roster, const Workflow *workflow, const Indices *tasks)
+static JobKey key_of(const Roster *roster, uint32_t workflow, uint32_t task)
+{
+    const JobsSetup *setup = &roster->setup;
+    JobKey key;
+    snprintf(key.text, sizeof key.text, "%016" PRIx64,
+             setup->key_of ? setup->key_of(setup->desk.context, workflow, task) : 0);
+    return key;
+}
+
+// Gives each job that is running or done the place of its claim, as its `workflow`, and dooms the rest.
+static void choose_survivors(Roster *roster, const JobClaims *claims)
 {
     Names keys = {0};
-    for (size_t i = 0; i < tasks->count; i++)
-        names_intern(&keys, job_key(workflow, tasks->items[i]).text);
-    bool *is_taken = NEW(bool, tasks->count);
+    for (size_t i = 0; i < claims->count; i++)
+        names_intern(&keys, key_of(roster, claims->items[i].workflow, claims->items[i].task).text);
+    bool *is_taken = NEW(bool, claims->count);
     for (size_t i = roster->jobs.count; i-- > 0;) {
         Job *job = &roster->jobs.items[i];
         job->workflow = names_find(&keys, job->key.text);
@@ -114,22 +126,23 @@ static void choose_survivors(Roster *roster, const Workflow *workflow, const Ind
     names_free(&keys);
 }
 
-int roster_take_over(Roster *roster, const Workflow *workflow, Indices *tasks, DeskWork *work, Error *error)
+int roster_take_over(Roster *roster, JobClaims *claims, DeskWork *work, Error *error)
 {
-    choose_survivors(roster, workflow, tasks);
+    choose_survivors(roster, claims);
     if (clear_doomed(roster, work, error) < 0)
         return -1;
     roster->is_replaying = roster->has_abandoned_jobs = false;
-    Indices kept = {0};
+    JobClaims kept = {0};
     for (size_t i = 0; i < roster->jobs.count; i++) {
         Job *job = &roster->jobs.items[i];
-        job->task = tasks->items[job->workflow];
-        job->workflow = 0;
+        JobClaim claim = claims->items[job->workflow];
+        job->workflow = claim.workflow;
+        job->task = claim.task;
         job->since_us = 0;
-        vec_push(&kept, job->task);
+        vec_push(&kept, claim);
     }
-    vec_free(tasks);
-    *tasks = kept;
+    vec_free(claims);
+    *claims = kept;
     return 0;
 }
 
@@ -137,7 +150,7 @@ int roster_make_job(Roster *roster, const Action *action, Job *job, Error *error
 {
     const Workflow *workflow = roster->workflows.items[action->workflow];
     *job = (Job){.serial = roster->next_serial++,
-                 .key = job_key(workflow, action->task),
+                 .key = key_of(roster, action->workflow, action->task),
                  .workflow = action->workflow,
                  .task = action->task,
                  .pin = desk_pin(&roster->desk, action),

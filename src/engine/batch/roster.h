@@ -38,7 +38,7 @@ int roster_add_workflow(Engine *engine, const Workflow *workflow, Error *error);
 void roster_cancel_workflow(Engine *engine, uint32_t workflow);
 void roster_cancel(Engine *engine);
 // The end of EngineOps.reattach, once the earlier run's jobs are on the roster. `work` removes the doomed.
-int roster_take_over(Roster *roster, const Workflow *workflow, Indices *tasks, DeskWork *work, Error *error);
+int roster_take_over(Roster *roster, JobClaims *claims, DeskWork *work, Error *error);
 
 // Makes the job for a request, with its script. The engine's own part of it is left to the caller.
 int roster_make_job(Roster *roster, const Action *action, Job *job, Error *error);

@@ -16,15 +16,6 @@
 #include "base/system/wrappers.h"
 #include "base/text.h"
 
-JobKey job_key(const Workflow *workflow, uint32_t task)
-{
-    const char *name = names_at(&workflow->task_names, task);
-    JobKey key;
-    snprintf(key.text, sizeof key.text, "%016" PRIx64,
-             hash_bytes(hash_bytes(0, workflow->name, strlen(workflow->name)), name, strlen(name)));
-    return key;
-}
-
 char *scripts_path(const Scripts *scripts, const char *name)
 {
     return text_format("%s/%s/%s", scripts->root, scripts->folder, name);

@@ -14,13 +14,6 @@ typedef struct {
     Names wrappers;  // the task wrapper's programs in the folder, if jobs run under it
 } Scripts;
 
-// Names a task to a batch system, whatever its own name holds.
-typedef struct {
-    char text[17];
-} JobKey;
-
-JobKey job_key(const Workflow *workflow, uint32_t task);
-
 // `workflow_path` keeps workflows of one working folder apart. Close it even if this fails.
 int scripts_open(Scripts *scripts, const char *root, const char *workflow_path, bool in_sandbox,
                  Error *error);

@@ -43,12 +43,11 @@ static int work(Desk *desk, Error *error)
     return follow_jobs(desk, error) < 0 ? -1 : jobs_submit((Jobs *)desk, error);
 }
 
-static int reattach(Engine *engine, const Workflow *workflow, Indices *tasks, Error *error)
+static int reattach(Engine *engine, JobClaims *claims, Error *error)
 {
     Jobs *jobs = (Jobs *)engine;
     jobs->roster.is_replaying = jobs->roster.has_abandoned_jobs = true;
-    if (jobs_read_log(jobs, error) < 0 ||
-        roster_take_over(&jobs->roster, workflow, tasks, follow_jobs, error) < 0)
+    if (jobs_read_log(jobs, error) < 0 || roster_take_over(&jobs->roster, claims, follow_jobs, error) < 0)
         return -1;
     for (size_t i = 0; i < jobs->roster.jobs.count; i++)
         jobs->roster.jobs.items[i].condor.heard_us = 0;

@@ -110,7 +110,7 @@ static int keep_up(Desk *desk, Error *error)
 }
 
 // The news is read last, so that a job which ends meanwhile is found in one or the other.
-static int reattach(Engine *engine, const Workflow *workflow, Indices *tasks, Error *error)
+static int reattach(Engine *engine, JobClaims *claims, Error *error)
 {
     Slurm *slurm = (Slurm *)engine;
     slurm->roster.is_replaying = slurm->roster.has_abandoned_jobs = true;
@@ -123,7 +123,7 @@ static int reattach(Engine *engine, const Workflow *workflow, Indices *tasks, Er
     for (size_t i = 0; slurm->allocation && i < slurm->roster.jobs.count; i++)
         if (slurm->roster.jobs.items[i].stage != JOB_SUCCEEDED)
             job_doom(&slurm->roster.jobs.items[i], OUTCOME_CANCELLED);
-    int result = roster_take_over(&slurm->roster, workflow, tasks, keep_up, error);
+    int result = roster_take_over(&slurm->roster, claims, keep_up, error);
     slurm->listed_us = slurm->roster.desk.now_us;
     return result;
 }

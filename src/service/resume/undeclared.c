@@ -27,7 +27,7 @@ typedef struct {
     Aside *aside;
     const Flow *flow;
     Writers cut_short, succeeded;
-    int64_t since_us, folder_born_us;
+    int64_t since_us, quiet_us, folder_born_us;
     Names changed; // the files to judge
     Names streams; // the files that the tasks' own output goes to, which each attempt writes anew
     char *state;   // wattflow's own folder, if it lies in the working folder
@@ -41,40 +41,39 @@ static int64_t time_us(struct statx_timestamp time)
 static void add_writer(Inquiry *inquiry, Writers *writers, const Checkpoint *checkpoint, uint32_t task)
 {
     Writer writer = {.checkpoint = *checkpoint, .task = task};
+    Checkpoint *own = &writer.checkpoint;
+    if (own->state == CHECKPOINT_CUT_SHORT) {
+        if (!own->end_unix_us || own->end_unix_us > inquiry->quiet_us)
+            own->end_unix_us = inquiry->quiet_us;
+        if (own->end_unix_us < own->start_unix_us) // the clock was set back
+            own->end_unix_us = INT64_MAX;
+    }
     if (task != NO_INDEX)
         clues_gather(&writer.clues, inquiry->flow, task);
     vec_push(writers, writer);
 }
 
-static void find_cut_short(Inquiry *inquiry, const Checkpoints *log, const Indices *going_on,
-                           int64_t quiet_unix_us)
+static void find_cut_short(Inquiry *inquiry, const Checkpoints *log)
 {
     const Workflow *workflow = inquiry->flow->workflow;
-    bool *goes_on = NEW(bool, workflow->graph.task_count);
-    for (size_t i = 0; i < going_on->count; i++)
-        goes_on[going_on->items[i]] = true;
     for (uint32_t task = 0; task < workflow->graph.task_count; task++) {
         if (lists_length(&workflow->outputs, task) || workflow->graph.needs[task].role != ROLE_WORK)
             continue;
-        const Checkpoint *found = checkpoints_find(log, flow_key(inquiry->flow, task));
-        if (!found || found->state != CHECKPOINT_CUT_SHORT)
+        const Checkpoint *last = checkpoints_find(log, flow_key(inquiry->flow, task));
+        if (!last || last->state != CHECKPOINT_CUT_SHORT || last->is_adopted)
             continue;
-        Checkpoint last = *found;
-        if (!last.end_unix_us || last.end_unix_us > quiet_unix_us)
-            last.end_unix_us = quiet_unix_us;
-        if (last.end_unix_us < last.start_unix_us) // the clock was set back
-            last.end_unix_us = INT64_MAX;
-        add_writer(inquiry, goes_on[task] ? &inquiry->succeeded : &inquiry->cut_short, &last, task);
-        if (!goes_on[task] && last.start_unix_us - FILE_TIME_TICK_US < inquiry->since_us)
-            inquiry->since_us = last.start_unix_us - FILE_TIME_TICK_US;
+        add_writer(inquiry, &inquiry->cut_short, last, task);
+        if (last->start_unix_us - FILE_TIME_TICK_US < inquiry->since_us)
+            inquiry->since_us = last->start_unix_us - FILE_TIME_TICK_US;
     }
-    free(goes_on);
 }
 
+// An attempt that goes on has as good a claim to its files.
 static bool is_recent_success(const Inquiry *inquiry, const Checkpoint *checkpoint)
 {
-    return checkpoint && checkpoint->state >= CHECKPOINT_SUCCEEDED &&
-           checkpoint->end_unix_us >= inquiry->since_us;
+    return checkpoint &&
+           ((checkpoint->is_adopted && checkpoint->state == CHECKPOINT_CUT_SHORT) ||
+            (checkpoint->state >= CHECKPOINT_SUCCEEDED && checkpoint->end_unix_us >= inquiry->since_us));
 }
 
 static void find_successes(Inquiry *inquiry, const Checkpoints *log)
@@ -271,15 +270,12 @@ static void free_writers(Writers *writers)
     vec_free(writers);
 }
 
-int undeclared_undo(Aside *aside, const Flow *flow, Checkpoints *log, const Indices *going_on,
-                    int64_t quiet_unix_us, Error *error)
+int undeclared_undo(Aside *aside, const Flow *flow, Checkpoints *log, int64_t quiet_unix_us, Error *error)
 {
-    Inquiry inquiry = {.aside = aside, .flow = flow, .since_us = INT64_MAX};
-    find_cut_short(&inquiry, log, going_on, quiet_unix_us);
-    if (inquiry.cut_short.count == 0) {
-        free_writers(&inquiry.succeeded);
+    Inquiry inquiry = {.aside = aside, .flow = flow, .since_us = INT64_MAX, .quiet_us = quiet_unix_us};
+    find_cut_short(&inquiry, log);
+    if (inquiry.cut_short.count == 0)
         return 0;
-    }
     inquiry.folder_born_us = checkpoints_identify(flow->folder_fd).born_unix_us;
     find_successes(&inquiry, log);
     find_changed(&inquiry);

@@ -5,6 +5,5 @@
 #include "service/resume/aside.h"
 
 // Call it before any of the flow's tasks runs. No earlier attempt has run since `quiet_unix_us`, but
-// for those of the tasks in `going_on`, whose files are left alone.
-int undeclared_undo(Aside *aside, const Flow *flow, Checkpoints *log, const Indices *going_on,
-                    int64_t quiet_unix_us, Error *error);
+// for those of adopted checkpoints, whose files are left alone.
+int undeclared_undo(Aside *aside, const Flow *flow, Checkpoints *log, int64_t quiet_unix_us, Error *error);

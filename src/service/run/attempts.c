@@ -103,10 +103,13 @@ int attempt_prepare(Live *live, const Action *action, Error *error)
     return 0;
 }
 
-void attempt_adopt(Live *live, uint32_t task)
+void attempt_adopt(Live *live, uint32_t workflow, uint32_t task)
 {
-    Underway *attempt = open_underway(live, &(Action){.task = task, .node = NO_INDEX, .attempt = 1});
-    attempt->checkpoint = *checkpoints_find(live->checkpoints, flow_key(&live->flows.items[0].flow, task));
+    Underway *attempt = open_underway(
+        live,
+        &(Action){.kind = ACTION_RUN, .workflow = workflow, .task = task, .node = NO_INDEX, .attempt = 1});
+    attempt->checkpoint =
+        *checkpoints_adopt(live->checkpoints, flow_key(&live->flows.items[workflow].flow, task));
     attempt->stamps.count = 0;
     for (uint32_t i = 0; i < attempt->checkpoint.stamp_count; i++)
         vec_push(&attempt->stamps, attempt->checkpoint.stamps[i]);

@@ -199,24 +199,27 @@ static Account settle(Live *live)
     Tenants *tenants = &live->company.tenants;
     for (size_t i = 0; i < tenants->list.count; i++)
         tenants->list.items[i].tasks_j = 0;
-    for (uint32_t workflow = 1; tenants->list.count && workflow < live->flows.count; workflow++)
+    for (uint32_t workflow = 1; tenants->list.count && workflow < live->announced; workflow++)
         tenants->list.items[member_of(live, workflow)].tasks_j +=
             ledger_workflow_joules(live->ledger, workflow);
     return ledger_account(live->ledger, NO_INDEX);
 }
 
-bool company_admits(Live *live, const Action *opening)
+bool company_admits(const Live *live, const Action *opening)
 {
-    if (!live->company.arrivals || opening->workflow > 0)
-        return true;
-    if (us_from_seconds(live->company.tenants.list.items[opening->task].start.at_s) > live->now_us)
-        return false;
+    return !live->company.arrivals || opening->workflow > 0 ||
+           us_from_seconds(live->company.tenants.list.items[opening->task].start.at_s) <= live->now_us;
+}
+
+void company_note_arrival(Live *live, const FlowOrigin *origin)
+{
+    if (!live->company.arrivals || origin->depth != 1)
+        return;
     Tenants *tenants = &live->company.tenants;
     ledger_settle(live->ledger, NO_INDEX, live->now_us);
     Account pool = settle(live);
-    tenants_arrive(tenants, opening->task, &pool, us_to_seconds(live->now_us));
-    record_tenant(live->record, tenants, opening->task);
-    return true;
+    tenants_arrive(tenants, origin->task, &pool, us_to_seconds(live->now_us));
+    record_tenant(live->record, tenants, origin->task);
 }
 
 int company_await(void *context, int64_t now_us, int64_t *next_us, Error *error)

@@ -1,3 +1,6 @@
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "record/learned.h"
 #include "service/resume/skips.h"
 #include "service/resume/undeclared.h"
@@ -31,6 +34,21 @@ void flows_find_skipped(Live *live, LiveFlow *owner, Indices *skipped)
             if (is_done[graph->order[i]])
                 vec_push(skipped, graph->order[i]);
     free(is_done);
+    for (size_t i = 0; owner->success_us && i < skipped->count; i++) {
+        const Checkpoint *success =
+            checkpoints_find(live->checkpoints, flow_key(&owner->flow, skipped->items[i]));
+        owner->success_us[skipped->items[i]] =
+            success && success->state == CHECKPOINT_SUCCEEDED ? success->start_unix_us : 1;
+    }
+}
+
+static void report(Live *live, ObservationKind kind, uint32_t workflow, uint32_t task)
+{
+    vec_push(&live->unreported, (Observation){.time_us = live->now_us,
+                                              .kind = (uint16_t)kind,
+                                              .workflow = workflow,
+                                              .task = task,
+                                              .node = NO_INDEX});
 }
 
 // Returns whether anything is left to run.
@@ -38,19 +56,8 @@ static bool skip_what_is_done(Live *live, LiveFlow *owner)
 {
     Indices skipped = {0};
     flows_find_skipped(live, owner, &skipped);
-    for (size_t i = 0; i < skipped.count; i++) {
-        uint32_t task = skipped.items[i];
-        vec_push(&live->unreported, (Observation){.time_us = live->now_us,
-                                                  .kind = OBSERVED_TASK_SKIPPED,
-                                                  .workflow = (uint32_t)live->flows.count - 1,
-                                                  .task = task,
-                                                  .node = NO_INDEX});
-        const Checkpoint *success =
-            owner->success_us ? checkpoints_find(live->checkpoints, flow_key(&owner->flow, task)) : NULL;
-        if (owner->success_us)
-            owner->success_us[task] =
-                success && success->state == CHECKPOINT_SUCCEEDED ? success->start_unix_us : 1;
-    }
+    for (size_t i = 0; i < skipped.count; i++)
+        report(live, OBSERVED_TASK_SKIPPED, live->announced, skipped.items[i]);
     live->skipped += owner->done = owner->skipped = (uint32_t)skipped.count;
     free(skipped.items);
     return owner->skipped < owner->task_count;
@@ -72,7 +79,7 @@ static void replace_earlier(Live *live, const LiveFlow *owner)
     live->replaced.skipped += owner->skipped;
 }
 
-static LiveFlow *add_flow(Live *live, Workflow *workflow, const FlowOrigin *origin)
+int flows_open(Live *live, Workflow *workflow, const FlowOrigin *origin, Error *error)
 {
     const Graph *graph = &workflow->graph;
     LiveFlow flow = {.workflow = workflow,
@@ -85,13 +92,20 @@ static LiveFlow *add_flow(Live *live, Workflow *workflow, const FlowOrigin *orig
         flow.has_final |= graph->needs[task].is_final;
     }
     flow.success_us = is_nested ? NEW(int64_t, graph->task_count) : NULL;
+    char scope[17] = "";
+    if (origin->depth > 0)
+        snprintf(scope, sizeof scope, "%016" PRIx64,
+                 flow_key(&live->flows.items[origin->workflow].flow, origin->task));
+    int result = flow_open(&flow.flow, workflow, scope, error);
+    flow.flow.not_before_us = origin->not_before_us;
     vec_push(&live->flows, flow);
-    return &live->flows.items[live->flows.count - 1];
+    return result;
 }
 
-int live_announce(Live *live, const Workflow *workflow, Priors *priors, Error *error)
+int live_announce(Live *live, Priors *priors, Error *error)
 {
-    Goal goal = company_goal(live, (uint32_t)live->flows.count - 1);
+    const Workflow *workflow = live->flows.items[live->announced].workflow;
+    Goal goal = company_goal(live, live->announced++);
     if (live_is_pooled(live))
         pooled_heed_wishes(live, workflow);
     if (live->adviser.controller)
@@ -104,35 +118,35 @@ int live_announce(Live *live, const Workflow *workflow, Priors *priors, Error *e
     return result < 0 ? -1 : live->engine->ops->add_workflow(live->engine, workflow, error);
 }
 
-static int clear_the_way(Live *live, const LiveFlow *owner, Error *error)
+static int announce_next(Live *live, Error *error)
 {
-    Indices adopted = {0};
-    int result =
-        live->flows.count == 1 && live->engine->ops->reattach ? reattach_jobs(live, &adopted, error) : 0;
-    if (result == 0)
-        result = undeclared_undo(&live->aside, &owner->flow, live->checkpoints, &adopted, live->quiet_unix_us,
-                                 error);
-    vec_free(&adopted);
-    return result;
-}
-
-int live_add_workflow(Live *live, Workflow *workflow, const char *scope, const FlowOrigin *origin,
-                      Error *error)
-{
-    LiveFlow *owner = add_flow(live, workflow, origin);
-    if (flow_open(&owner->flow, workflow, scope, error) < 0 || clear_the_way(live, owner, error) < 0)
+    LiveFlow *owner = &live->flows.items[live->announced];
+    const FlowOrigin *origin = &owner->origin;
+    if (undeclared_undo(&live->aside, &owner->flow, live->checkpoints, live->quiet_unix_us, error) < 0)
         return -1;
-    owner->flow.not_before_us = origin->not_before_us;
+    company_note_arrival(live, origin);
+    if (owner->is_reopened)
+        report(live, OBSERVED_TASK_STARTED, origin->workflow, origin->task);
     // Each of several workflows is opened again by a resume, and finds for itself what is left.
     bool is_frame = live->company.arrivals && origin->depth == 0;
     Priors priors = !is_frame && skip_what_is_done(live, owner)
-                        ? learned_priors(workflow, &live->settings->cluster)
+                        ? learned_priors(owner->workflow, &live->settings->cluster)
                         : (Priors){0};
     if (origin->earlier != NO_INDEX)
         replace_earlier(live, owner);
     if (origin->depth > 0)
         record_outer_task(live->record, origin->workflow, origin->task);
-    return live_announce(live, workflow, &priors, error);
+    return live_announce(live, &priors, error);
+}
+
+int live_add_workflow(Live *live, Workflow *workflow, const FlowOrigin *origin, Error *error)
+{
+    int result = flows_open(live, workflow, origin, error);
+    if (result == 0 && origin->depth == 0 && live->engine->ops->reattach)
+        result = reattach_jobs(live, error);
+    while (result == 0 && live->announced < live->flows.count)
+        result = announce_next(live, error);
+    return result;
 }
 
 static void release_flow(LiveFlow *flow)
@@ -144,6 +158,11 @@ static void release_flow(LiveFlow *flow)
     free(flow->underway_at);
     free(flow->success_us);
     flow->workflow = NULL;
+}
+
+void flows_drop_last(Live *live)
+{
+    release_flow(&live->flows.items[--live->flows.count]);
 }
 
 void live_forget_flow(Live *live, uint32_t workflow)

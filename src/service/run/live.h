@@ -55,6 +55,7 @@ typedef struct {
     uint32_t task_count, done, failed, running, skipped; // a task that awaits its retry counts as failed
     int abort_status, exit_status;
     bool has_final, has_finished;
+    bool is_reopened;  // its task's attempt is an earlier run's
     bool is_replaced;  // by a later attempt of its task
     bool is_aborted;   // by one of its own tasks
     bool is_abandoned; // since a workflow around it was aborted
@@ -84,6 +85,7 @@ typedef struct {
     int64_t quiet_unix_us;    // no task of an earlier run has run since
 
     VEC(LiveFlow) flows;
+    uint32_t announced; // of the flows, which are all but for a moment
     VEC(Underway) underway;
     Indices unused_underway;
     Observations unreported; // the service's own, for the next step
@@ -143,9 +145,9 @@ DeskSetup pooled_desk(Live *live);
 Engine *pooled_engine(Live *live, const Workflow *workflow, Error *error);
 
 // reattach.c
-// Leaves in `adopted` the tasks of the first workflow whose jobs go on. No other job of an earlier run is
-// left.
-int reattach_jobs(Live *live, Indices *adopted, Error *error);
+// Once the first flow is open. It opens the inner workflows that were under way, and adopts the jobs that go
+// on. No other job of an earlier run is left.
+int reattach_jobs(Live *live, Error *error);
 
 // steer.c
 int steer_begin(Live *live, Error *error);
@@ -154,14 +156,16 @@ void steer_conclude(Live *live, const Observation *end);
 int steer_await_verdict(Live *live, Summary *summary, Error *error);
 
 // flows.c
+// Adds a flow, of which only the run knows as yet. The run owns the workflow from now on, even if this fails.
+int flows_open(Live *live, Workflow *workflow, const FlowOrigin *origin, Error *error);
+// Undoes that.
+void flows_drop_last(Live *live);
+// It also notes their `success_us`.
 void flows_find_skipped(Live *live, LiveFlow *owner, Indices *skipped);
-// Gives the latest flow's workflow to the controller, the ledger, the record and the engine. It frees
-// `priors`.
-int live_announce(Live *live, const Workflow *workflow, Priors *priors, Error *error);
-// Gives a checked workflow to the controller, the engine, the ledger and the record, to arrive with the next
-// step. The run owns it from now on, even if this fails. `scope` is as for flow_open().
-int live_add_workflow(Live *live, Workflow *workflow, const char *scope, const FlowOrigin *origin,
-                      Error *error);
+// Gives the next flow's workflow to the controller, the ledger, the record and the engine. It frees `priors`.
+int live_announce(Live *live, Priors *priors, Error *error);
+// Opens and announces a checked workflow, to arrive with the next step.
+int live_add_workflow(Live *live, Workflow *workflow, const FlowOrigin *origin, Error *error);
 // Keeps only the counts of an inner workflow that has succeeded.
 void live_forget_flow(Live *live, uint32_t workflow);
 void live_free_flows(Live *live);
@@ -188,7 +192,9 @@ int company_check(Live *live, const Workflow *frame, Error *error);
 void company_resume(Live *live);
 Goal company_goal(const Live *live, uint32_t workflow);
 // Whether the time has come for a subflow to open.
-bool company_admits(Live *live, const Action *opening);
+bool company_admits(const Live *live, const Action *opening);
+// Before the flow is announced.
+void company_note_arrival(Live *live, const FlowOrigin *origin);
 // A loop's `admit`.
 int company_await(void *context, int64_t now_us, int64_t *next_us, Error *error);
 // After the ledger has seen it.
@@ -204,6 +210,8 @@ void company_close(Live *live, RunState state);
 // subflows.c
 // Reads the workflow that a task stands for, and fits it to the nodes.
 Workflow *subflows_read(Live *live, const Workflow *outer, uint32_t task, Error *error);
+// Opens the flow of a ready task and adopts its attempt, if the earlier run had got as far.
+int subflows_reopen(Live *live, uint32_t workflow, uint32_t task, Error *error);
 // Passes on to the engine the actions that are its own.
 int subflows_act(Live *live, const Action *actions, size_t count, Error *error);
 // Whether what the engine saw is only a part of a subflow's attempt, which the controller must not see.
@@ -216,8 +224,8 @@ void subflows_cancel(Live *live, uint32_t workflow);
 // attempts.c
 Underway *underway_of(const Live *live, uint32_t workflow, uint32_t task);
 int attempt_prepare(Live *live, const Action *action, Error *error);
-// For a task of the first workflow whose last attempt goes on.
-void attempt_adopt(Live *live, uint32_t task);
+// For a task whose last attempt goes on.
+void attempt_adopt(Live *live, uint32_t workflow, uint32_t task);
 // Adds the inputs' sizes to `bytes`, which may be NULL.
 uint64_t attempt_input_print(Flow *flow, uint32_t task, double *bytes);
 // May turn a success into a failure.

@@ -88,6 +88,11 @@ DeskSetup pooled_desk(Live *live)
         live->request->outage_limit_s};
 }
 
+static uint64_t key_of(void *context, uint32_t workflow, uint32_t task)
+{
+    return flow_key(&((Live *)context)->flows.items[workflow].flow, task);
+}
+
 Engine *pooled_engine(Live *live, const Workflow *workflow, Error *error)
 {
     return live->batch->create(
@@ -99,6 +104,7 @@ Engine *pooled_engine(Live *live, const Workflow *workflow, Error *error)
                      .memory_mib_a_core = site_memory_mib_a_core(&live->site),
                      .uses_wrapper = metering_needs_wrapper(live->metering),
                      .on_output = attempt_keep_output,
+                     .key_of = key_of,
                      .survey = &live->site.survey,
                      .slurm = live->settings->slurm,
                      .gives_back = !live->request->advises},

@@ -188,7 +188,7 @@ static int begin(Live *live, const char *list_path, Error *error)
         open_checkpoints(live, error) == 0)
         live->engine = live->batch ? pooled_engine(live, workflow, error) : local_engine(live, error);
     if (live->engine)
-        return live_add_workflow(live, workflow, "", &(FlowOrigin){.earlier = NO_INDEX}, error);
+        return live_add_workflow(live, workflow, &(FlowOrigin){.earlier = NO_INDEX}, error);
     workflow_destroy(workflow);
     return -1;
 }

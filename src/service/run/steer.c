@@ -13,7 +13,7 @@ static int add_dag(Live *live, Workflow *workflow, Error *error)
 {
     vec_push(&live->flows, (LiveFlow){.workflow = workflow, .flow = {.folder_fd = -1}});
     Priors priors = learned_priors(workflow, &live->settings->cluster);
-    return live_announce(live, workflow, &priors, error);
+    return live_announce(live, &priors, error);
 }
 
 static int add_inner_dag(void *context, uint32_t workflow, uint32_t task, Error *error)

@@ -1,7 +1,5 @@
 // A task that stands for another workflow: a DAG's SUBDAG EXTERNAL, or a Makeflow's MAKEFLOW. The workflow is
 // read only when the task is ready, since an earlier task may write it, and then joins the run.
-#include <inttypes.h>
-
 #include "format/workflow_reader.h"
 #include "service/check/check.h"
 #include "service/run/here.h"
@@ -129,33 +127,77 @@ Workflow *subflows_read(Live *live, const Workflow *outer, uint32_t task, Error 
     return inner;
 }
 
+static Workflow *read_within_depth(Live *live, const Action *action, Error *error)
+{
+    const LiveFlow *outer = &live->flows.items[action->workflow];
+    if (outer->origin.depth < DEEPEST_SUBFLOW)
+        return subflows_read(live, outer->workflow, action->task, error);
+    error_set(error, ERROR_INPUT, "workflows are nested deeper than the limit of %d", DEEPEST_SUBFLOW);
+    return NULL;
+}
+
+static FlowOrigin origin_of(const Live *live, const Action *action)
+{
+    const LiveFlow *outer = &live->flows.items[action->workflow];
+    return (FlowOrigin){.workflow = action->workflow,
+                        .task = action->task,
+                        .depth = outer->origin.depth + 1,
+                        .earlier = earlier_attempt(live, action),
+                        .not_before_us = latest_parent_us(outer, action->task)};
+}
+
 // A workflow that cannot be read fails its task, and the run goes on.
 static int open_inner(Live *live, Underway *attempt, Error *error)
 {
     Action action = attempt->action;
-    const LiveFlow *outer = &live->flows.items[action.workflow];
     Error fault;
-    error_set(&fault, ERROR_INPUT, "workflows are nested deeper than the limit of %d", DEEPEST_SUBFLOW);
-    Workflow *inner = outer->origin.depth < DEEPEST_SUBFLOW
-                          ? subflows_read(live, outer->workflow, action.task, &fault)
-                          : NULL;
+    Workflow *inner = read_within_depth(live, &action, &fault);
     if (!inner) {
         attempt->inner_result = ERROR_FAILED;
         attempt->phase = SUBFLOW_TO_CLOSE;
         return attempt_keep_output(live, action.workflow, action.task, 2, fault.message,
                                    strlen(fault.message), error);
     }
-    FlowOrigin origin = {.workflow = action.workflow,
-                         .task = action.task,
-                         .depth = outer->origin.depth + 1,
-                         .earlier = earlier_attempt(live, &action),
-                         .not_before_us = latest_parent_us(outer, action.task)};
-    char *scope = text_format("%016" PRIx64, flow_key(&outer->flow, action.task));
+    FlowOrigin origin = origin_of(live, &action);
     attempt->inner = (uint32_t)live->flows.count;
     attempt->phase = SUBFLOW_INNER;
-    int result = live_add_workflow(live, inner, scope, &origin, error);
-    free(scope);
-    return result;
+    return live_add_workflow(live, inner, &origin, error);
+}
+
+// Only a task that has started since shows that the attempt had passed its PRE script.
+static bool had_opened(const Live *live, const LiveFlow *inner)
+{
+    const Flow *outer = &live->flows.items[inner->origin.workflow].flow;
+    int64_t since_us =
+        checkpoints_find(live->checkpoints, flow_key(outer, inner->origin.task))->start_unix_us;
+    for (uint32_t task = 0; task < inner->workflow->graph.task_count; task++) {
+        const Checkpoint *last = checkpoints_find(live->checkpoints, flow_key(&inner->flow, task));
+        if (last && last->start_unix_us >= since_us)
+            return true;
+    }
+    return false;
+}
+
+int subflows_reopen(Live *live, uint32_t workflow, uint32_t task, Error *error)
+{
+    Action action = {.workflow = workflow, .task = task};
+    Workflow *inner = company_admits(live, &action) ? read_within_depth(live, &action, &(Error){0}) : NULL;
+    if (!inner)
+        return 0;
+    FlowOrigin origin = origin_of(live, &action);
+    uint32_t number = (uint32_t)live->flows.count;
+    if (flows_open(live, inner, &origin, error) < 0)
+        return -1;
+    if (!had_opened(live, &live->flows.items[number])) {
+        flows_drop_last(live);
+        return 0;
+    }
+    live->flows.items[number].is_reopened = true;
+    attempt_adopt(live, workflow, task);
+    Underway *attempt = underway_of(live, workflow, task);
+    attempt->inner = number;
+    attempt->phase = SUBFLOW_INNER;
+    return 0;
 }
 
 static int close_inner(Live *live, Underway *attempt, Error *error)
