@@ -1,6 +1,5 @@
 // What tasks print. Of each stream the start and the end are passed on, so that no task can fill the disk.
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,8 +8,6 @@
 #include "launcher/launcher.h"
 
 enum {
-    KEPT_START_BYTES = 16 << 20,
-    KEPT_END_BYTES = 32 << 10,
     BUFFER_BYTES = 2 * KEPT_END_BYTES,
     HOLD_US = 1000000,
     MOST_LAST_READS = 40, // enough for the largest pipe, even if something left behind keeps writing
@@ -101,7 +98,7 @@ void capture_close(Launcher *launcher, uint32_t slot, int stream)
 
     if (capture->left_out) {
         char note[80];
-        snprintf(note, sizeof note, "\n[wattflow left out %" PRId64 " bytes here]\n", capture->left_out);
+        snprintf(note, sizeof note, LEFT_OUT_NOTE, capture->left_out);
         capture_say(launcher, slot, stream, note);
     }
     send_buffer(launcher, slot, stream);

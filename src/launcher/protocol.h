@@ -5,7 +5,7 @@
 // It holds the lock until the socket closes and every process below it has ended.
 #pragma once
 
-#include <stdint.h>
+#include <inttypes.h>
 
 #define LAUNCHER_NAME "wattflow-launcher"
 // In the environment of every task, with a value that no other run has.
@@ -16,6 +16,13 @@ enum {
     DESCRIPTORS_A_SLOT = 4,
     MOST_STRAY_PIPES = 16,
 };
+
+// Of each stream of a task, every engine keeps the start and the end, with this note between them.
+enum {
+    KEPT_START_BYTES = 16 << 20,
+    KEPT_END_BYTES = 32 << 10,
+};
+#define LEFT_OUT_NOTE "\n[wattflow left out %" PRId64 " bytes here]\n"
 
 typedef enum {
     REQUEST_START,

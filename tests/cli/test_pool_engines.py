@@ -53,6 +53,14 @@ def test_a_failure_is_shown_and_a_resume_runs_only_what_is_left(user):
     assert read(user, "good") == "it's here\n"
 
 
+def test_of_a_flood_of_output_the_start_and_the_end_are_kept(user):
+    workflow(user, task("t", "echo first; head -c 20000000 /dev/zero; echo last"))
+    run(user, "w.json")
+    kept = user("explain", "--task", "t", "--output").stdout
+    assert kept.startswith("first\n") and kept.endswith("last\n") and len(kept) < 17 << 20
+    assert kept.count("\0") + int(kept.partition("wattflow left out ")[2].split()[0]) == 20000000
+
+
 def test_the_jobs_of_another_run_of_the_same_user_are_foreign(user):
     earlier = Work(user.pool.user(), width=1, waiting=["first"]).start("run")
     earlier.await_start("first")

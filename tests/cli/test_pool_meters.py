@@ -4,7 +4,7 @@ import shutil
 import pytest
 from pytest import approx
 
-from support.live import dag, read, task, workflow
+from support.live import dag, read, script, task, workflow
 from support.meterbeds import daemon, fill, put, settings, table
 from support.pools import EVERY_SYSTEM
 
@@ -55,6 +55,16 @@ def test_the_wrapper_brings_back_a_nodes_own_readings(user, files):
     assert 200 * 1.9 < measured_j <= 200 * sum(row["end_us"] - row["start_us"] for row in attempts) / 1e6 + 1e-6
     assert read(user, "a") == "0\n" and all(row["energy_j"] > 50 for row in attempts)
     assert_adds_up(user, summary)
+
+
+def test_the_wrappers_command_line_shows_none_of_a_tasks_variables(user):
+    describe_pool(user, "auto")
+    script(user, "look", 'echo "$TOKEN" > got; tr "\\0" " " < /proc/$PPID/cmdline > shown')
+    dag(user, {"look": ("./look", "")})
+    user.write("look.sub", read(user, "look.sub").replace("getenv = ", "getenv = TOKEN, "))
+    user.env["TOKEN"] = "sesame"
+    user("run", "w.dag", "--engine", user.pool.engine)
+    assert read(user, "got") == "sesame\n" and "/task-" in read(user, "shown") and "sesame" not in read(user, "shown")
 
 
 def test_where_the_wrapper_cannot_start_the_task_runs_without_it(user):

@@ -15,6 +15,10 @@
 #include "base/system/places.h"
 #include "base/system/wrappers.h"
 #include "base/text.h"
+#include "launcher/protocol.h"
+
+// Starts a program with a = in its name, which env would take for one more variable.
+#define RELAY "/bin/sh -c 'exec \"$0\" \"$@\"'"
 
 char *scripts_path(const Scripts *scripts, const char *name)
 {
@@ -185,20 +189,23 @@ static void add_wrapper(Text *script, const char *folder, uint64_t serial)
 {
     text_add_format(script,
                     "set -- \"$PWD/%s/task-$(uname -m)\" \"$PWD/%s/%" PRIu64 ".report\"\n"
-                    "{ true >\"$2\" && \"$1\" --check; } 2>/dev/null </dev/null || set --\n",
+                    "{ true >\"$2\" && \"$1\" --check; } 2>/dev/null </dev/null || set --\n"
+                    "case $1 in *=*) set -- " RELAY " \"$@\" ;; esac\n",
                     folder, folder, serial);
 }
 
 static void add_command(Text *script, const Task *task, bool is_wrapped)
 {
     const TaskSetting *setting = task->setting ? task->setting : &(TaskSetting){0};
-    text_add(script, is_wrapped ? "exec \"$@\"" : "exec");
+    text_add(script, "exec");
     if (setting->environment) {
         add_variables(script, setting->environment);
-        // env would take such a program for one more variable.
         if (task->word_count && strchr(task->command, '='))
-            text_add(script, " /bin/sh -c 'exec \"$0\" \"$@\"'");
+            text_add(script, " " RELAY);
     }
+    // After the variables, which ps would otherwise show for as long as the wrapper runs.
+    if (is_wrapped)
+        text_add(script, " \"$@\"");
     if (!task->word_count)
         text_add(script, " /bin/sh -c");
     for (const char *word = task->command; word < task->command + task_command_size(task);
@@ -247,6 +254,16 @@ bool scripts_has(const Scripts *scripts, uint64_t serial)
     return has;
 }
 
+// Past the start that is kept, it gives the note and moves on to the end. Returns as read().
+static ssize_t read_kept(int fd, char *block, size_t size)
+{
+    struct stat file;
+    off_t at = lseek(fd, 0, SEEK_CUR);
+    if (at == KEPT_START_BYTES && fstat(fd, &file) == 0 && file.st_size > at + KEPT_END_BYTES)
+        return snprintf(block, size, LEFT_OUT_NOTE, (int64_t)(lseek(fd, -KEPT_END_BYTES, SEEK_END) - at));
+    return read(fd, block, size);
+}
+
 int scripts_collect(const Scripts *scripts, uint64_t serial, uint32_t workflow, uint32_t task,
                     OutputKeeper *keep, void *context, Error *error)
 {
@@ -255,7 +272,9 @@ int scripts_collect(const Scripts *scripts, uint64_t serial, uint32_t workflow, 
     for (int stream = 0; stream < (int)COUNT_OF(endings); stream++) {
         char *path = job_path(scripts, serial, endings[stream]), block[1 << 16];
         int fd = keep && stream ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-        for (ssize_t length; fd >= 0 && result == 0 && (length = read(fd, block, sizeof block)) > 0;)
+        for (ssize_t length; fd >= 0 && result == 0 &&
+                             (length = (stream == STREAM_WRAPPER ? read(fd, block, sizeof block)
+                                                                 : read_kept(fd, block, sizeof block))) > 0;)
             result = keep(context, workflow, task, stream, block, (size_t)length, error);
         if (fd >= 0)
             close(fd);
