@@ -209,27 +209,22 @@ Decoder column_bytes(sqlite3_stmt *row, int column)
 }
 
 typedef struct {
-    Arena *arena;
-    const char *name, *text;
+    const char *text;
     double number;
 } Fact;
 
-static int match_fact(void *context, sqlite3_stmt *row, Error *error)
-{
-    (void)error;
-    Fact *fact = context;
-    if (strcmp(column_text(row, 0), fact->name) == 0) {
-        fact->number = column_real(row, 1);
-        fact->text = arena_copy_text(fact->arena, column_text(row, 1));
-    }
-    return 0;
-}
-
 static Fact find_fact(StoredRun *run, const char *name)
 {
-    Fact fact = {&run->arena, name, NULL, NAN};
-    Error ignored;
-    stored_rows(run, match_fact, &fact, &ignored, "SELECT name, value FROM facts WHERE value NOT NULL");
+    Fact fact = {NULL, NAN};
+    sqlite3_stmt *query = NULL;
+    sqlite3_prepare_v2(run->database, "SELECT value FROM facts WHERE name = ? AND value NOT NULL", -1, &query,
+                       NULL);
+    if (query && sqlite3_bind_text(query, 1, name, -1, SQLITE_STATIC) == SQLITE_OK &&
+        sqlite3_step(query) == SQLITE_ROW) {
+        fact.number = column_real(query, 0);
+        fact.text = arena_copy_text(&run->arena, column_text(query, 0));
+    }
+    sqlite3_finalize(query);
     return fact;
 }
 

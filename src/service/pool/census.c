@@ -61,11 +61,6 @@ static uint32_t merge(Settings *settings, const BatchSurvey *survey)
     return cluster->node_count - stated.node_count;
 }
 
-bool census_is_sleeper(const BatchSurvey *survey, const char *name)
-{
-    return batch_survey_find_sleeper(survey, name);
-}
-
 uint32_t census_merge(Settings *settings, const BatchSurvey *survey)
 {
     BatchSurvey all = {0};

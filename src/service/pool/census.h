@@ -13,4 +13,3 @@ uint32_t census_merge(Settings *settings, const BatchSurvey *survey);
 Cluster census_job_view(const Cluster *cluster, const BatchSurvey *survey, Arena *arena);
 // Where the watts come from, in the settings' arena.
 const char *census_describe_watts(Settings *settings);
-bool census_is_sleeper(const BatchSurvey *survey, const char *name);

@@ -176,7 +176,7 @@ void site_observe(PoolSite *site, Engine *engine, Observations *seen, size_t fir
         engine->ops->hear(engine, news);
         rousing_hear(&site->rousing, news);
         if (i >= lookouts && news->kind == OBSERVED_NODE_STATE &&
-            (node->may_switch || !census_is_sleeper(&site->survey, node->name)))
+            (node->may_switch || !batch_survey_find_sleeper(&site->survey, node->name)))
             aside_notify(site->setup.aside,
                          news->code == NODE_ON ? "%s has joined the pool" : "%s does not answer", node->name);
     }

@@ -1,20 +1,10 @@
 #include "service/run/here.h"
 
-#include <stdio.h>
-
 #include "base/system/boot.h"
 #include "engine/local/local.h"
 #include "engine/local/machine.h"
-#include "format/settings/settings.h"
-
-// A file with a single node is taken to be about this machine, whatever it calls it.
-static const Node *find_stated(const Cluster *cluster)
-{
-    for (uint32_t i = 0; i < cluster->node_count; i++)
-        if (cluster->node_count == 1 || settings_names_this_machine(cluster->nodes[i].name))
-            return &cluster->nodes[i];
-    return NULL;
-}
+#include "service/metering/notes.h"
+#include "service/metering/rig.h"
 
 // Each number of busy cores keeps the draw that it had, and cores beyond the real ones add nothing.
 static void resize(Node *node, uint32_t cores, Arena *arena)
@@ -35,28 +25,17 @@ static void resize(Node *node, uint32_t cores, Arena *arena)
     node->step_count = 0;
 }
 
-static const char *describe_watts(Settings *settings, const Node *node)
-{
-    char note[512];
-    if (node->watts_assumed)
-        snprintf(note, sizeof note, "from the default of %g W a core idle and %g W busy, on %u core%s",
-                 ASSUMED_IDLE_WATTS_A_CORE, ASSUMED_BUSY_WATTS_A_CORE, node->cores,
-                 node->cores == 1 ? "" : "s");
-    else
-        snprintf(note, sizeof note, "from the watts of %s in %s", node->name, settings->nodes_file);
-    return arena_copy_text(&settings->arena, note);
-}
-
 const char *here_choose_node(Settings *settings, uint32_t jobs)
 {
     Arena *arena = &settings->arena;
     Machine machine = machine_probe();
-    const Node *stated = find_stated(&settings->cluster);
+    uint32_t local = cluster_local_node(&settings->cluster);
+    const Node *stated = local == NO_INDEX ? NULL : &settings->cluster.nodes[local];
     Node *node = ARENA_NEW(arena, Node, 1);
     *node = stated ? *stated : node_plain(arena_copy_text(arena, host_name().text), machine.cores);
     const char **type_names = ARENA_NEW(arena, const char *, 1);
     type_names[0] = stated ? settings->cluster.type_names[stated->type] : node->name;
-    const char *note = describe_watts(settings, node);
+    const char *note = note_on_model(settings, node, arena);
 
     node->type = 0;
     node->may_switch = false;

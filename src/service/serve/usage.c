@@ -133,7 +133,7 @@ static int rewrite(const char *path, const UsageTable *fresh, double most_bytes,
         write_merged(&all, step + 1 < COARSENINGS ? FINEST_SHARE * exp2(2 * step) : COARSEST_SHARE, &text);
     if (result == 0 && (double)text.count > most_bytes)
         result = error_set(error, ERROR_FAILED, "'keep' is too small for this many users");
-    if (result == 0 && (result = output_open(&output, path, error)) == 0) {
+    if (result == 0 && (result = output_open_private(&output, path, error)) == 0) {
         bool is_written =
             text_drain(&text, output.file) && fflush(output.file) == 0 && fsync(fileno(output.file)) == 0;
         result = output_close(
