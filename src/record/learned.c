@@ -15,6 +15,7 @@ enum {
     ENOUGH_TIMINGS = 10000, // past which older runs add too little to be worth reading
 };
 
+// An entry is a run's id, and then a dot and a number if it means one of the run's workflows.
 typedef struct {
     char ids[RUNS_KEPT][32]; // newest first
     size_t count;
@@ -69,40 +70,99 @@ static Index read_index(uint64_t key)
     return index;
 }
 
-static void add_to_index(uint64_t key, const char *run_id)
+static void add_to_index(uint64_t key, const char *entry)
 {
     Index index = read_index(key);
-    if (index.count && strcmp(index.ids[0], run_id) == 0)
+    if (index.count && strncmp(index.ids[0], entry, strcspn(entry, ".")) == 0)
         return;
     char *path = index_path(key);
     int fd = path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
     for (size_t i = 0; fd >= 0 && i <= index.count && i < RUNS_KEPT; i++)
-        dprintf(fd, "%s\n", i ? index.ids[i - 1] : run_id);
+        dprintf(fd, "%s\n", i ? index.ids[i - 1] : entry);
     if (fd >= 0)
         close(fd);
     free(path);
 }
 
-void learned_note(const Workflow *workflow, const Cluster *cluster, const char *run_id)
+void learned_note(const Workflow *workflow, uint32_t number, const Cluster *cluster, const char *run_id)
 {
-    add_to_index(workflow_key(workflow, true), run_id);
-    add_to_index(workflow_key(workflow, false), run_id);
+    char *entry = text_format("%s.%u", run_id, number);
+    add_to_index(workflow_key(workflow, true), entry);
+    add_to_index(workflow_key(workflow, false), entry);
+    free(entry);
     if (has_speeds_to_learn(cluster))
         add_to_index(cluster_key(cluster), run_id);
 }
 
+static void read_run(const char *id, Arena *arena, Timings *timings)
+{
+    Error ignored;
+    StoredRun *run = stored_open(id, &ignored);
+    if (run)
+        stored_timings(run, arena, timings, &ignored);
+    stored_close(run);
+}
+
+static Timings *lesson_of(Lessons *lessons, const char *entry)
+{
+    uint32_t number = names_intern(&lessons->entries, entry);
+    if (number == lessons->timings.count)
+        vec_push(&lessons->timings, (Timings){0});
+    return &lessons->timings.items[number];
+}
+
+static void read_lessons(Lessons *lessons, const char *id)
+{
+    Timings all = {0};
+    read_run(id, &lessons->arena, &all);
+    lesson_of(lessons, id);
+    for (size_t i = 0; i < all.count; i++) {
+        char *entry = text_format("%s.%u", id, all.items[i].workflow);
+        Timings *own = lesson_of(lessons, entry);
+        vec_push(own, all.items[i]);
+        free(entry);
+    }
+    vec_free(&all);
+}
+
+void lessons_free(Lessons *lessons)
+{
+    for (size_t i = 0; i < lessons->timings.count; i++)
+        vec_free(&lessons->timings.items[i]);
+    vec_free(&lessons->timings);
+    names_free(&lessons->entries);
+    arena_free(&lessons->arena);
+}
+
+// A run's first workflow is seldom asked for twice, and may be vast, so its timings are not kept.
+static void add_timings(Lessons *lessons, const char *entry, Arena *arena, Timings *timings)
+{
+    const char *number = strchrnul(entry, '.'),
+               *id = arena_copy_bytes(arena, entry, (size_t)(number - entry));
+    if (*number && strcmp(number, ".0") != 0) {
+        if (names_find(&lessons->entries, id) == NO_INDEX)
+            read_lessons(lessons, id);
+        const Timings *own = lesson_of(lessons, entry);
+        for (size_t i = 0; i < own->count; i++)
+            vec_push(timings, own->items[i]);
+        return;
+    }
+    size_t kept = timings->count;
+    read_run(id, arena, timings);
+    for (size_t i = kept; i < timings->count; i++)
+        if (!*number || timings->items[i].workflow == 0)
+            timings->items[kept++] = timings->items[i];
+    timings->count = kept;
+}
+
 // With `nodes_only`, the runs' tasks and kinds are kept apart from any namesakes, so they only compare nodes.
-static void gather(uint64_t key, bool nodes_only, Arena *arena, Timings *timings)
+static void gather(Lessons *lessons, uint64_t key, bool nodes_only, Arena *arena, Timings *timings)
 {
     Index index = read_index(key);
     for (size_t i = 0, before = timings->count; i < index.count && timings->count - before < ENOUGH_TIMINGS;
          i++) {
-        Error ignored;
         size_t first = timings->count;
-        StoredRun *run = stored_open(index.ids[i], &ignored);
-        if (run)
-            stored_timings(run, arena, timings, &ignored);
-        stored_close(run);
+        add_timings(lessons, index.ids[i], arena, timings);
         for (Timing *timing = timings->items + first; nodes_only && timing < timings->items + timings->count;
              timing++) {
             timing->task = NULL;
@@ -111,15 +171,15 @@ static void gather(uint64_t key, bool nodes_only, Arena *arena, Timings *timings
     }
 }
 
-Priors learned_priors(const Workflow *workflow, const Cluster *cluster)
+Priors learned_priors(Lessons *lessons, const Workflow *workflow, const Cluster *cluster)
 {
     Arena arena = {0};
     Timings timings = {0};
-    gather(workflow_key(workflow, true), false, &arena, &timings);
+    gather(lessons, workflow_key(workflow, true), false, &arena, &timings);
     if (timings.count == 0)
-        gather(workflow_key(workflow, false), false, &arena, &timings);
+        gather(lessons, workflow_key(workflow, false), false, &arena, &timings);
     if (has_speeds_to_learn(cluster))
-        gather(cluster_key(cluster), true, &arena, &timings);
+        gather(lessons, cluster_key(cluster), true, &arena, &timings);
     for (size_t i = 0; i < timings.count / 2; i++) {
         Timing newer = timings.items[i];
         timings.items[i] = timings.items[timings.count - 1 - i];

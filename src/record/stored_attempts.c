@@ -26,7 +26,7 @@ static int read_timing(void *context, sqlite3_stmt *row, Error *error)
         .kind = copy_unless_same(reader->arena, column_text(row, 1), before.kind),
         .node_type = copy_unless_same(reader->arena, column_text(row, 2), before.node_type),
         .seconds = column_real(row, 3),
-        .input_bytes = column_real(row, 4),
+        .workflow = column_index(row, 4),
     };
     vec_push(timings, timing);
     return 0;
@@ -36,7 +36,7 @@ int stored_timings(StoredRun *run, Arena *arena, Timings *timings, Error *error)
 {
     return stored_rows(
         run, read_timing, &(TimingReader){arena, timings}, error,
-        "SELECT tasks.name, kinds.name, nodes.type, (end_us - start_us) / 1e6, input_bytes "
+        "SELECT tasks.name, kinds.name, nodes.type, (end_us - start_us) / 1e6, workflow "
         "FROM attempts CROSS JOIN tasks USING (workflow, task) "
         "CROSS JOIN kinds USING (workflow, kind) CROSS JOIN nodes USING (node) WHERE outcome = %d",
         OUTCOME_SUCCEEDED);

@@ -13,6 +13,7 @@ import pytest
 from support import schedule_rules
 from conftest import ROOT
 from support.live import read, wait_for
+from support.meterbeds import table
 from support.worlds import Outcome, read_schedule, servers, stages, wfformat
 
 LAB = ROOT / "examples/clusters/lab.yml"
@@ -298,3 +299,14 @@ def test_what_was_assumed_or_left_out_is_told_for_several_too(wattflow):
     found = wattflow.json("simulate", "w.dag", "w.dag", "w.dag", "--cluster", LAB)
     assert found["assumed_runtimes"] == found["tasks"] == 3
     assert len(found["notes"]) == 1 and found["notes"][0].startswith("w.dag: Left out")
+
+
+def test_each_workflow_learns_from_its_own_tasks_and_not_from_namesakes(wattflow):
+    wattflow.write("a/Makefile", "step:\n\tsleep 0\n")
+    wattflow.write("b/Makefile", "step:\n\tsleep 1\n")
+    for _ in range(2):
+        wattflow("run", "a/Makefile", "b/Makefile", "-j", 2)
+    learned = {row["workflow"]: row["prior_s"] for row in table(wattflow, "tasks") if row["name"] == "step"}
+    took = {row["workflow"]: (row["end_us"] - row["start_us"]) / 1e6 for row in table(wattflow, "attempts")}
+    quick, slow = sorted(learned, key=took.get)
+    assert learned[slow] >= 1 and learned[quick] < learned[slow] - 0.2

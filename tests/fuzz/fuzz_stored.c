@@ -111,8 +111,8 @@ static void learn(void)
     Scenario scenario;
     if (scenario_load(&scenario, &(ScenarioSources){.workflow = RUN, .history = RUN, .scale = 1}, &error) ==
         0) {
-        learned_note(scenario.workflow, &scenario.told->cluster, RUN);
-        Priors priors = learned_priors(scenario.workflow, &scenario.told->cluster);
+        learned_note(scenario.workflow, 0, &scenario.told->cluster, RUN);
+        Priors priors = learned_priors(&(Lessons){0}, scenario.workflow, &scenario.told->cluster);
         priors_free(&priors);
     }
     scenario_free(&scenario);

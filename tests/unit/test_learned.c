@@ -52,7 +52,7 @@ static void store_run(const Workflow *workflow, const Cluster *cluster)
     assert_non_null(record);
     assert_int_equal(record_workflow(record, workflow, &GOAL_UNSTATED, NULL, &error), 0);
     assert_int_equal(record_step(record, events[3].time_us, &seen, NULL, &error), 0);
-    learned_note(workflow, cluster, record_id(record));
+    learned_note(workflow, 0, cluster, record_id(record));
     assert_int_equal(record_finish(record, &(Summary){.state = RUN_SUCCEEDED}, &error), 0);
     record_destroy(record);
 }
@@ -66,8 +66,8 @@ static void another_workflow_learns_the_nodes_and_nothing_else(void **state)
     Workflow *earlier = two_tasks("earlier"), *later = two_tasks("later");
     store_run(earlier, &settings->cluster);
 
-    Priors own = learned_priors(earlier, &settings->cluster),
-           other = learned_priors(later, &settings->cluster);
+    Priors own = learned_priors(&(Lessons){0}, earlier, &settings->cluster),
+           other = learned_priors(&(Lessons){0}, later, &settings->cluster);
     assert_true(fabs(own.task_s[0] / own.type_speed[0] - 100) < 0.1);
     assert_true(fabs(other.type_speed[0] / other.type_speed[1] - 4) < 0.01);
     assert_true(isnan(other.task_s[0]) && isnan(other.kind_s[0]));

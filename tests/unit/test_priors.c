@@ -37,7 +37,7 @@ static void assert_near(double value, double wanted)
 static void takes_the_node_out_of_a_timing(void **state)
 {
     (void)state;
-    Timing timings[] = {{"a1", "a", "known", 60, NAN}, {"a2", "a", NULL, 400, NAN}};
+    Timing timings[] = {{"a1", "a", "known", 60, 0}, {"a2", "a", NULL, 400, 0}};
     Priors priors = learn(timings, COUNT_OF(timings));
     assert_near(priors.task_s[0], 100);
     assert_near(priors.kind_s[0], 200);
@@ -48,8 +48,7 @@ static void takes_the_node_out_of_a_timing(void **state)
 static void the_newest_run_counts_most(void **state)
 {
     (void)state;
-    Timing timings[] = {
-        {"a1", "a", NULL, 100, NAN}, {"a1", "a", NULL, 100, NAN}, {"a1", "a", NULL, 200, NAN}};
+    Timing timings[] = {{"a1", "a", NULL, 100, 0}, {"a1", "a", NULL, 100, 0}, {"a1", "a", NULL, 200, 0}};
     Priors priors = learn(timings, COUNT_OF(timings));
     assert_near(priors.task_s[0], 150);
     priors_free(&priors);
@@ -58,7 +57,7 @@ static void the_newest_run_counts_most(void **state)
 static void a_namesake_of_another_kind_is_another_task(void **state)
 {
     (void)state;
-    Timing timing = {"a1", "b", NULL, 100, NAN};
+    Timing timing = {"a1", "b", NULL, 100, 0};
     Priors priors = learn(&timing, 1);
     assert_true(isnan(priors.task_s[0]));
     assert_near(priors.kind_s[1], 100);
@@ -68,9 +67,8 @@ static void a_namesake_of_another_kind_is_another_task(void **state)
 static void another_workflow_teaches_the_speed_of_a_type(void **state)
 {
     (void)state;
-    Timing timings[] = {{NULL, "other", "known", 60, NAN},
-                        {NULL, "other", "untimed", 400, NAN},
-                        {"b1", "b", "untimed", 80, NAN}};
+    Timing timings[] = {
+        {NULL, "other", "known", 60, 0}, {NULL, "other", "untimed", 400, 0}, {"b1", "b", "untimed", 80, 0}};
     Priors priors = learn(timings, COUNT_OF(timings));
     assert_near(priors.type_speed[1], 0.25);
     assert_near(priors.task_s[2], 20);

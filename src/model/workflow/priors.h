@@ -10,7 +10,7 @@ typedef struct {
     const char *kind;
     const char *node_type; // NULL if `seconds` is the work itself: at speed 1, with no overhead
     double seconds;
-    double input_bytes; // NAN if unknown
+    uint32_t workflow; // its number in a stored run
 } Timing;
 
 // Seconds are work at speed 1. NAN stands for "nothing known", and a NULL array for all NAN.

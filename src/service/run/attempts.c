@@ -204,7 +204,7 @@ void attempt_conclude(Live *live, Observation *end)
     if (end->code == OUTCOME_SUCCEEDED) {
         add_checkpoint(live, attempt, CHECKPOINT_SUCCEEDED, &written);
         if (!owner->has_timings)
-            learned_note(owner->workflow, &live->settings->cluster, record_id(live->record));
+            learned_note(owner->workflow, end->workflow, &live->settings->cluster, record_id(live->record));
         owner->has_timings = true;
         if (owner->success_us)
             owner->success_us[end->task] = attempt->checkpoint.start_unix_us;

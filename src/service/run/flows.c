@@ -130,7 +130,7 @@ static int announce_next(Live *live, Error *error)
     // Each of several workflows is opened again by a resume, and finds for itself what is left.
     bool is_frame = live->company.arrivals && origin->depth == 0;
     Priors priors = !is_frame && skip_what_is_done(live, owner)
-                        ? learned_priors(owner->workflow, &live->settings->cluster)
+                        ? learned_priors(&live->lessons, owner->workflow, &live->settings->cluster)
                         : (Priors){0};
     if (origin->earlier != NO_INDEX)
         replace_earlier(live, owner);

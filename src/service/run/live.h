@@ -4,6 +4,7 @@
 #include "engine/batch/engines.h"
 #include "engine/dagman/dagman.h"
 #include "format/command.h"
+#include "record/learned.h"
 #include "record/record.h"
 #include "service/loop.h"
 #include "service/metering/metering.h"
@@ -74,6 +75,7 @@ typedef struct {
     Record *record;
     Workplace workplace;
     Kin kin;
+    Lessons lessons;
     Checkpoints *checkpoints;
     Aside aside;
     PoolSite site; // open if the nodes are a batch system's
@@ -128,7 +130,7 @@ int live_open_books(Live *live, const Workflow *workflow, Error *error);
 
 // waiting.c
 // Chooses the starts of a run that is ready, and tells the user.
-int waiting_plan(const Live *live, Waiting *waiting, Error *error);
+int waiting_plan(Live *live, Waiting *waiting, Error *error);
 // Makes the record, and waits until it is time or a signal comes. `summary` has the run's name and tasks.
 int waiting_pass(const Live *live, const Summary *summary, Waiting *waiting, Error *error);
 // Ends the record of a run that never started.

@@ -283,6 +283,7 @@ static void let_go_of_the_rest(Live *live)
     checkpoints_close(live->checkpoints);
     record_destroy(live->record);
     kin_free(&live->kin);
+    lessons_free(&live->lessons);
     workplace_close(&live->workplace);
     company_free(&live->company);
     ledger_destroy(live->ledger);

@@ -12,7 +12,7 @@
 static int add_dag(Live *live, Workflow *workflow, Error *error)
 {
     vec_push(&live->flows, (LiveFlow){.workflow = workflow, .flow = {.folder_fd = -1}});
-    Priors priors = learned_priors(workflow, &live->settings->cluster);
+    Priors priors = learned_priors(&live->lessons, workflow, &live->settings->cluster);
     return live_announce(live, &priors, error);
 }
 
@@ -102,7 +102,7 @@ void steer_conclude(Live *live, const Observation *end)
         return;
     LiveFlow *owner = &live->flows.items[end->workflow];
     if (end->code == OUTCOME_SUCCEEDED && !owner->has_timings)
-        learned_note(owner->workflow, &live->settings->cluster, record_id(live->record));
+        learned_note(owner->workflow, end->workflow, &live->settings->cluster, record_id(live->record));
     owner->has_timings |= end->code == OUTCOME_SUCCEEDED;
     if (end->code == OUTCOME_FAILED || end->code == OUTCOME_REFUSED)
         aside_notify(&live->aside, "node %s failed with status %d",

@@ -36,7 +36,7 @@ static void tell_starts(const Live *live, const Waiting *waiting)
     }
 }
 
-int waiting_plan(const Live *live, Waiting *waiting, Error *error)
+int waiting_plan(Live *live, Waiting *waiting, Error *error)
 {
     const Arrivals *several = live->company.arrivals;
     const Arrival *arrivals =
@@ -53,7 +53,7 @@ int waiting_plan(const Live *live, Waiting *waiting, Error *error)
     Priors *priors = NEW(Priors, count);
     Workflow *workflow;
     for (size_t i = 0; i < count && (workflow = read_flat(live, arrivals[i].path, error)); i++) {
-        priors[i] = learned_priors(workflow, &live->settings->cluster);
+        priors[i] = learned_priors(&live->lessons, workflow, &live->settings->cluster);
         vec_push(&deferral.candidates,
                  (Candidate){workflow, &priors[i], true, &arrivals[i], &waiting->starts.items[i]});
     }

@@ -96,9 +96,9 @@ static int learn_from_workflow(Scenario *scenario, const Workflow *earlier, cons
     Timings timings = {0};
     for (uint32_t task = 0; earlier->runtime_s && task < graph->task_count; task++)
         if (graph->needs[task].role == ROLE_WORK && !isnan(earlier->runtime_s[task]))
-            vec_push(&timings, (Timing){names_at(&earlier->task_names, task),
-                                        graph->kind_names[graph->needs[task].kind], NULL,
-                                        earlier->runtime_s[task], NAN});
+            vec_push(&timings,
+                     (Timing){names_at(&earlier->task_names, task),
+                              graph->kind_names[graph->needs[task].kind], NULL, earlier->runtime_s[task], 0});
     scenario->priors =
         priors_learn(scenario->workflow, &scenario->told->cluster, timings.items, timings.count);
     int result = timings.count > 0 ? 0 : error_set(error, ERROR_INPUT, "%s has no runtimes", name);
