@@ -104,10 +104,20 @@ static void try_seed(Search *search)
         search->seed_nodes = outlook->shape.task_count;
 }
 
+// The nearest thing to a deadline that no future allows is the soonest end.
+static bool must_hurry(const Search *search)
+{
+    for (uint32_t i = 0; i < search->outlook.future_count; i++)
+        if (!deadline_is_hopeless(&search->outlook, search->appraiser.fastest_s[i]))
+            return false;
+    return true;
+}
+
 void search_begin(Search *search, const Plan *plan, Thoroughness thoroughness, Random random)
 {
     const Outlook *outlook = &search->outlook;
     appraiser_init(&search->appraiser, outlook);
+    search->outlook.goal.fastest |= must_hurry(search);
     appraisal_init(&search->best, outlook, plan);
     appraisal_init(&search->candidate, outlook, plan);
     appraise(&search->appraiser, &search->best, NULL);

@@ -21,12 +21,17 @@ static double miss_chance(double over, double width)
     return 1 / (1 + exp(clamp(-over / width, -30, 30)));
 }
 
+bool deadline_is_hopeless(const Outlook *outlook, double fastest_s)
+{
+    return outlook->has_news && fastest_s > HOPELESS * outlook->goal.deadline_s;
+}
+
 static double lateness_penalty(const Outlook *outlook, const Future *future, double end_s, double joules,
                                double fastest_s)
 {
     // Where the work turns out too much for any plan, the miss is no plan's doing, and only the lateness
     // counts.
-    if (outlook->has_news && fastest_s > HOPELESS * outlook->goal.deadline_s)
+    if (deadline_is_hopeless(outlook, fastest_s))
         return MISS_COST * least(end_s / fastest_s - 1, 10);
     bool certain = outlook->future_count == 1 && !outlook->staged;
     double left_s = most(future->deadline_s - outlook->now_s, 1e-3);

@@ -9,6 +9,8 @@ typedef struct {
     double penalty; // the part of `cost` that is for missing the goal
 } Verdict;
 
+// Whether guessed runtimes put the deadline beyond any plan, in a future whose fastest end is that.
+bool deadline_is_hopeless(const Outlook *outlook, double fastest_s);
 // `fastest_s` is the end with every node on. No plan is blamed for missing what that misses.
 Verdict verdict_on(const Outlook *outlook, const Future *future, Forecast outcome, double fastest_s);
 // The same for several workflows, with each one's end when every node is on.
