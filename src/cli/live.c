@@ -76,6 +76,8 @@ static void print_summary(const RunResult *result, bool is_steered)
     const Summary *summary = &result->summary;
     Text text = {0};
     summary_to_text(summary, &text);
+    if (summary->state == RUN_SUCCEEDED && !summary->goal_met)
+        miss_to_text(summary, result->allowed, result->broke_cap, &text);
     tenants_to_text(&result->tenants, &summary->energy, &text);
     if (summary->state != RUN_SUCCEEDED)
         text_add(&text, is_steered ? "Next    steer it again to continue\n"

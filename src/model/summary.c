@@ -11,14 +11,18 @@ bool goal_is_default(const Goal *goal)
     return !goal_has_aim(goal) && isnan(goal->power_cap_w) && isnan(goal->max_nodes);
 }
 
-bool summary_meets_goal(const Summary *summary, const Goal *goal, double stock_s, double stock_j)
+Allowance goal_allowance(const Goal *goal, double stock_s, double stock_j)
 {
     double slowdown = goal_is_default(goal) ? DEFAULT_SLOWDOWN : goal->slowdown;
-    // fmin passes over NAN, which stands for a limit that is not stated or not known.
-    double most_s = fmin(goal->deadline_s, stock_s * (1 + slowdown));
-    double most_j = fmin(goal->budget_j, stock_j * (1 - goal->save));
-    bool late = summary->makespan_s > most_s + 1e-6, costly = summary->energy.total_j > most_j * (1 + 1e-9);
-    return summary->state == RUN_SUCCEEDED && !late && !costly;
+    // fmin passes over NAN.
+    return (Allowance){fmin(goal->deadline_s, stock_s * (1 + slowdown)),
+                       fmin(goal->budget_j, stock_j * (1 - goal->save))};
+}
+
+bool summary_is_within(const Summary *summary, Allowance allowed)
+{
+    return summary->state == RUN_SUCCEEDED && !(summary->makespan_s > allowed.seconds + 1e-6) &&
+           !(summary->energy.total_j > allowed.joules * (1 + 1e-9));
 }
 
 const char *run_state_name(RunState state)

@@ -27,10 +27,16 @@ typedef struct {
     const char *energy_note; // where the figure comes from, such as "from pi.yml"; may be NULL
 } Summary;
 
+// What a goal comes to. A limit that is not stated, or that rests on an unknown figure, is NAN.
+typedef struct {
+    double seconds, joules;
+} Allowance;
+
 // Whether it says anything of time or energy, beyond a cap or a limit on nodes.
 bool goal_has_aim(const Goal *goal);
 bool goal_is_default(const Goal *goal);
-// Whether a run kept to the goal's limits on time and energy. The stock schedule's figures may be NAN, and a
-// limit that rests on an unknown figure counts as kept.
-bool summary_meets_goal(const Summary *summary, const Goal *goal, double stock_s, double stock_j);
+// The stock schedule's figures may be NAN.
+Allowance goal_allowance(const Goal *goal, double stock_s, double stock_j);
+// Whether a run succeeded, and kept to that.
+bool summary_is_within(const Summary *summary, Allowance allowed);
 const char *run_state_name(RunState state);

@@ -118,6 +118,16 @@ void summary_to_text(const Summary *summary, Text *text)
         text_add(text, "Goal    missed\n");
 }
 
+void miss_to_text(const Summary *summary, Allowance allowed, bool broke_cap, Text *text)
+{
+    if (!summary_is_within(summary, (Allowance){allowed.seconds, NAN}))
+        text_add_format(text, "        it allowed %s\n", units_show(allowed.seconds, QUANTITY_SECONDS).text);
+    if (!summary_is_within(summary, (Allowance){NAN, allowed.joules}))
+        text_add_format(text, "        it allowed %s\n", units_show(allowed.joules, QUANTITY_JOULES).text);
+    if (broke_cap)
+        text_add(text, "        the power cap had to be raised for a task to run\n");
+}
+
 double summary_saving(const Summary *summary, double baseline_j)
 {
     return 1 - (summary->energy.total_j + summary->restore_j) / baseline_j;

@@ -9,6 +9,8 @@ Json *summary_to_json(const Summary *summary);
 Json *account_parts_to_json(const Account *energy);
 // Appends a few lines.
 void summary_to_text(const Summary *summary, Text *text);
+// Follows them for a run that succeeded but missed its goal.
+void miss_to_text(const Summary *summary, Allowance allowed, bool broke_cap, Text *text);
 
 #define NEXT_IS_THE_REPORT "Next    'wattflow report' shows where the energy went, and what would save\n"
 

@@ -56,7 +56,8 @@ def test_a_command_that_gives_nothing_leaves_the_model(wattflow, command, fault)
 
 def test_a_silent_pipeline_does_not_outlive_a_killed_wattflow(wattflow):
     meter(wattflow, kind="command", command="echo 5; sh -c 'echo $$ > pid; exec sleep 600' | cat")
-    with wattflow.start("measure", "-c", "touch began; cat", stdin=subprocess.PIPE, stdout=None, stderr=None) as process:
+    with wattflow.start("measure", "-c", "touch began; cat", stdin=subprocess.PIPE, stdout=None,
+                        stderr=None) as process:
         silent = int(wait_for(lambda: (wattflow.folder / "began").exists() and read(wattflow, "pid")))
         assert is_alive(silent)
         process.kill()

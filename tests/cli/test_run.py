@@ -240,6 +240,8 @@ def test_a_terminal_gets_a_progress_line(wattflow, no_color):
 def test_a_missed_deadline_is_no_failure(wattflow):
     workflow(wattflow, task("t", ["sleep", "0.05"]))
     assert wattflow.json("run", "w.json", "--deadline", "0.01")["goal_met"] is False
+    assert "missed\n        it allowed 10.0 ms\n" in wattflow("run", "w.json", "--fresh", "--deadline", "0.01").stdout
+    assert "missed\n        it allowed 1.00 mJ\n" in wattflow("run", "w.json", "--fresh", "--budget", "1mJ").stdout
 
 
 @pytest.mark.parametrize("content, options, cause", [

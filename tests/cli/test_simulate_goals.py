@@ -145,3 +145,9 @@ def test_a_live_run_keeps_a_margin_for_stalls(wattflow):
     world = World(wattflow, stages(("work", 1600, 5)), cluster, history=True)
     simulated, live = (world.simulate("--deadline", 2300, *options)["makespan_s"] for options in ([], ["--sliced"]))
     assert 0.95 * 2300 < live <= 0.99 * 2300 < simulated
+
+
+def test_a_first_run_hurries_when_its_deadline_is_out_of_reach(wattflow):
+    world = World(wattflow, stages(("cut", 9, 60), ("fit", 20, 60), ("merge", 1, 60), ("fix", 9, 60)), pool((10, {})))
+    fastest = world.simulate("--fastest")["makespan_s"]
+    assert all(world.simulate("--deadline", deadline)["makespan_s"] <= fastest for deadline in (1, 10))

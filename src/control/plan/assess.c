@@ -41,7 +41,6 @@ static double firm_deadline_s(const Outlook *outlook, const Future *future)
     return pool_is_limited(&outlook->pool) ? future->deadline_s : outlook->goal.deadline_s;
 }
 
-// A goal is called out of reach only when nearly every future says so.
 static void assess_goal(Knowledge *knowledge, const Search *search, Reported *reported)
 {
     const Outlook *outlook = &search->outlook;
@@ -56,10 +55,10 @@ static void assess_goal(Knowledge *knowledge, const Search *search, Reported *re
     double deadline_s = outlook->believed.deadline_s, budget_j = outlook->believed.budget_j;
     bool guessing = outlook->shape.untimed_share > 0.5;
     if (begins(&reported->too_soon,
-               reported->too_soon ||
-                   (too_soon > 0.9 * count && (!guessing || outlook->now_s > outlook->goal.deadline_s))))
+               reported->too_soon || (too_soon > NEARLY_ALL * count &&
+                                      (!guessing || outlook->now_s > outlook->goal.deadline_s))))
         report(knowledge, FOUND_DEADLINE_TOO_SOON, best.end_s, firm_deadline_s(outlook, &outlook->believed));
-    if (begins(&reported->too_small, reported->too_small || (too_small > 0.9 * count &&
+    if (begins(&reported->too_small, reported->too_small || (too_small > NEARLY_ALL * count &&
                                                              (!guessing || outlook->spent_j > budget_j))))
         report(knowledge, FOUND_BUDGET_TOO_SMALL, outlook->spent_j + best.joules, budget_j);
     if (begins(&reported->at_risk, search->before.end_s > deadline_s && isfinite(search->before.end_s) &&

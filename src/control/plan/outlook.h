@@ -5,6 +5,8 @@
 #include "control/paths.h"
 #include "control/plan/placement.h"
 
+#define NEARLY_ALL 0.9 // of the futures must put a goal out of reach before it counts as that
+
 // Beyond this many tasks, forecasts work on the graph's stages instead.
 enum {
     MOST_TASKS_FORECAST = 6000

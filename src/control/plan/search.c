@@ -104,13 +104,13 @@ static void try_seed(Search *search)
         search->seed_nodes = outlook->shape.task_count;
 }
 
-// The nearest thing to a deadline that no future allows is the soonest end.
+// The nearest thing to a deadline that is out of reach is the soonest end.
 static bool must_hurry(const Search *search)
 {
+    uint32_t hopeless = 0;
     for (uint32_t i = 0; i < search->outlook.future_count; i++)
-        if (!deadline_is_hopeless(&search->outlook, search->appraiser.fastest_s[i]))
-            return false;
-    return true;
+        hopeless += deadline_is_hopeless(&search->outlook, search->appraiser.fastest_s[i]);
+    return hopeless > NEARLY_ALL * search->outlook.future_count;
 }
 
 void search_begin(Search *search, const Plan *plan, Thoroughness thoroughness, Random random)

@@ -63,7 +63,7 @@ bool tenant_meets_goal(const Tenant *tenant)
                      .energy.total_j = tenant_joules(tenant)};
     Goal goal = tenant->goal;
     goal.deadline_s -= tenant->start.delay_s;
-    return summary_meets_goal(&alone, &goal, tenant->stock_s, tenant->stock_j);
+    return summary_is_within(&alone, goal_allowance(&goal, tenant->stock_s, tenant->stock_j));
 }
 
 void tenants_free(Tenants *tenants)

@@ -200,22 +200,25 @@ static void stop_engine(Live *live)
     live->engine = NULL;
 }
 
-static bool meets_goal(const Live *live, const Summary *summary)
+static void judge(const Live *live, RunResult *result)
 {
+    Summary *summary = &result->summary;
     const Tenants *tenants = &live->company.tenants;
-    size_t met = 0;
-    while (met < tenants->list.count && tenant_meets_goal(&tenants->list.items[met]))
-        met++;
+    result->allowed = (Allowance){NAN, NAN};
+    result->broke_cap = live->broke_cap;
+    summary->goal_met = !live->broke_cap;
+    for (size_t i = 0; i < tenants->list.count; i++)
+        summary->goal_met &= tenant_meets_goal(&tenants->list.items[i]);
     if (tenants->list.count)
-        return !live->broke_cap && met == tenants->list.count;
+        return;
     ControllerStatus status = controller_status(live->controller);
     // With no choice of nodes, the run is its own stock schedule.
     bool is_stock = !live_is_pooled(live) || !live->pins;
     Goal goal = live->setup.goal;
     goal.deadline_s += company_spare_s(live, 0);
-    return !live->broke_cap &&
-           summary_meets_goal(summary, &goal, is_stock ? summary->makespan_s : status.stock_s,
-                              is_stock ? summary->energy.total_j : status.stock_j);
+    result->allowed = goal_allowance(&goal, is_stock ? summary->makespan_s : status.stock_s,
+                                     is_stock ? summary->energy.total_j : status.stock_j);
+    summary->goal_met &= summary_is_within(summary, result->allowed);
 }
 
 static int close_books(Live *live, RunResult *result, Error *error)
@@ -224,7 +227,7 @@ static int close_books(Live *live, RunResult *result, Error *error)
     result->signal = summary->state == RUN_STOPPED ? signals_first() : 0;
     profiling_finish(live);
     company_close(live, summary->state);
-    summary->goal_met = meets_goal(live, summary);
+    judge(live, result);
     result->tenants = live->company.tenants;
     live->company.tenants = (Tenants){0};
     if ((live->checkpoints &&

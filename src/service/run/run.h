@@ -39,6 +39,8 @@ typedef struct {
 
 typedef struct {
     Summary summary;
+    Allowance allowed; // by the goal of the one workflow
+    bool broke_cap;
     Tenants tenants;  // the caller's to release; their names last as long as the arrivals
     Start start;      // of the one workflow
     int signal;       // that stopped it, or 0

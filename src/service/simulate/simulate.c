@@ -33,7 +33,7 @@ void simulation_judge(Simulation *simulation)
     net.energy.total_j += net.restore_j;
     const Goal *goal = &simulation->goal;
     bool met = simulation->tenants.list.count ||
-               summary_meets_goal(&net, goal, simulation->stock_s, simulation->stock_j);
+               summary_is_within(&net, goal_allowance(goal, simulation->stock_s, simulation->stock_j));
     for (size_t i = 0; i < simulation->tenants.list.count; i++)
         met = met && tenant_meets_goal(&simulation->tenants.list.items[i]);
     simulation->summary.goal_met = met && !(simulation->peak_w > goal->power_cap_w * (1 + 1e-9)) &&
