@@ -49,6 +49,8 @@ typedef struct {
     Arena arena;
 } BatchSurvey;
 
+typedef struct BatchQueue BatchQueue;
+
 // A node's name is the one that a survey gives, or that less its domain. `user` may be NULL for nobody.
 typedef struct {
     const char *name;
@@ -77,6 +79,7 @@ typedef struct {
     bool wakes_nodes; // it may be set up to switch a node on for a job that waits
     // Whether this host belongs to a pool, for a system whose tools often lie about unused. May be NULL.
     bool (*is_set_up)(void);
+    const BatchQueue *queue; // NULL if it has none, and so cannot be served
 } BatchSystem;
 
 extern const BatchSystem batch_htcondor, batch_slurm;

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "batch/batch.h"
 #include "batch/classad.h"
+#include "batch/queue.h"
 #include "batch/tool.h"
 
 #define SURVEY_TIMEOUT_S 30
@@ -301,4 +302,5 @@ const BatchSystem batch_htcondor = {
     .retire = retire,
     .reopen = reopen,
     .select = select_nodes,
+    .queue = &htcondor_queue,
 };

@@ -252,4 +252,4 @@ static int remove_hint(const char *job, Error *error)
     return tool_run(&tool, HINT_TIMEOUT_S, NULL, error);
 }
 
-const BatchQueue htcondor_queue = {"htcondor", read_queue, submit_hint, change_hint, remove_hint};
+const BatchQueue htcondor_queue = {read_queue, submit_hint, change_hint, remove_hint};

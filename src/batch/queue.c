@@ -8,15 +8,19 @@
 
 #define FARTHEST_S 86400.0 // jobs that cannot start for longer are of no interest yet
 
-const BatchQueue *batch_queue_of(const BatchSystem *system)
+const BatchQueue *batch_queue_of(const BatchSystem *system, Error *error)
 {
-    return strcmp(system->name, slurm_queue.name) == 0 ? &slurm_queue : &htcondor_queue;
+    if (!system->queue)
+        error_set(error, ERROR_INPUT, "wattflow cannot read the queue of %s, which 'serve' needs",
+                  system->name);
+    return system->queue;
 }
 
 int batch_queue_read(const BatchSystem *system, QueueReading *reading, Error *error)
 {
     reading->now_unix_s = us_to_seconds(clock_unix_us());
-    int result = batch_queue_of(system)->read(reading, error);
+    const BatchQueue *queue = batch_queue_of(system, error);
+    int result = queue ? queue->read(reading, error) : -1;
     reading->queue->is_partial = result < 0;
     names_free(&reading->shapes);
     return result;

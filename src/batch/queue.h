@@ -23,18 +23,18 @@ typedef struct {
     Names shapes; // numbered as the queue's wants
 } QueueReading;
 
-typedef struct {
-    const char *name; // of its BatchSystem
+struct BatchQueue {
     int (*read)(QueueReading *reading, Error *error);
     // A hint rides on a held job that runs nothing. `job` is its id, and empty if there is none yet.
     int (*submit_hint)(const char *hint, Text *job, Error *error);
     int (*change_hint)(const char *job, const char *hint, Error *error);
     int (*remove_hint)(const char *job, Error *error);
-} BatchQueue;
+};
 
 extern const BatchQueue htcondor_queue, slurm_queue;
 
-const BatchQueue *batch_queue_of(const BatchSystem *system);
+// Fails for a system that has none.
+const BatchQueue *batch_queue_of(const BatchSystem *system, Error *error);
 int batch_queue_read(const BatchSystem *system, QueueReading *reading, Error *error);
 
 // For the systems. Adds jobs to the want of their shape, of which `place` says in the system's own words

@@ -6,6 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "batch/queue.h"
+
 enum {
     YEAR_S = 365 * 86400,
     RESERVATION_NOTICE_S = 3600,
@@ -264,4 +266,5 @@ const BatchSystem batch_slurm = {
     .knock = slurm_knock,
     .wakes_nodes = true,
     .is_set_up = is_set_up,
+    .queue = &slurm_queue,
 };

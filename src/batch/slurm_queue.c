@@ -295,4 +295,4 @@ static int remove_hint(const char *job, Error *error)
     return tool_run(&tool, HINT_TIMEOUT_S, NULL, error);
 }
 
-const BatchQueue slurm_queue = {"slurm", read_queue, submit_hint, change_hint, remove_hint};
+const BatchQueue slurm_queue = {read_queue, submit_hint, change_hint, remove_hint};

@@ -114,7 +114,7 @@ static void read_queue(const BatchSystem *system)
     Queue queue = {0};
     host_index_init(&hosts, &cluster);
     QueueReading reading = {&cluster, &hosts, 0, &queue, .now_unix_s = 1700000000};
-    batch_queue_of(system)->read(&reading, &(Error){0});
+    system->queue->read(&reading, &(Error){0});
     for (size_t i = 0; i < queue.wants.count; i++)
         harness_require(queue.wants.items[i].count && queue.wants.items[i].cores, "a want is for something");
     names_free(&reading.shapes);

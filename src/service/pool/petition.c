@@ -106,7 +106,7 @@ static bool write_hint(const Petition *petition, Text *hint)
 // The job that carries the hint may have been removed.
 static int post(Petition *petition, const char *hint, Error *error)
 {
-    const BatchQueue *queue = batch_queue_of(petition->setup.system);
+    const BatchQueue *queue = petition->setup.system->queue;
     if (petition->job.count && queue->change_hint(text_string(&petition->job), hint, error) == 0)
         return 0;
     Text job = {0};
@@ -150,7 +150,7 @@ static void *plead(void *context)
 static void destroy(Petition *petition)
 {
     if (petition->job.count)
-        batch_queue_of(petition->setup.system)->remove_hint(text_string(&petition->job), &(Error){0});
+        petition->setup.system->queue->remove_hint(text_string(&petition->job), &(Error){0});
     host_index_free(&petition->hosts);
     vec_free(&petition->job);
     vec_free(&petition->news);
@@ -187,7 +187,7 @@ int petition_open(Petition **result, const PetitionSetup *setup, Error *error)
     *result = NULL;
     if (serving_read(setup->settings, &serving, error) < 0)
         return -1;
-    if (!serving.switches || !setup->system->close_if_empty)
+    if (!serving.switches || !setup->system->queue)
         return 0;
     Petition *petition = NEW(Petition, 1);
     *petition = (Petition){.setup = *setup,

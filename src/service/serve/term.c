@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
+#include "batch/queue.h"
 #include "format/settings/serving.h"
 #include "format/settings/settings.h"
 #include "service/pool/census.h"
@@ -26,7 +27,8 @@ int term_prepare(Term *term, const ServeRequest *request, Error *error)
     *term = (Term){.settings = settings_load(request->cluster_path, error)};
     if (!term->settings || serving_read(term->settings, &term->serving, error) < 0 ||
         read_metrics_address(term, error) < 0 ||
-        !(term->system = batch_choose(request->engine ? request->engine : term->serving.engine, error)))
+        !(term->system = batch_choose(request->engine ? request->engine : term->serving.engine, error)) ||
+        !batch_queue_of(term->system, error))
         return -1;
     term->serving.switches &= !request->advises && !request->looks_once;
     if (term->system->survey(NULL, &term->survey, error) < 0)
