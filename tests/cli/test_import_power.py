@@ -22,6 +22,30 @@ def test_every_meter_gives_the_same_energy(wattflow, name):
     assert sum(run["energy_parts"].values()) == approx(run["energy_j"])
 
 
+@pytest.mark.parametrize("curve", [
+    "load,watts,threads\n0,95,32\n50,180,32\n100,250,32\n", "cores;watts\n0;95\n1;120\n2;140\n",
+    "watts,load\n95,0\n250,100\n", "Auslastung (%),Watt\n0,95\n100,250\n",
+    "Target Load,Average Active Power (W)\n100%,250\n50%,180\nActive Idle,95\n",
+    "test,threads,load,PkgWatt\ncpu,2,0,10\ncpu,2,100,50\n"])
+def test_a_curve_is_not_taken_for_a_power_log(wattflow, curve):
+    assert "--curve" in load(wattflow, curve, status=2).stderr
+    assert wattflow.json("import", "jobs.csv", "--curve", "power")["energy_basis"] == "modelled"
+
+
+@pytest.mark.parametrize("power", ["time,watts\n0,95\n50,180\n100,120\n", "Seconds,n1 (W)\n0,95\n1,180\n",
+                                   *(content for content, *_ in POWER_LOGS.values())], ids=["time", "s", *POWER_LOGS])
+def test_a_power_log_is_not_taken_for_a_curve(wattflow, power):
+    wattflow.write("jobs.csv", logs.table())
+    wattflow.write("power", power)
+    assert "--power" in wattflow("import", "jobs.csv", "--curve", "power", status=2).stderr
+
+
+@pytest.mark.parametrize("time", ["time", "Zeit"])
+def test_a_power_log_may_also_hold_the_load(wattflow, time):
+    rows = "".join(f"{EPOCH + second},50,20\n" for second in range(-10, 300, 10))
+    assert load(wattflow, f"{time},load,watts\n{rows}")["energy_basis"] == "measured"
+
+
 def test_the_fitted_cluster_file_models_the_run_again(wattflow):
     run = load(wattflow, *POWER_LOGS["counter"], "--cores", 2, "--write-cluster", "lab.yml")
     assert [(node["idle_w"], node["energy_j"]) for node in run["nodes"]] == [

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/table/reader.h"
+#include "format/power/power_log.h"
 #include "model/workflow/workflow.h"
 
 enum {
@@ -13,6 +13,7 @@ enum {
 typedef struct {
     uint32_t test, threads, load; // without the last, the threads are those that were busy
     uint32_t watts[2];            // the whole, or the package and the memory
+    bool names_load;              // else the first of two columns may be taken for it
 } Columns;
 
 static Columns find_columns(const TableReader *table)
@@ -29,12 +30,21 @@ static Columns find_columns(const TableReader *table)
         columns.watts[0] = table_column(table, "pkgwatt pkg package");
         columns.watts[1] = table_column(table, "ramwatt ram dram");
     }
+    columns.names_load = columns.load != NO_INDEX || columns.threads != NO_INDEX;
     if (table->columns.count == 2 && columns.threads == NO_INDEX && columns.load != 1 &&
-        columns.watts[0] != 0) {
+        columns.watts[0] != 0 && table_column(table, POWER_TIME_KEYS) == NO_INDEX) {
         columns.load = 0;
         columns.watts[0] = 1;
     }
     return columns;
+}
+
+bool load_curve_heads(const TableReader *table)
+{
+    Columns columns = find_columns(table);
+    if (!columns.names_load)
+        return columns.load == 0 && strchr(table->columns.items[0].heading, '%');
+    return columns.load == 0 || columns.threads == 0 || columns.test == 0 || columns.watts[0] == 0;
 }
 
 // A row without watts is left out.
@@ -121,6 +131,11 @@ int load_curve_read(LoadCurve *curve, const char *path, Notes *notes, Error *err
     }
     if (more == 0)
         keep_longest_test(curve, &tests, &names, notes);
+    if (more < 0 && table.columns.count > 0 && !columns.names_load) {
+        Error said = *error;
+        error_set(error, said.kind, "%s; if this is a meter's log, give it to 'import' with --power",
+                  said.message);
+    }
     names_free(&names);
     vec_free(&tests);
     table_close(&table);

@@ -6,6 +6,9 @@
 #include "base/microseconds.h"
 #include "format/notes.h"
 
+// For table_column().
+#define POWER_TIME_KEYS "timestamp datetime time unixtime epoch unix ts t elapsed seconds date"
+
 // `watts` is the mean since the reading before; NAN for the first, and across a gap.
 typedef struct {
     int64_t time_us;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "format/power/load_curve.h"
 #include "format/power/readings.h"
 
 // A channel's value is a sum of terms, and a term is a column or the product of two.
@@ -129,8 +130,11 @@ static int go_by_headings(Layout *layout, Error *error)
 {
     TableReader *table = layout->table;
     uint32_t count = (uint32_t)table->columns.count, candidates = 0;
-    layout->time =
-        table_column(table, "timestamp datetime time unixtime epoch unix ts t elapsed seconds date");
+    layout->time = table_column(table, POWER_TIME_KEYS);
+    if (layout->time == NO_INDEX && load_curve_heads(table))
+        return table_refuse(table, error,
+                            "this has loads and no times, so it is no power log; give a curve of load and "
+                            "watts with --curve");
     layout->time = layout->time == NO_INDEX ? 0 : layout->time;
     layout->day = table_column(table, "time") == layout->time ? table_column(table, "date") : NO_INDEX;
     layout->node =
