@@ -1,6 +1,8 @@
 #include "device/secret.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/input.h"
 #include "base/system/vault.h"
@@ -22,6 +24,23 @@ const char *path_from_settings(Arena *arena, const Yaml *member)
     return text_starts_with(member->text, "~/") && home
                ? text_format_in(arena, "%s%s", home, member->text + 1)
                : text_format_in(arena, "%.*s%s", folder_length, member->file, member->text);
+}
+
+bool secret_is_in_file(const Yaml *member)
+{
+    return member->kind == YAML_TEXT &&
+           (text_ends_with(member->key, "password_file") || text_ends_with(member->key, "community_file"));
+}
+
+const char *secret_kept_from_us(Arena *arena, const Yaml *device)
+{
+    for (size_t i = 0; device && device->kind == YAML_MAP && i < device->count; i++) {
+        const char *path =
+            secret_is_in_file(&device->items[i]) ? path_from_settings(arena, &device->items[i]) : NULL;
+        if (path && eaccess(path, R_OK) < 0 && errno == EACCES)
+            return path;
+    }
+    return NULL;
 }
 
 static int read_first_line(Arena *arena, const Yaml *member, const char **secret, Error *error)

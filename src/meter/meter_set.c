@@ -4,6 +4,7 @@
 
 #include "base/containers/names.h"
 #include "base/text.h"
+#include "device/secret.h"
 #include "meter/kinds.h"
 #include "meter/nvidia.h"
 
@@ -123,6 +124,30 @@ static void add_values(Text *text, const Yaml *map, const char *const *keys)
     }
 }
 
+// Stands in for a device whose secret this account may not read. It never gives a reading, so its nodes are
+// modelled, and the reason is told and recorded as that of any outage is.
+typedef struct {
+    Meter meter;
+    MeterOps ops;
+    const char *secret_path;
+} BarredMeter;
+
+static int read_barred(Meter *meter, int stop_fd, Error *error)
+{
+    (void)stop_fd;
+    return error_set(error, ERROR_INPUT, "this account may not read its secret in %s",
+                     ((BarredMeter *)meter)->secret_path);
+}
+
+static Meter *create_barred(const MeterKind *kind, const char *secret_path)
+{
+    BarredMeter *barred = meter_create(kind->ops, sizeof *barred);
+    barred->ops = (MeterOps){.name = kind->ops->name, .read = read_barred};
+    barred->meter.ops = &barred->ops;
+    barred->secret_path = arena_copy_text(&barred->meter.arena, secret_path);
+    return &barred->meter;
+}
+
 static int add_to_device(Opener *opener, uint32_t node, const MeterKind *kind, Error *error)
 {
     const Node *nodes = opener->cluster->nodes;
@@ -141,16 +166,18 @@ static int add_to_device(Opener *opener, uint32_t node, const MeterKind *kind, E
                              nodes[opener->users.items[use]].name, nodes[node].name);
     vec_push(&opener->users, node);
     if (device == opener->device_meters.count) {
-        Meter *meter = meter_create(kind->ops, kind->size);
+        const char *barred = secret_kept_from_us(&opener->set->arena, map);
+        Meter *meter = barred ? create_barred(kind, barred) : meter_create(kind->ops, kind->size);
         meter->named = true;
         vec_push(&opener->device_meters, meter);
         vec_push(&opener->set->meters, meter);
         set_interval(meter, map);
-        if (kind->set_up(meter, map, error) < 0)
+        if (!barred && kind->set_up(meter, map, error) < 0)
             return -1;
     }
-    opener->set->choices[node].named = opener->device_meters.items[device];
-    return kind->add_node(opener->device_meters.items[device], map, node, error);
+    Meter *meter = opener->device_meters.items[device];
+    opener->set->choices[node].named = meter;
+    return meter->ops->read == read_barred ? 0 : kind->add_node(meter, map, node, error);
 }
 
 // A kind that the settings name stands for what would be found. GPUs are read beside any.

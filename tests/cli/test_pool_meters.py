@@ -1,4 +1,5 @@
 """Meters of a pool's nodes: ports of a switch, and the task wrapper's readings from inside a node."""
+import re
 import shutil
 
 import pytest
@@ -38,6 +39,25 @@ def test_each_node_gets_its_ports_energy(user, tmp_path, verb):
     assert summary["energy_basis"] == "measured" and summary["energy_parts"]["tasks_j"] > 0
     assert [row["energy_j"] / summary["makespan_s"] for row in table(user, "node_energy")] == approx([3, 4, 5])
     assert_adds_up(user, summary)
+
+
+def test_a_node_whose_meters_secret_is_the_administrators_is_modelled(user, tmp_path):
+    user.write("secret", "private\n").chmod(0)
+    user.write("open", "public\n")
+    dag(user, {"a": ("/bin/sleep", "1")})
+    verbs = [["run", "w.dag", "--engine", user.pool.engine], ["nodes", "--engine", user.pool.engine]]
+    with daemon("poe-switch", tmp_path / "switch", "--ports", "3") as switch:
+        put(switch.folder / "port/3/mw", 5000)
+        meter = {"kind": "snmp", "host": switch.address, "preset": "netgear-gs110tp"}
+        settings(user, *({"name": f"node{port}", "cores": 2, "idle_watts": 2, "busy_watts": 6,
+                          "meter": {**meter, "port": port, "community_file": name}}
+                         for port, name in enumerate(["secret", "secret", "open"], 1)))
+        for verb in verbs + [["steer", "w.dag"]] * (user.pool.engine == "htcondor"):
+            done = user(*verb)
+            assert re.search(r"node2.*may not read its secret", done.stdout + done.stderr)
+            if verb[0] != "nodes":
+                counted = [row["meter"] for row in table(user, "components") if row["counted"]]
+                assert counted == ["model", "model", "snmp"]
 
 
 @pytest.mark.parametrize("files", ["shared", "transfer"])

@@ -1,8 +1,6 @@
 #include "service/setup/secrets.h"
 
-#include <errno.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/containers/names.h"
 #include "base/text.h"
@@ -13,40 +11,33 @@ typedef struct {
     Names told; // paths
 } Audit;
 
-static void tell_once(Audit *audit, const char *path, CheckResult result, const char *detail)
+static void tell_once(Audit *audit, const char *path, const char *detail)
 {
     size_t known = audit->told.list.count;
     if (names_intern(&audit->told, path) == known)
-        diagnosis_add(audit->diagnosis, "Secrets", path, result, text_format("%s", detail));
+        diagnosis_add(audit->diagnosis, "Secrets", path, CHECK_FIXABLE, text_format("%s", detail));
 }
 
-static bool names_a_secret(const Yaml *member)
+static bool is_barred(Audit *audit, const Yaml *device)
 {
-    return member->kind == YAML_TEXT &&
-           (text_ends_with(member->key, "password_file") || text_ends_with(member->key, "community_file"));
+    const char *path = secret_kept_from_us(&audit->diagnosis->arena, device);
+    if (path)
+        tell_once(audit, path,
+                  "this account may not read it, so the meters and switches that need it are left out");
+    return path;
 }
 
-// Returns whether one is kept from this account. A meter's may well be meant for every user.
-static bool examine_device(Audit *audit, const Yaml *device, bool is_switch)
+// Only for a switch: a meter's secret may well be meant for every user.
+static void check_modes(Audit *audit, const Yaml *device)
 {
-    bool is_barred = false;
-    Arena arena = {0};
     for (size_t i = 0; device && device->kind == YAML_MAP && i < device->count; i++) {
-        if (!names_a_secret(&device->items[i]))
+        if (!secret_is_in_file(&device->items[i]))
             continue;
-        const char *path = path_from_settings(&arena, &device->items[i]);
+        const char *path = path_from_settings(&audit->diagnosis->arena, &device->items[i]);
         struct stat file;
-        if (eaccess(path, R_OK) < 0 && errno == EACCES) {
-            is_barred = true;
-            tell_once(audit, path, CHECK_FIXABLE,
-                      "this account may not read it, so the meters and switches that need it are left out");
-        } else if (is_switch && stat(path, &file) == 0 && file.st_mode & S_IROTH) {
-            tell_once(audit, path, CHECK_FIXABLE,
-                      "its mode lets anyone read it, and so switch nodes; 'chmod 600' it");
-        }
+        if (stat(path, &file) == 0 && file.st_mode & S_IROTH)
+            tell_once(audit, path, "its mode lets anyone read it, and so switch nodes; 'chmod 600' it");
     }
-    arena_free(&arena);
-    return is_barred;
 }
 
 void secrets_examine(Settings *settings, Diagnosis *diagnosis)
@@ -54,9 +45,10 @@ void secrets_examine(Settings *settings, Diagnosis *diagnosis)
     Audit audit = {.diagnosis = diagnosis};
     for (uint32_t i = 0; i < settings->cluster.node_count; i++) {
         Node *node = &settings->cluster.nodes[i];
-        if (examine_device(&audit, node->meter, false))
+        if (is_barred(&audit, node->meter))
             node->meter = NULL;
-        if (examine_device(&audit, node->power_switch, true)) {
+        check_modes(&audit, node->power_switch);
+        if (is_barred(&audit, node->power_switch)) {
             node->power_switch = NULL;
             node->may_switch = false;
         }
