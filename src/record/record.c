@@ -230,6 +230,17 @@ void record_destroy(Record *record)
     free(record);
 }
 
+void record_discard(Record *record)
+{
+    if (!record)
+        return;
+    unlink(record->totals.path);
+    unlink(record->glance.path);
+    unlink(record->journal.path);
+    rmdir(record->folder);
+    record_destroy(record);
+}
+
 const char *record_id(const Record *record)
 {
     return record->id;

@@ -39,6 +39,8 @@ Record *record_create(const RecordStart *start, Error *error);
 // For a record that was made with no nodes and has no workflow yet: it begins now, with these.
 void record_begin(Record *record, const Cluster *cluster, const Ledger *ledger);
 void record_destroy(Record *record);
+// Destroys a record that has been given nothing yet, and removes its folder.
+void record_discard(Record *record);
 const char *record_id(const Record *record);
 const char *record_folder(const Record *record);
 

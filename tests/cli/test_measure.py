@@ -9,8 +9,8 @@ import pytest
 from pytest import approx
 
 from support.live import is_alive, read, script, wait_for
-from support.meterbeds import (BRIEF_CHILDREN, cpufreq, fill, gpus, measure, perf_events, settings, snapshot, spend,
-                               table, zone)
+from support.meterbeds import (BRIEF_CHILDREN, UNPRIVILEGED, cpufreq, fill, gpus, measure, meter, perf_events,
+                               settings, snapshot, spend, table, zone)
 
 
 def test_streams_and_status_pass_through(wattflow):
@@ -20,6 +20,33 @@ def test_streams_and_status_pass_through(wattflow):
     wattflow("measure", "-c", "kill -SEGV $$", status=128 + signal.SIGSEGV)
     assert "no-such-program" in wattflow("measure", "no-such-program", status=127).stderr
     wattflow("measure", "./in", status=126)
+
+
+@pytest.mark.parametrize("verb", ["measure", "profile"])
+def test_a_command_that_never_started_leaves_no_run(wattflow, verb):
+    wattflow(verb, "false", status=1)
+    kept, = wattflow.state.glob("runs/*")
+    wattflow.write("plain", "")
+    for program, status in ("no-such-program", 127), ("./plain", 126):
+        assert f"cannot run {program}" in wattflow(verb, program, status=status).stderr
+    assert list((wattflow.state / "runs").iterdir()) == [kept]
+    assert kept.name in wattflow("report", "last").stdout
+
+
+def test_a_series_keeps_what_ran_before_a_command_that_cannot_start(wattflow):
+    wattflow("measure", "--sweep", "p=true,no-such-program", "--", "{p}", status=127)
+    assert len(list(wattflow.state.glob("runs/*"))) == 1
+
+
+@pytest.mark.parametrize("verb", [["measure", "true"], ["run", "Makefile"], ["nodes", "--watch", "0.1"]])
+def test_a_secret_that_is_kept_from_us_is_told_and_one_that_is_missing_is_refused(wattflow, verb):
+    wattflow.write("Makefile", "a:\n\tsleep 0.3\n")
+    meter(wattflow, kind="shelly", url="127.0.0.1:9", user="admin", password_file="secret")
+    assert "password_file: cannot" in wattflow(*verb, status=2).stderr
+    wattflow.write("secret", "private\n").chmod(0)
+    said = subprocess.check_output([*UNPRIVILEGED, wattflow.program, *verb], env=wattflow.env, cwd=wattflow.folder,
+                                   text=True, stderr=subprocess.STDOUT)
+    assert "may not read its secret" in said
 
 
 def test_the_command_keeps_the_terminal_and_gets_ctrl_c_once(wattflow):

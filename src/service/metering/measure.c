@@ -28,6 +28,7 @@ typedef struct {
     Bench bench;
     Record *record; // NULL if it cannot be kept, which is no reason not to run the command
     int64_t origin_us, saved_us;
+    bool has_started; // any command
     const Lever *lever;
     Positions positions;
     Changes *changes;
@@ -188,6 +189,7 @@ static int run_variant(Session *session, size_t index, bool is_warmup, Error *er
     int result = session->request->watch
                      ? profiler_run(&session->bench, session->request->watch, argv, &trial, &profile, error)
                      : bench_run(&session->bench, argv, &trial, error);
+    session->has_started |= result == 0;
     measured->signal = trial.signal;
     measured->exit_status = trial.exit_status;
     if (trial.stop_signal || trial.exit_status)
@@ -225,6 +227,11 @@ static void close_record(Session *session)
 {
     Measured *measured = session->measured;
     Summary *summary = &measured->summary;
+    if (!session->has_started) {
+        record_discard(session->record);
+        session->record = NULL;
+        return;
+    }
     save_samples(session);
     if (session->request->task_folder) {
         char *path =
