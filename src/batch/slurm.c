@@ -36,8 +36,9 @@ static bool is_barred(const SlurmNode *node)
 static int leave_out_own_jobs(const char *user, time_t read_at, SlurmNodes *nodes, Error *error)
 {
     Text table = {0};
-    int result = slurm_run(&table, error, "squeue", "--noheader", "--all", "--states=all", "--user", user,
-                           "--name", SLURM_JOB_NAME, "--Format=NodeList:|,NumCPUs:|,EndTime:|,State:");
+    int result =
+        slurm_run(&table, error, "squeue", "--noheader", "--noconvert", "--all", "--states=all", "--user",
+                  user, "--name", SLURM_JOB_NAME, "--Format=NodeList:|,NumCPUs:|,EndTime:|,State:");
     const char *job[4];
     for (char *rest = table.items; result == 0 && slurm_next_row(&rest, job, COUNT_OF(job));) {
         if (!slurm_lists("RUNNING,CONFIGURING,COMPLETING", job[3]) && strtoll(job[2], NULL, 10) < read_at)

@@ -165,8 +165,9 @@ int slurm_read_nodes(const char *hosts, SlurmNodes *nodes, Error *error)
     Text table = {0};
     // Asked for a single name, the controller gives a count of busy cores that may be long out of date.
     const char *twice = hosts ? text_format_in(&nodes->arena, "--nodes=%s,%s", hosts, hosts) : NULL;
-    int result =
-        slurm_run(&table, error, "sinfo", "--noheader", "--all", "--Node", "--Format", format, twice);
+    // Without --noconvert, even a port of 9216 is 9K.
+    int result = slurm_run(&table, error, "sinfo", "--noheader", "--noconvert", "--all", "--Node", "--Format",
+                           format, twice);
     const char *fields[FIELD_COUNT];
     for (char *rest = table.items; result == 0 && slurm_next_row(&rest, fields, FIELD_COUNT);)
         vec_push(&nodes->list, node_of(fields, &nodes->arena));

@@ -245,8 +245,8 @@ static int read_queue(QueueReading *reading, Error *error)
     // Without this, the list of an array's tasks is cut short.
     tool_add(&tool, "SLURM_BITSTR_LEN=0");
     tool.program++;
-    tool_add(&tool, "squeue", "--all", "--noheader", reading->only_running ? "--states=R" : "--states=PD,R",
-             "--sort=i", text_string(&format));
+    tool_add(&tool, "squeue", "--all", "--noheader", "--noconvert",
+             reading->only_running ? "--states=R" : "--states=PD,R", "--sort=i", text_string(&format));
     Survey survey = {.reading = reading};
     int result = tool_run(&tool, QUEUE_TIMEOUT_S, &table, error);
     if (result == 0 && strstr(text_string(&table), waiting))

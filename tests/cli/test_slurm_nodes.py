@@ -31,6 +31,14 @@ def test_a_node_goes_off_and_comes_back_but_an_administrators_drain_stands(admin
     assert "someone else has drained it" in nodes(admin, "off", "node3", status=1).stdout
 
 
+def test_a_port_that_sinfo_would_abbreviate_still_answers():
+    with Slurm(1, 1, TESTBED_ROUND_PORT="yes") as pool:
+        admin = pool.administrator()
+        pool.settings(admin)
+        assert "K" in pool.tool("sinfo", "-hN", "-O", "Port")
+        assert [node["state"] for node in admin.json("nodes", "--engine", "slurm")["nodes"]] == ["on"]
+
+
 def test_the_reason_for_a_drain_that_is_over_hides_no_node(admin):
     """Slurm 24.11 leaves it there."""
     script(admin, "bin/sinfo", shutil.which("sinfo") + ' "$@" | sed "s/|none$/|wattflow: off to save energy/"')
