@@ -28,7 +28,7 @@ void text_add_char(Text *text, char character)
     vec_push(text, character);
 }
 
-PRINTF_LIKE(1, 0) static char *format_list(const char *format, va_list arguments)
+char *text_format_list(const char *format, va_list arguments)
 {
     char *string;
     if (vasprintf(&string, format, arguments) < 0)
@@ -40,7 +40,7 @@ void text_add_format(Text *text, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *string = format_list(format, arguments);
+    char *string = text_format_list(format, arguments);
     va_end(arguments);
     text_add(text, string);
     free(string);
@@ -102,7 +102,7 @@ char *text_format(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *string = format_list(format, arguments);
+    char *string = text_format_list(format, arguments);
     va_end(arguments);
     return string;
 }
@@ -111,7 +111,7 @@ char *text_format_in(Arena *arena, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *string = format_list(format, arguments), *kept = arena_copy_text(arena, string);
+    char *string = text_format_list(format, arguments), *kept = arena_copy_text(arena, string);
     va_end(arguments);
     free(string);
     return kept;

@@ -1,6 +1,7 @@
 // A growing string, and small helpers on plain ones. A zeroed Text is empty.
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -40,6 +41,7 @@ char *text_trim(char *string);
 double text_leading_number(const char *string);
 // A new string, to release with free().
 char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
+char *text_format_list(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
 char *text_format_in(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 // The choice that `word` is most likely a slip for, or NULL if none is close.
 const char *text_nearest(const char *word, const char *const *choices, size_t count);

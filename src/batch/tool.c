@@ -17,11 +17,9 @@ void tool_add_words(Tool *tool, const char *const *words)
 
 void tool_add_format(Tool *tool, const char *format, ...)
 {
-    char *word;
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&word, format, arguments) < 0)
-        memory_exhausted();
+    char *word = text_format_list(format, arguments);
     va_end(arguments);
     tool_add(tool, word);
     free(word);

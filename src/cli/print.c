@@ -18,11 +18,9 @@ void print_text(Text *text)
 
 void print_notice(const char *format, ...)
 {
-    char *sentence;
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&sentence, format, arguments) < 0)
-        memory_exhausted();
+    char *sentence = text_format_list(format, arguments);
     va_end(arguments);
     Text line = {0};
     text_add_printable(&line, sentence);

@@ -173,11 +173,9 @@ Observation *desk_report(Desk *desk, ObservationKind kind, uint32_t workflow, ui
 
 void desk_notify(Desk *desk, const char *format, ...)
 {
-    char *sentence;
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&sentence, format, arguments) < 0)
-        memory_exhausted();
+    char *sentence = text_format_list(format, arguments);
     va_end(arguments);
     desk->setup.notify(desk->setup.context, sentence);
     free(sentence);
