@@ -78,6 +78,12 @@ void line_advance(Launcher *launcher);
 void line_cancel(Launcher *launcher, uint32_t slot);
 
 // spawn.c
+// Opening a FIFO waits for its other end, and the launcher stands still until its child has become another
+// program. So such a child first becomes `wattflow-launcher --connect IN OUT ERR WORD...`, which opens the
+// paths that are not empty.
+#define CONNECT_OPTION "--connect"
+// Takes the words after the option. Returns only if it fails, with the status to exit with.
+int spawn_connected(char **words);
 void spawn_task(Launcher *launcher, const Request *request, char *strings);
 
 // reap.c

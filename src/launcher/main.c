@@ -181,6 +181,8 @@ static bool take_turn(Loop *loop)
 int main(int argc, char **argv)
 {
     static Loop loop;
+    if (argc > 5 && strcmp(argv[1], CONNECT_OPTION) == 0)
+        return spawn_connected(argv + 2);
     if (argc != 6) {
         fputs(LAUNCHER_NAME " is a part of wattflow, and is started by 'wattflow run'\n", stderr);
         return 2;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "launcher/launcher.h"
@@ -12,11 +13,14 @@
 enum {
     STATUS_CANNOT_START = 126, // as in a shell
     STATUS_NOT_FOUND = 127,
+    CONNECT_WORDS = 5, // before the task's own
 };
+
+#define FAILURE_FORMAT "wattflow: cannot %s %s: %s\n"
 
 typedef struct {
     const char *folder, *paths[3];
-    char **words, **environment;
+    char **connect_words, **words, **environment;
     Slot *slot;
     RosterEntry *entry;
     const struct rlimit *files;
@@ -42,7 +46,7 @@ static bool is_set_in(const char *variable, char *const *variables, size_t count
     return false;
 }
 
-// The words and the environment share one block, which starts at `words`.
+// The words and the environment share one block, which starts at `connect_words`.
 static int unpack(Plan *plan, const Request *request, char *strings, char *mark)
 {
     size_t inherited = 0, count = 0;
@@ -51,10 +55,14 @@ static int unpack(Plan *plan, const Request *request, char *strings, char *mark)
     plan->folder = take_string(&strings);
     for (int stream = 0; stream < 3; stream++)
         plan->paths[stream] = take_string(&strings);
-    plan->words =
-        calloc((size_t)request->word_count + request->variable_count + inherited + 3, sizeof(char *));
-    if (!plan->words)
+    plan->connect_words =
+        calloc((size_t)request->word_count + request->variable_count + inherited + CONNECT_WORDS + 3,
+               sizeof(char *));
+    if (!plan->connect_words)
         return -1;
+    plan->connect_words[0] = (char *)LAUNCHER_NAME;
+    plan->connect_words[1] = (char *)CONNECT_OPTION;
+    plan->words = plan->connect_words + CONNECT_WORDS;
     plan->environment = plan->words + request->word_count + 1;
     plan->environment[count++] = mark;
     for (uint32_t i = 0; i < request->variable_count; i++)
@@ -87,6 +95,12 @@ static int connect_stream(const Plan *plan, int stream)
     return fd < 0 ? -1 : dup2(fd, stream);
 }
 
+static bool is_fifo(const char *path)
+{
+    struct stat status;
+    return *path && stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
 // Returns only if it fails, with the status to exit with.
 __attribute__((noinline)) static int become_task(Plan *plan)
 {
@@ -96,16 +110,34 @@ __attribute__((noinline)) static int become_task(Plan *plan)
     setpgid(0, 0);
     if (*plan->folder && chdir(plan->folder) < 0)
         return note_failure(plan, "enter", plan->folder);
-    for (int stream = 0; stream < 3; stream++)
-        if (connect_stream(plan, stream) < 0)
+    bool has_fifo = false;
+    for (int stream = 0; stream < 3; stream++) {
+        bool may_wait = is_fifo(plan->paths[stream]);
+        has_fifo |= may_wait;
+        plan->connect_words[2 + stream] = (char *)(may_wait ? plan->paths[stream] : "");
+        if (!may_wait && connect_stream(plan, stream) < 0)
             return note_failure(plan, "open", plan->paths[stream]);
+    }
     setrlimit(RLIMIT_NOFILE, plan->files);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     environ = plan->environment; // so that the task's own PATH is searched
-    execvp(plan->words[0], plan->words);
+    execvp(has_fifo ? "/proc/self/exe" : plan->words[0], has_fifo ? plan->connect_words : plan->words);
     return note_failure(plan, "run", plan->words[0]);
+}
+
+int spawn_connected(char **words)
+{
+    Plan plan = {.paths = {words[0], words[1], words[2]}};
+    int stream = 0;
+    while (stream < 3 && (!*words[stream] || connect_stream(&plan, stream) >= 0))
+        stream++;
+    if (stream == 3)
+        execvp(words[3], words + 3);
+    int status = note_failure(&plan, stream < 3 ? "open" : "run", words[stream]);
+    fprintf(stderr, FAILURE_FORMAT, plan.failed_to, plan.failed_on, strerror(plan.failure));
+    return status;
 }
 
 // posix_spawn cannot write the roster, and resets each signal in turn. With no handler here, vfork is safe.
@@ -145,11 +177,11 @@ void spawn_task(Launcher *launcher, const Request *request, char *strings)
         slot->end.status = note_failure(&plan, "start", "a process");
     if (plan.failed_to) {
         char message[PATH_MAX + 128];
-        snprintf(message, sizeof message, "wattflow: cannot %s %s: %s\n", plan.failed_to, plan.failed_on,
+        snprintf(message, sizeof message, FAILURE_FORMAT, plan.failed_to, plan.failed_on,
                  strerror(plan.failure));
         capture_say(launcher, request->slot, 2, message);
     }
-    free(plan.words);
+    free(plan.connect_words);
     if (pid < 0)
         reap_report(launcher, request->slot);
     else

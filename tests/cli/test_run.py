@@ -192,6 +192,36 @@ def test_a_signal_ends_every_process_of_a_task(wattflow, number):
     assert wattflow.json("explain", "--verify")["verified"]
 
 
+def fifo_dag(wattflow, stream, jobs):
+    """The stream of the job `piped` is a FIFO. That job goes first."""
+    dag(wattflow, jobs, "PRIORITY piped 9\n")
+    wattflow.write("piped.sub", f"{stream} = pipe\n" + read(wattflow, "piped.sub"))
+    os.mkfifo(wattflow.folder / "pipe")
+    return wattflow.start("run", "w.dag", "-j2")
+
+
+@pytest.mark.parametrize("stream", ["input", "output", "error"])
+def test_a_task_that_waits_for_a_fifo_holds_up_no_other_and_no_signal(wattflow, stream):
+    with fifo_dag(wattflow, stream, {"piped": ("/bin/true", ""), "other": ("/bin/touch", "other")}) as run:
+        try:
+            wait_for((wattflow.folder / "other").exists)
+            run.send_signal(signal.SIGINT)
+            assert run.wait(30) == 128 + signal.SIGINT
+        finally:
+            run.kill()
+            os.close(os.open(wattflow.folder / "pipe", os.O_RDWR))
+
+
+def test_one_task_feeds_another_through_a_fifo(wattflow):
+    script(wattflow, "feed", "sleep 0.2; echo fed > pipe")
+    with fifo_dag(wattflow, "input", {"piped": ("/bin/tee", "got"), "other": ("./feed", "")}) as run:
+        try:
+            assert run.wait(30) == 0 and read(wattflow, "got") == "fed\n"
+        finally:
+            run.kill()
+            os.close(os.open(wattflow.folder / "pipe", os.O_RDWR))
+
+
 def test_a_task_that_exits_0_when_stopped_has_not_succeeded(wattflow):
     workflow(wattflow,
              task("t", "trap 'echo tidied > note; exit 0' TERM; touch out; sleep 300 & wait", outputs=["out"]))
