@@ -19,6 +19,7 @@ typedef int OutputKeeper(void *context, uint32_t workflow, uint32_t task, int st
 // A task whose job an earlier run may have left.
 typedef struct {
     uint32_t workflow, task;
+    int64_t since_unix_us; // an older job is an earlier attempt's
 } JobClaim;
 
 typedef VEC(JobClaim) JobClaims;
@@ -27,7 +28,8 @@ typedef struct {
     const char *name;
     // Workflows are numbered in the order that they are added, and outlive the engine.
     int (*add_workflow)(Engine *engine, const Workflow *workflow, Error *error);
-    // Takes a step's requests without waiting for them. What comes of each is observed later.
+    // Takes a step's requests without waiting for them. What comes of each is observed later. Every
+    // success that `wait` has told is on record by then.
     int (*act)(Engine *engine, const Action *actions, size_t count, Error *error);
     // Waits until something happens or until `until_us`, appends what was seen in order, and tells the time.
     // It fails if `until_us` is NEVER_US and nothing can happen any more.

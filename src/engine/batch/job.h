@@ -53,7 +53,7 @@ typedef struct {
 } SlurmPart;
 
 typedef struct {
-    uint64_t serial; // names its files
+    uint64_t serial; // names its files; the Unix time in microseconds as it was made, or just after
     JobKey key;
     uint32_t workflow, task; // NO_INDEX for a job that no task wants
     uint32_t pin, node;      // where it may run, and does

@@ -9,8 +9,7 @@
 
 int roster_open(Roster *roster, const EngineOps *ops, const JobsSetup *setup, DeskWork *work, Error *error)
 {
-    // The clock keeps serials apart from those of every earlier run.
-    *roster = (Roster){.setup = *setup, .next_serial = (uint64_t)clock_unix_us()};
+    *roster = (Roster){.setup = *setup};
     desk_open(&roster->desk, ops, &setup->desk, work);
     if (scripts_open(&roster->scripts, setup->folder, setup->workflow_path, setup->transfers_files, error) <
         0)
@@ -47,6 +46,7 @@ void roster_dismiss(Roster *roster, DeskWork *work)
         desk_notify(&roster->desk, "%s", error.message);
         roster->has_abandoned_jobs = true;
     }
+    roster->has_abandoned_jobs |= roster->unrecorded.count > 0;
 }
 
 void roster_close(Roster *roster)
@@ -55,6 +55,7 @@ void roster_close(Roster *roster)
     scripts_close(&roster->scripts, !roster->has_abandoned_jobs);
     vec_free(&roster->workflows);
     vec_free(&roster->jobs);
+    vec_free(&roster->unrecorded);
 }
 
 int roster_add_workflow(Engine *engine, const Workflow *workflow, Error *error)
@@ -115,7 +116,8 @@ static void choose_survivors(Roster *roster, const JobClaims *claims)
         Job *job = &roster->jobs.items[i];
         job->workflow = names_find(&keys, job->key.text);
         if (job->workflow != NO_INDEX && !is_taken[job->workflow] && job->stage >= JOB_RUNNING &&
-            !job->is_doomed && scripts_has(&roster->scripts, job->serial))
+            !job->is_doomed && job->serial >= (uint64_t)claims->items[job->workflow].since_unix_us &&
+            scripts_has(&roster->scripts, job->serial))
             is_taken[job->workflow] = true;
         else if (job->stage == JOB_SUCCEEDED)
             *job = roster->jobs.items[--roster->jobs.count];
@@ -146,10 +148,19 @@ int roster_take_over(Roster *roster, JobClaims *claims, DeskWork *work, Error *e
     return 0;
 }
 
+void roster_tidy(Roster *roster)
+{
+    while (roster->unrecorded.count && !roster->desk.unreported.count)
+        scripts_remove_job(&roster->scripts, roster->unrecorded.items[--roster->unrecorded.count]);
+}
+
 int roster_make_job(Roster *roster, const Action *action, Job *job, Error *error)
 {
     const Workflow *workflow = roster->workflows.items[action->workflow];
-    *job = (Job){.serial = roster->next_serial++,
+    // The clock keeps serials apart from those of every earlier run.
+    uint64_t now_us = (uint64_t)clock_unix_us();
+    roster->last_serial = now_us > roster->last_serial ? now_us : roster->last_serial + 1;
+    *job = (Job){.serial = roster->last_serial,
                  .key = key_of(roster, action->workflow, action->task),
                  .workflow = action->workflow,
                  .task = action->task,
@@ -198,8 +209,10 @@ int roster_conclude(Roster *roster, Job *job, JobEnd end, Error *error)
     *job = roster->jobs.items[--roster->jobs.count];
     if (ended.task == NO_INDEX)
         return 0;
-    if (end.outcome == OUTCOME_SUCCEEDED)
+    if (end.outcome == OUTCOME_SUCCEEDED) {
         scripts_refresh_outputs(roster->workflows.items[ended.workflow], ended.task);
+        vec_push(&roster->unrecorded, ended.serial);
+    }
     Observation *told =
         desk_report(&roster->desk, OBSERVED_TASK_ENDED, ended.workflow, ended.task, ended.node);
     told->code = (uint16_t)end.outcome;
@@ -208,6 +221,8 @@ int roster_conclude(Roster *roster, Job *job, JobEnd end, Error *error)
     if (scripts_collect(&roster->scripts, ended.serial, ended.workflow, ended.task, roster->setup.on_output,
                         roster->desk.setup.context, error) < 0)
         return -1;
+    if (end.outcome != OUTCOME_SUCCEEDED)
+        scripts_remove_job(&roster->scripts, ended.serial);
     return end.remark ? roster_remark(roster, &ended, end.remark, error) : 0;
 }
 

@@ -10,8 +10,9 @@ typedef struct {
     JobsSetup setup;
     Scripts scripts;
     VEC(const Workflow *) workflows;
-    VEC(Job) jobs; // those that have not ended, in no order
-    uint64_t next_serial;
+    VEC(Job) jobs;            // those that have not ended, in no order
+    VEC(uint64_t) unrecorded; // the serials of successes that only the jobs' own files prove as yet
+    uint64_t last_serial;
     uint32_t cancels;
     bool is_replaying;       // an earlier run's jobs are being looked for
     bool has_abandoned_jobs; // so their folder stays, for the next run to find them
@@ -40,6 +41,8 @@ void roster_cancel(Engine *engine);
 // The end of EngineOps.reattach, once the earlier run's jobs are on the roster. `work` removes the doomed.
 int roster_take_over(Roster *roster, JobClaims *claims, DeskWork *work, Error *error);
 
+// The start of EngineOps.act: removes the files of the successes that are now on record.
+void roster_tidy(Roster *roster);
 // Makes the job for a request, with its script. The engine's own part of it is left to the caller.
 int roster_make_job(Roster *roster, const Action *action, Job *job, Error *error);
 void roster_see_start(Roster *roster, Job *job, uint32_t node);

@@ -20,6 +20,8 @@
 // Starts a program with a = in its name, which env would take for one more variable.
 #define RELAY "/bin/sh -c 'exec \"$0\" \"$@\"'"
 
+static const char *const endings[] = {"sh", "out", "err", "report"}; // of a job's files, by stream
+
 char *scripts_path(const Scripts *scripts, const char *name)
 {
     return text_format("%s/%s/%s", scripts->root, scripts->folder, name);
@@ -267,21 +269,28 @@ static ssize_t read_kept(int fd, char *block, size_t size)
 int scripts_collect(const Scripts *scripts, uint64_t serial, uint32_t workflow, uint32_t task,
                     OutputKeeper *keep, void *context, Error *error)
 {
-    static const char *const endings[] = {"sh", "out", "err", "report"}; // by stream
     int result = 0;
-    for (int stream = 0; stream < (int)COUNT_OF(endings); stream++) {
+    for (int stream = 1; stream < (int)COUNT_OF(endings); stream++) {
         char *path = job_path(scripts, serial, endings[stream]), block[1 << 16];
-        int fd = keep && stream ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+        int fd = open(path, O_RDONLY | O_CLOEXEC);
         for (ssize_t length; fd >= 0 && result == 0 &&
                              (length = (stream == STREAM_WRAPPER ? read(fd, block, sizeof block)
                                                                  : read_kept(fd, block, sizeof block))) > 0;)
             result = keep(context, workflow, task, stream, block, (size_t)length, error);
         if (fd >= 0)
             close(fd);
-        unlink(path);
         free(path);
     }
     return result;
+}
+
+void scripts_remove_job(const Scripts *scripts, uint64_t serial)
+{
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        char *path = job_path(scripts, serial, endings[i]);
+        unlink(path);
+        free(path);
+    }
 }
 
 // Opening a folder makes an NFS client ask whether it has changed.

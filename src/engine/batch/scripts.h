@@ -34,8 +34,9 @@ char *scripts_path(const Scripts *scripts, const char *name);
 int scripts_write(const Scripts *scripts, uint64_t serial, const Workflow *workflow, uint32_t task,
                   const Task *started, Error *error);
 bool scripts_has(const Scripts *scripts, uint64_t serial);
-// Hands on what the job printed, and removes its files. `keep` may be NULL.
+// Hands on what the job printed.
 int scripts_collect(const Scripts *scripts, uint64_t serial, uint32_t workflow, uint32_t task,
                     OutputKeeper *keep, void *context, Error *error);
+void scripts_remove_job(const Scripts *scripts, uint64_t serial);
 // Makes NFS forget that a task's outputs were missing when they were last looked for.
 void scripts_refresh_outputs(const Workflow *workflow, uint32_t task);

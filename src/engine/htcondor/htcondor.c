@@ -21,6 +21,7 @@ static int add_workflow(Engine *engine, const Workflow *workflow, Error *error)
 static int act(Engine *engine, const Action *actions, size_t count, Error *error)
 {
     Jobs *jobs = (Jobs *)engine;
+    roster_tidy(&jobs->roster);
     for (const Action *action = actions; action < actions + count; action++) {
         Job job;
         if (action->kind != ACTION_RUN)

@@ -163,7 +163,8 @@ static int see_end(Slurm *slurm, Job *job, Error *error)
     return 0;
 }
 
-// The name is SERIAL.KEY.WHAT.NODE, where WHAT is BEGUN or an exit status. Returns 1 once it is dealt with.
+// The name is SERIAL.KEY.WHAT.NODE, where WHAT is BEGUN or an exit status. Returns 1 if the file can go,
+// which that of a success can only once it is on record.
 static int take_news(Slurm *slurm, int folder_fd, const char *name, Error *error)
 {
     Job told;
@@ -177,7 +178,7 @@ static int take_news(Slurm *slurm, int folder_fd, const char *name, Error *error
         job = &slurm->roster.jobs.items[slurm->roster.jobs.count - 1];
     }
     if (!job)
-        return 1;
+        return !is_end || !slurm->roster.unrecorded.count;
     // Until its number is known, it could not be followed or cancelled.
     if (job->stage < JOB_QUEUED && !slurm->roster.is_replaying)
         return 0;
@@ -185,11 +186,13 @@ static int take_news(Slurm *slurm, int folder_fd, const char *name, Error *error
     job->slurm.has_begun = true;
     if (!is_end)
         return 1;
+    if (job->slurm.status == 0)
+        return 0;
     job->slurm.cpu_s = read_cpu_s(folder_fd, name);
     if (isnan(job->slurm.cpu_s) && !slurm->roster.is_replaying)
         return 0;
-    job->slurm.status = (int32_t)strtol(what + 1, NULL, 10);
-    return see_end(slurm, job, error) < 0 ? -1 : 1;
+    int32_t status = job->slurm.status = (int32_t)strtol(what + 1, NULL, 10);
+    return see_end(slurm, job, error) < 0 ? -1 : status != 0;
 }
 
 // Opening the folder anew is what makes NFS show what other hosts have added.

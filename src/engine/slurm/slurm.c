@@ -78,6 +78,7 @@ static int work(Desk *desk, Error *error)
 static int act(Engine *engine, const Action *actions, size_t count, Error *error)
 {
     Slurm *slurm = (Slurm *)engine;
+    roster_tidy(&slurm->roster);
     for (const Action *action = actions; action < actions + count; action++)
         if (action->kind == ACTION_RUN && request(slurm, action, error) < 0)
             return -1;

@@ -38,6 +38,12 @@ static Indices find_candidates(Live *live, LiveFlow *owner)
     return tasks;
 }
 
+static JobClaim claim_for(const Live *live, uint32_t workflow, uint32_t task)
+{
+    uint64_t key = flow_key(&live->flows.items[workflow].flow, task);
+    return (JobClaim){workflow, task, checkpoints_find(live->checkpoints, key)->start_unix_us};
+}
+
 // The flows that this opens are searched in their turn.
 static int find_claims(Live *live, JobClaims *claims, Error *error)
 {
@@ -49,7 +55,7 @@ static int find_claims(Live *live, JobClaims *claims, Error *error)
             if (needs[tasks.items[i]].role == ROLE_SUBFLOW)
                 result = subflows_reopen(live, workflow, tasks.items[i], error);
             else
-                vec_push(claims, (JobClaim){workflow, tasks.items[i]});
+                vec_push(claims, claim_for(live, workflow, tasks.items[i]));
         vec_free(&tasks);
     }
     return result;
