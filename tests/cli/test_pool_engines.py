@@ -1,5 +1,6 @@
 """What every engine on a batch system must do. Each runs against its real daemons."""
 import json
+import os
 import shutil
 
 from support import pool_work
@@ -106,6 +107,45 @@ def test_a_restart_takes_over_the_jobs_that_run_or_have_ended(user):
     assert len(work.starts()) == 4
 
 
+def start_gated(user, starts, *options):
+    """One task that waits for ../go. It counts its starts where no resume looks for files to move aside."""
+    workflow(user, task("t", "cd ..; echo t >> ran; until [ -e go ]; do sleep 0.2; done"))
+    (user.home / "go").unlink(missing_ok=True)
+    process = user.start("run", "--engine", user.pool.engine, "w.json", *options)
+    wait_for(lambda: read(user, "../ran") == "t\n" * starts, PATIENCE_S, 0.1)
+    return process
+
+
+@pytest.mark.parametrize("mishap", ["kill", "full disk"])
+def test_a_success_that_never_reached_the_record_is_not_run_again(user, mishap):
+    process = start_gated(user, 1)
+    # A pipe for the last of the job's files holds wattflow up as it collects them.
+    pipe = next(user.folder.glob(".wattflow-*/*.sh")).with_suffix(".report")
+    os.mkfifo(pipe)
+    user.write("../go", "")
+    with open(pipe, "w"):
+        pipe.unlink()
+        if mishap == "kill":
+            process.kill()
+        else:
+            user.tool("prlimit", "--pid", process.pid, "--fsize=0")
+    assert process.wait(PATIENCE_S) != 0
+    assert run(user, "w.json", "--resume")["done"] == 1 and read(user, "../ran") == "t\n"
+    assert list(user.folder.glob(".wattflow*")) == []
+
+
+def test_the_success_of_an_older_attempt_is_not_taken_over(user):
+    start_gated(user, 1).kill()
+    user.write("../go", "")
+    wait_for(lambda: not user.pool.jobs(), PATIENCE_S, 0.2)
+    start_gated(user, 2, "--fresh").kill()
+    user.pool.remove_jobs()
+    wait_for(lambda: not user.pool.jobs(), PATIENCE_S, 0.2)
+    user.write("../go", "")
+    run(user, "w.json", "--resume")
+    assert read(user, "../ran") == "t\n" * 3
+
+
 def test_stop_ends_a_detached_run_and_its_jobs(user):
     work = Work(user, width=1)
     receipt = run(user, "w.dag", "--detach")
@@ -178,6 +218,23 @@ def test_a_start_waits_for_a_low_price(user):
     summary = run(user, "w.json", "--deadline", "1h", "--minimise", "cost", "--price", "prices.csv",
                   "--start", "2024-05-01")
     assert summary["delay_s"] >= 2 and summary["goal_met"] and (user.folder / "a").exists()
+
+
+def test_a_resume_does_not_put_off_a_workflow_whose_jobs_run(user):
+    user.write("list.yml", "workflows: [{file: a/w.json, goal: fastest}, {file: b/w.json, goal: {deadline: 1h}}]")
+    for name in "ab":
+        flow = workflow(user, task("t", f"cd ..; echo {name} >> ran; until [ -e go ]; do sleep 0.2; done"))
+        user.write(f"{name}/w.json", flow.read_text())
+    user.write("prices.csv", "time,price\n2024-05-01T00:00:00Z,900\n2024-05-01T00:00:02Z,1\n2024-05-02T00:00:00Z,1\n")
+    both = ["run", "--engine", user.pool.engine, "--workflows", "list.yml",
+            "--minimise", "cost", "--price", "prices.csv", "--start", "2024-05-01"]
+    killed = user.start(*both)
+    wait_for(lambda: sorted(read(user, "ran").split()) == ["a", "b"], PATIENCE_S, 0.2)
+    killed.kill()
+    assert "b/w.json waits" in killed.communicate()[1]
+    user.write("go", "")
+    assert "took over 2 jobs" in user(*both, "--resume").stderr
+    assert sorted(read(user, "ran").split()) == ["a", "b"]
 
 
 def test_a_node_dies_under_a_job(user):

@@ -93,6 +93,7 @@ void company_free(Company *company)
         workplace_close(&company->workplaces.items[i]);
     vec_free(&company->workplaces);
     tenants_free(&company->tenants);
+    names_free(&company->begun);
 }
 
 static int refuse_shared_outputs(const Workflow *member, Names *outputs, Error *error)
@@ -131,20 +132,23 @@ int company_check(Live *live, const Workflow *frame, Error *error)
     return result;
 }
 
+bool company_had_begun(const Company *company, const char *path)
+{
+    return names_find(&company->begun, path) != NO_INDEX;
+}
+
 void company_resume(Live *live)
 {
     Tenants *tenants = &live->company.tenants;
     const char *id = tenants->list.count ? checkpoints_last_run(live->checkpoints) : NULL;
     StoredRun *run = id ? stored_open(id, &(Error){0}) : NULL;
     Tenants earlier = run ? stored_tenants(run) : (Tenants){0};
-    Names begun = {0};
     for (size_t i = 0; i < earlier.list.count; i++)
         if (!isnan(earlier.list.items[i].arrived_s))
-            names_intern(&begun, earlier.list.items[i].name);
+            names_intern(&live->company.begun, earlier.list.items[i].name);
     for (size_t i = 0; i < tenants->list.count; i++)
-        if (names_find(&begun, tenants->list.items[i].name) != NO_INDEX)
+        if (company_had_begun(&live->company, tenants->list.items[i].name))
             tenants->list.items[i].start.at_s = 0;
-    names_free(&begun);
     tenants_free(&earlier);
     stored_close(run);
 }

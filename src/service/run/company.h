@@ -11,12 +11,14 @@ typedef struct {
     const Arrivals *arrivals; // borrowed
     Tenants tenants;
     VEC(Workplace) workplaces; // the folders other than the frame's
+    Names begun;               // the workflows that had, in the run that this one resumes
 } Company;
 
 // The frame's tasks are the arrivals, in order. `list_path` is NULL if they were named one by one.
 Workflow *company_frame(const Arrivals *arrivals, const char *list_path, Error *error);
 // Holds each workflow's folder against other runs.
 int company_take_folders(Company *company, const Workflow *frame, Error *error);
+bool company_had_begun(const Company *company, const char *path);
 void company_free(Company *company);
 // What stands for the workflow's file in the names of checkpoints, when there is no list. Release it with
 // free().

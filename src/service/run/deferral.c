@@ -28,7 +28,7 @@ typedef struct {
     double latest_s;          // that it may start
     double limit_s;           // that it may end: its deadline, or its end with nothing put off
     double begin_s, end_s;    // in the latest trial
-    bool may_hurry;
+    bool may_wait, may_hurry;
 } Slot;
 
 typedef struct {
@@ -99,6 +99,7 @@ static bool make_slots(Choosing *choosing)
                        .earliest_s = candidate->start->at_s,
                        .due_s = candidate->start->at_s + goal.deadline_s,
                        .begin_s = candidate->start->at_s,
+                       .may_wait = !candidate->has_begun,
                        .may_hurry = isnan(goal.budget_j) && isnan(goal.save)};
         *slot->start = (Start){slot->earliest_s, 0, 0, NAN, NAN, NAN};
         slot->pool_s = stretch(candidate, margin, &slot->stretched) / cores;
@@ -210,7 +211,9 @@ static int measure_alone(Choosing *choosing, Slot *slot, Error *error)
     play(choosing, slot, slot + 1);
     double seconds = slot->start->length_s = fmax(slot->end_s - slot->begin_s, 1);
     slot->latest_s =
-        fmax(slot->due_s - KEPT_SHARE * (slot->due_s - slot->earliest_s) - seconds, slot->earliest_s);
+        slot->may_wait
+            ? fmax(slot->due_s - KEPT_SHARE * (slot->due_s - slot->earliest_s) - seconds, slot->earliest_s)
+            : slot->earliest_s;
     if (isnan(slot->due_s) || slot->latest_s == slot->earliest_s ||
         !isnan(mean_rate(choosing, slot->earliest_s, seconds)))
         return 0;
@@ -293,13 +296,14 @@ int deferral_put_off(Scenario *scenario, const Aim *aim, const Choices *choices,
     Deferral deferral = {.aim = aim, .settings = scenario->told, .choices = choices};
     Arrival only = {.path = "", .goal = GOAL_UNSTATED};
     if (scenario->workflow)
-        vec_push(&deferral.candidates, (Candidate){scenario->workflow, &scenario->priors,
-                                                   scenario->assumed_runtimes == 0, &only, &scenario->start});
+        vec_push(&deferral.candidates,
+                 (Candidate){scenario->workflow, &scenario->priors, scenario->assumed_runtimes == 0, &only,
+                             &scenario->start, false});
     for (size_t i = 0; i < scenario->members.count; i++) {
         Member *member = &scenario->members.items[i];
         vec_push(&deferral.candidates,
                  (Candidate){member->workflow, &member->priors, member->assumed_runtimes == 0,
-                             member->arrival, &member->start});
+                             member->arrival, &member->start, false});
     }
     int result = deferral.candidates.count ? deferral_choose(&deferral, &(double){0}, error) : 0;
     vec_free(&deferral.candidates);

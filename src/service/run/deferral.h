@@ -17,7 +17,8 @@ typedef struct {
     const Priors *priors;
     bool states_runtimes; // the workflow's own may stand in for priors
     const Arrival *arrival;
-    Start *start; // its `at_s` is the earliest, and is replaced with the choice
+    Start *start;   // its `at_s` is the earliest, and is replaced with the choice
+    bool has_begun; // in an earlier run, so it cannot wait
 } Candidate;
 
 typedef struct {

@@ -27,10 +27,11 @@ static Workflow *read_flat(const Live *live, const char *path, Error *error)
 static void tell_starts(const Live *live, const Waiting *waiting)
 {
     for (size_t i = 0; i < waiting->starts.count; i++) {
+        const char *name = live->company.arrivals ? live->company.arrivals->list.items[i].path : NULL;
+        if (name && company_had_begun(&live->company, name))
+            continue;
         Text sentence = {0};
-        deferral_describe(&sentence, live->request->aim,
-                          live->company.arrivals ? live->company.arrivals->list.items[i].path : NULL,
-                          &waiting->starts.items[i]);
+        deferral_describe(&sentence, live->request->aim, name, &waiting->starts.items[i]);
         aside_notify(&live->aside, "%s", text_string(&sentence));
         vec_free(&sentence);
     }
@@ -55,7 +56,8 @@ int waiting_plan(Live *live, Waiting *waiting, Error *error)
     for (size_t i = 0; i < count && (workflow = read_flat(live, arrivals[i].path, error)); i++) {
         priors[i] = learned_priors(&live->lessons, workflow, &live->settings->cluster);
         vec_push(&deferral.candidates,
-                 (Candidate){workflow, &priors[i], true, &arrivals[i], &waiting->starts.items[i]});
+                 (Candidate){workflow, &priors[i], true, &arrivals[i], &waiting->starts.items[i],
+                             company_had_begun(&live->company, arrivals[i].path)});
     }
     double wait_s = 0;
     int64_t now_us = clock_unix_us();
