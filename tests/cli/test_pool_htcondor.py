@@ -1,8 +1,10 @@
 """What only HTCondor has: file transfer, jobs' own requirements, and DAGMan to steer."""
+import resource
 import shutil
 
 from support import pool_work
 import pytest
+from conftest import ROOT
 from support.dag_cases import Case
 from support.live import digests, generate_montage, read, script, task, time_make, wait_for, workflow
 from support.pool_work import PATIENCE_S, Work
@@ -34,6 +36,24 @@ def test_a_name_that_cannot_be_transferred_is_refused(user):
     for verb in "check", "run":
         result = user(verb, "--engine", "htcondor", "--files", "transfer", "w.json", status=2)
         assert "cannot transfer 'a,b', which has a comma" in result.stdout + result.stderr
+
+
+def own_seconds(user, arguments, jobs):
+    """CPU time outside the kernel, for that many jobs in the queue at once."""
+    for name in "condor_status", "condor_submit", "condor_submit_dag":
+        user.write(f"tools/{name}", (ROOT / "tests/cli/support/instant_condor.py").read_text()).chmod(0o755)
+    user.env.update(PATH=f"{user.folder}/tools:{user.env['PATH']}", JOBS=str(jobs))
+    user.write("t.sub", "executable = /bin/true\nshould_transfer_files = NO\nqueue\n")
+    user.write("w.dag", "".join(f"JOB t{job} t.sub\n" for job in range(jobs)))
+    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+    assert user.json(*arguments, "w.dag")["done"] == jobs
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
+
+
+@pytest.mark.parametrize("command, most", [("run --engine htcondor --files shared", 20000), ("steer", 80000)])
+def test_time_grows_no_faster_than_the_queue(user, command, most):
+    few, many = (own_seconds(user.pool.user(), command.split(), jobs) for jobs in (most // 10, most))
+    assert many < 15 * few + 0.2
 
 
 def test_a_limit_on_submitted_jobs_only_slows_the_run(user):

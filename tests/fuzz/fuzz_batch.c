@@ -155,7 +155,8 @@ static void open_roster(Roster *roster)
         Job job = job_unwanted(i);
         job.stage = JOB_QUEUED;
         job.pin = i % 2;
-        vec_push(&roster->jobs, job);
+        job.id = i;
+        roster_add(roster, job);
     }
 }
 
@@ -169,8 +170,8 @@ static void follow_slurm_jobs(void)
     roster->is_replaying = strlen(replies) % 4 == 0;
     roster->scripts = (Scripts){text_format("/nowhere"), text_format("nothing"), .in_sandbox = false};
     for (uint32_t i = 0; i < roster->jobs.count; i++)
-        roster->jobs.items[i].slurm = (SlurmPart){.id = i + 1, .status = NO_STATUS};
-    vec_push(&roster->jobs, job_unwanted(4));
+        roster->jobs.items[i].slurm = (SlurmPart){.status = NO_STATUS};
+    roster_add(roster, job_unwanted(4));
     roster->jobs.items[3].slurm = (SlurmPart){.status = NO_STATUS};
     roster->jobs.items[3].stage = JOB_SENDING;
     roster->desk.errands[SUBMITTING].failed_at_once = true;
@@ -189,8 +190,6 @@ static void follow_htcondor_jobs(void)
 {
     Jobs jobs = {0};
     open_roster(&jobs.roster);
-    for (uint32_t i = 0; i < jobs.roster.jobs.count; i++)
-        jobs.roster.jobs.items[i].condor = (CondorPart){.cluster = i + 1};
     for (int i = 0; i < 2; i++)
         jobs_keep_up(&jobs, &(Error){0});
     roster_close(&jobs.roster);
@@ -202,12 +201,10 @@ static void follow_dag_jobs(void)
     Helm helm = {.setup = {.dagman = &(Dagman){.cluster = 7}}, .dags = {.items = dags, .count = 1}};
     desk_open(&helm.desk, NULL, &(DeskSetup){&cluster, .notify = ignore}, NULL);
     for (uint64_t id = 1; id <= 2; id++)
-        vec_push(&helm.jobs, (DagJob){.id = id, .gate = GATE_UNKNOWN});
+        helm_add_job(&helm, (DagJob){.id = id, .gate = GATE_UNKNOWN});
     for (int i = 0; i < 2; i++)
         helm_list(&helm);
-    while (helm.jobs.count)
-        helm_drop_job(&helm, helm.jobs.items);
-    vec_free(&helm.jobs);
+    helm_free_jobs(&helm);
     desk_close(&helm.desk);
 }
 

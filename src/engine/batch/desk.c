@@ -13,6 +13,7 @@
 #include "batch/batch.h"
 
 #define HEARTBEAT_US (SECOND_US / 5)
+#define GATHERING_US_A_JOB 2
 #define CLEARING_US (60 * SECOND_US)
 #define MOST_PATIENCE_US (600 * SECOND_US)
 
@@ -65,6 +66,11 @@ void desk_close(Desk *desk)
     free(desk->has_filled);
 }
 
+static void sleep_on(struct pollfd *watched, size_t count, int64_t most_us)
+{
+    ppoll(watched, count, &(struct timespec){0, most_us > 0 ? most_us * 1000 : 0}, NULL);
+}
+
 // Sleeps until a log grows, an errand speaks, the heartbeat is due or `until_us`. True if it was woken.
 static bool doze(Desk *desk, int64_t until_us)
 {
@@ -75,10 +81,15 @@ static bool doze(Desk *desk, int64_t until_us)
         watched[3 + i] = (struct pollfd){child->pid ? child->output_fd : -1, POLLIN, 0};
     }
     int64_t left_us = until_us - desk->now_us < HEARTBEAT_US ? until_us - desk->now_us : HEARTBEAT_US;
-    ppoll(watched, COUNT_OF(watched), &(struct timespec){0, left_us > 0 ? left_us * 1000 : 0}, NULL);
-    char events[4096];
-    while (watched[1].revents && read(desk->watch_fd, events, sizeof events) > 0)
-        continue;
+    sleep_on(watched, COUNT_OF(watched), left_us);
+    // A round of work looks at every job. So the more there are, the longer a log's news may gather for it.
+    if (watched[1].revents) {
+        int64_t gathering_us = (int64_t)desk->job_count * GATHERING_US_A_JOB;
+        watched[1].fd = -1;
+        sleep_on(watched, COUNT_OF(watched), gathering_us < left_us ? gathering_us : left_us);
+        for (char events[4096]; read(desk->watch_fd, events, sizeof events) > 0;)
+            continue;
+    }
     eventfd_t ignored;
     return watched[0].revents && eventfd_read(desk->setup.wake_fd, &ignored) == 0;
 }

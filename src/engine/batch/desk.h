@@ -47,6 +47,7 @@ struct Desk {
     int64_t *absent_since_us;  // for each node, or NEVER_US
     Names short_names;         // of the nodes, in lower case and less any domain
     Indices short_name_nodes;
+    size_t job_count;   // that each round of work goes through
     int64_t fed_us;     // when a job last ran, or none was free to
     bool is_cut_off;    // the queue does not answer
     int64_t cut_off_us; // since then

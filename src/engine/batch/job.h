@@ -26,7 +26,6 @@ typedef enum {
 } Removal;
 
 typedef struct {
-    uint32_t cluster, proc; // from JOB_QUEUED on
     uint32_t memory_mib;
     int32_t priority;
     bool is_overdue;
@@ -39,7 +38,6 @@ typedef struct {
 } CondorPart;
 
 typedef struct {
-    uint32_t id; // Slurm's; 0 for a step
     SlurmRequest request;
     JobStage stage_when_listed; // as the listing that is under way began
     int32_t status;             // that the job itself has noted, or NO_STATUS
@@ -55,6 +53,7 @@ typedef struct {
 typedef struct {
     uint64_t serial; // names its files; the Unix time in microseconds as it was made, or just after
     JobKey key;
+    uint32_t id, proc; // the queue's number for it, or 0 while it has none; and its row in HTCondor's cluster
     uint32_t workflow, task; // NO_INDEX for a job that no task wants
     uint32_t pin, node;      // where it may run, and does
     JobStage stage;

@@ -56,6 +56,54 @@ void roster_close(Roster *roster)
     vec_free(&roster->workflows);
     vec_free(&roster->jobs);
     vec_free(&roster->unrecorded);
+    finder_free(&roster->by_serial);
+    finder_free(&roster->by_id);
+}
+
+static void note_move(Roster *roster, const Job *job, uint32_t from, uint32_t to)
+{
+    finder_move(&roster->by_serial, job->serial, 0, from, to);
+    if (job->id)
+        finder_move(&roster->by_id, job->id, job->proc, from, to);
+}
+
+Job *roster_add(Roster *roster, Job job)
+{
+    note_move(roster, &job, NO_INDEX, (uint32_t)roster->jobs.count);
+    vec_push(&roster->jobs, job);
+    return &roster->jobs.items[roster->jobs.count - 1];
+}
+
+static void drop(Roster *roster, Job *job)
+{
+    uint32_t place = (uint32_t)(job - roster->jobs.items), last = (uint32_t)--roster->jobs.count;
+    note_move(roster, job, place, NO_INDEX);
+    *job = roster->jobs.items[last];
+    note_move(roster, job, last, place);
+}
+
+void roster_see_queued(Roster *roster, Job *job, uint32_t id, uint32_t proc)
+{
+    job->id = id;
+    job->proc = proc;
+    job->stage = job->stage < JOB_QUEUED ? JOB_QUEUED : job->stage;
+    job->since_us = roster->desk.now_us;
+    finder_move(&roster->by_id, id, proc, NO_INDEX, (uint32_t)(job - roster->jobs.items));
+}
+
+static Job *job_at(const Roster *roster, uint32_t place)
+{
+    return place == NO_INDEX ? NULL : &roster->jobs.items[place];
+}
+
+Job *roster_find(Roster *roster, uint64_t serial)
+{
+    return job_at(roster, finder_get(&roster->by_serial, serial, 0));
+}
+
+Job *roster_find_id(Roster *roster, uint32_t id, uint32_t proc)
+{
+    return job_at(roster, finder_get(&roster->by_id, id, proc));
 }
 
 int roster_add_workflow(Engine *engine, const Workflow *workflow, Error *error)
@@ -120,7 +168,7 @@ static void choose_survivors(Roster *roster, const JobClaims *claims)
             scripts_has(&roster->scripts, job->serial))
             is_taken[job->workflow] = true;
         else if (job->stage == JOB_SUCCEEDED)
-            *job = roster->jobs.items[--roster->jobs.count];
+            drop(roster, job);
         else
             job_doom(job, OUTCOME_CANCELLED);
     }
@@ -206,7 +254,7 @@ int roster_remark(Roster *roster, const Job *job, const char *remark, Error *err
 int roster_conclude(Roster *roster, Job *job, JobEnd end, Error *error)
 {
     Job ended = *job;
-    *job = roster->jobs.items[--roster->jobs.count];
+    drop(roster, job);
     if (ended.task == NO_INDEX)
         return 0;
     if (end.outcome == OUTCOME_SUCCEEDED) {
@@ -238,6 +286,7 @@ void roster_review(Roster *roster)
             job_doom(job, OUTCOME_LOST);
     }
     desk_note_feeding(desk, any_runs, any_waits);
+    desk->job_count = roster->jobs.count;
 }
 
 void roster_tell_of_limit(Roster *roster, const char *complaint)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/batch/engines.h"
+#include "engine/batch/finder.h"
 #include "engine/batch/job.h"
 
 // The first member of such an engine's state.
@@ -10,7 +11,8 @@ typedef struct {
     JobsSetup setup;
     Scripts scripts;
     VEC(const Workflow *) workflows;
-    VEC(Job) jobs;            // those that have not ended, in no order
+    VEC(Job) jobs; // those that have not ended, in no order
+    Finder by_serial, by_id;
     VEC(uint64_t) unrecorded; // the serials of successes that only the jobs' own files prove as yet
     uint64_t last_serial;
     uint32_t cancels;
@@ -45,6 +47,13 @@ int roster_take_over(Roster *roster, JobClaims *claims, DeskWork *work, Error *e
 void roster_tidy(Roster *roster);
 // Makes the job for a request, with its script. The engine's own part of it is left to the caller.
 int roster_make_job(Roster *roster, const Action *action, Job *job, Error *error);
+// Jobs move in memory whenever one is added or concluded.
+Job *roster_add(Roster *roster, Job job);
+// The queue has taken the job, under these numbers.
+void roster_see_queued(Roster *roster, Job *job, uint32_t id, uint32_t proc);
+// These may give NULL. A job that was sent twice shares its serial with its twin.
+Job *roster_find(Roster *roster, uint64_t serial);
+Job *roster_find_id(Roster *roster, uint32_t id, uint32_t proc);
 void roster_see_start(Roster *roster, Job *job, uint32_t node);
 // Tells that the task was cancelled, without waiting for its job to go.
 void roster_disown(Roster *roster, Job *job);

@@ -17,17 +17,8 @@ static uint64_t id_of(const CondorEvent *event)
 
 static DagJob *find_job(const Reading *reading, const CondorEvent *event)
 {
-    for (DagJob *job = reading->helm->jobs.items; job < reading->helm->jobs.items + reading->helm->jobs.count;
-         job++)
-        if (job->id == id_of(event) && job->workflow == reading->dag->number)
-            return job;
-    return NULL;
-}
-
-void helm_drop_job(Helm *helm, DagJob *job)
-{
-    free(job->requirements);
-    *job = helm->jobs.items[--helm->jobs.count];
+    DagJob *job = helm_find_job(reading->helm, reading->dag->number, id_of(event));
+    return job && job->workflow == reading->dag->number ? job : NULL;
 }
 
 void dag_skip(Helm *helm, Dag *dag, uint32_t task)
@@ -76,19 +67,18 @@ static void see_submission(const Reading *reading, const CondorEvent *event)
     bool is_subflow = task != NO_INDEX && workflow->graph.needs[task].role == ROLE_SUBFLOW;
     if (task != NO_INDEX)
         skip_ancestors(helm, reading->dag, task);
-    vec_push(&helm->jobs,
-             (DagJob){.id = id_of(event),
-                      .workflow = reading->dag->number,
-                      .task = task,
-                      .jobs_left = 1,
-                      .is_many = task != NO_INDEX && task_rules(&workflow->tasks[task])->job_count > 1,
-                      .node = NO_INDEX,
-                      .since_us = helm->desk.now_us,
-                      .usage = {NAN, NAN, NAN, NAN},
-                      .pin = NO_INDEX,
-                      .gate = is_subflow ? GATE_NONE : gate_of_new_job(helm),
-                      .until = time(NULL) + GATE_GRACE_S});
-    helm_match(helm, &helm->jobs.items[helm->jobs.count - 1]);
+    DagJob job = {.id = id_of(event),
+                  .workflow = reading->dag->number,
+                  .task = task,
+                  .jobs_left = 1,
+                  .is_many = task != NO_INDEX && task_rules(&workflow->tasks[task])->job_count > 1,
+                  .node = NO_INDEX,
+                  .since_us = helm->desk.now_us,
+                  .usage = {NAN, NAN, NAN, NAN},
+                  .pin = NO_INDEX,
+                  .gate = is_subflow ? GATE_NONE : gate_of_new_job(helm),
+                  .until = time(NULL) + GATE_GRACE_S};
+    helm_match(helm, helm_add_job(helm, job));
 }
 
 static void report_end(const Reading *reading, const DagJob *job, Outcome outcome)
@@ -171,7 +161,7 @@ static void see_hold(const Reading *reading, DagJob *job, const CondorEvent *eve
 
 static void end_inner(Helm *helm, const DagJob *job)
 {
-    for (size_t i = 1; i < helm->dags.count; i++) {
+    for (size_t i = 1; job->has_inner && i < helm->dags.count; i++) {
         Dag *inner = helm->dags.items[i];
         inner->has_succeeded |= inner->cluster == job->id && job->exit_status == 0;
         inner->has_ended |= inner->cluster == job->id;

@@ -270,17 +270,16 @@ static void take_listing(Helm *helm, char *table)
         uint64_t id = strtoul(fields[0], NULL, 10);
         if (id == helm->setup.dagman->cluster)
             helm->times_unlisted = 0;
-        for (DagJob *job = helm->jobs.items; job < helm->jobs.items + helm->jobs.count; job++) {
-            if (job->id == id && !job->own.is_known)
-                job->own = (Habits){true, strtoll(fields[1], NULL, 10), strtoll(fields[2], NULL, 10)};
-            if (job->id != id || job->gate != GATE_UNKNOWN)
-                continue;
-            // An edit goes to a whole cluster, whose jobs' requirements may differ.
-            job->gate = strstr(fields[3], GATE_UNTIL)        ? GATE_PRESENT
-                        : job->is_many || job->jobs_left > 1 ? GATE_NONE
-                                                             : GATE_MISSING;
-            job->requirements = job->gate == GATE_MISSING ? text_format("%s", fields[3]) : NULL;
-        }
+        DagJob *job = helm_find_job(helm, NO_INDEX, id);
+        if (job && !job->own.is_known)
+            job->own = (Habits){true, strtoll(fields[1], NULL, 10), strtoll(fields[2], NULL, 10)};
+        if (!job || job->gate != GATE_UNKNOWN)
+            continue;
+        // An edit goes to a whole cluster, whose jobs' requirements may differ.
+        job->gate = strstr(fields[3], GATE_UNTIL)        ? GATE_PRESENT
+                    : job->is_many || job->jobs_left > 1 ? GATE_NONE
+                                                         : GATE_MISSING;
+        job->requirements = job->gate == GATE_MISSING ? text_format("%s", fields[3]) : NULL;
     }
     helm->dags.items[0]->has_ended |= helm->times_unlisted >= UNLISTINGS_OF_THE_LOST;
 }

@@ -1,6 +1,7 @@
 // The state of the steering engine, shared by its files.
 #pragma once
 
+#include "engine/batch/finder.h"
 #include "engine/dagman/steering.h"
 #include "engine/htcondor/events.h"
 
@@ -82,7 +83,8 @@ typedef struct {
     VEC(Dag *) dags;
     VEC(Request) requests;
     VEC(DagJob) jobs; // that have not ended, in no order
-    DagJob opening;   // while on_subflow runs
+    Finder requests_by_task, jobs_by_task, jobs_by_id;
+    DagJob opening; // while on_subflow runs
     bool is_cancelled;
     bool is_opening, wants_negotiation; // more gates are about to be opened, and some have been
     long long edit_until;               // what the edit that is under way sets
@@ -90,12 +92,19 @@ typedef struct {
     int64_t next_listing_us, next_query_us;
 } Helm;
 
+// jobs.c
+DagJob *helm_add_job(Helm *helm, DagJob job);
+// Forgets a job, which moves the last to its place.
+void helm_drop_job(Helm *helm, DagJob *job);
+void helm_free_jobs(Helm *helm);
+// These may give NULL. `workflow` matters only for a NOOP's id, which is not the queue's.
+DagJob *helm_find_job(Helm *helm, uint32_t workflow, uint64_t id);
+DagJob *helm_latest_job(Helm *helm, uint32_t workflow, uint32_t task);
+
 // dag_events.c
 int dag_read_log(Helm *helm, Dag *dag, Error *error);
 // Tells the controller that the task ran earlier, or needed no job.
 void dag_skip(Helm *helm, Dag *dag, uint32_t task);
-// Forgets a job, which moves the last to its place.
-void helm_drop_job(Helm *helm, DagJob *job);
 
 // requests.c
 void helm_take_request(Helm *helm, const Action *action);

@@ -1,5 +1,6 @@
 // Joins the controller's requests to DAGMan's jobs. Either may come first, and a request's job may never
 // come.
+#include "base/containers/heap.h"
 #include "engine/dagman/helm.h"
 
 // DAGMan takes up to this long over a node's parents and scripts. After that a throttle must be holding it.
@@ -13,20 +14,29 @@ static void give_leave(DagJob *job, Leave leave, uint32_t pin, int32_t priority)
     job->is_told = job->is_being_told = false;
 }
 
-static Request *find_request(Helm *helm, uint32_t workflow, uint32_t task)
+static const Request *find_request(Helm *helm, uint32_t workflow, uint32_t task)
 {
-    for (Request *request = helm->requests.items; request < helm->requests.items + helm->requests.count;
-         request++)
-        if (request->workflow == workflow && request->task == task)
-            return request;
-    return NULL;
+    uint32_t place = finder_get(&helm->requests_by_task, workflow, task);
+    return place == NO_INDEX ? NULL : &helm->requests.items[place];
 }
 
+// The last request moves to its place.
 void helm_forget_request(Helm *helm, uint32_t workflow, uint32_t task)
 {
-    Request *request = find_request(helm, workflow, task);
-    if (request)
-        *request = helm->requests.items[--helm->requests.count];
+    uint32_t place = finder_get(&helm->requests_by_task, workflow, task);
+    if (place == NO_INDEX)
+        return;
+    uint32_t last = (uint32_t)--helm->requests.count;
+    Request moved = helm->requests.items[place] = helm->requests.items[last];
+    finder_move(&helm->requests_by_task, workflow, task, place, NO_INDEX);
+    finder_move(&helm->requests_by_task, moved.workflow, moved.task, last, place);
+}
+
+static void add_request(Helm *helm, uint32_t workflow, uint32_t task, uint32_t node, int32_t priority)
+{
+    helm_forget_request(helm, workflow, task);
+    finder_move(&helm->requests_by_task, workflow, task, NO_INDEX, (uint32_t)helm->requests.count);
+    vec_push(&helm->requests, (Request){workflow, task, node, priority, helm->desk.now_us, 0});
 }
 
 void helm_match(Helm *helm, DagJob *job)
@@ -41,8 +51,7 @@ void helm_match(Helm *helm, DagJob *job)
 void helm_withdraw(Helm *helm, DagJob *job, bool keep)
 {
     if (keep && job->leave == LEAVE_REQUESTED)
-        vec_push(&helm->requests,
-                 (Request){job->workflow, job->task, job->pin, job->priority, helm->desk.now_us, 0});
+        add_request(helm, job->workflow, job->task, job->pin, job->priority);
     give_leave(job, LEAVE_NONE, NO_INDEX, 0);
 }
 
@@ -58,11 +67,10 @@ void helm_take_request(Helm *helm, const Action *action)
                    helm->is_cancelled ? OUTCOME_CANCELLED : OUTCOME_ABORTED);
         return;
     }
-    vec_push(&helm->requests, (Request){action->workflow, action->task, desk_pin(&helm->desk, action),
-                                        action->priority, helm->desk.now_us, 0});
-    for (DagJob *job = helm->jobs.items; job < helm->jobs.items + helm->jobs.count; job++)
-        if (job->workflow == action->workflow && job->task == action->task && !job->awaits_post)
-            helm_match(helm, job);
+    add_request(helm, action->workflow, action->task, desk_pin(&helm->desk, action), action->priority);
+    DagJob *job = helm_latest_job(helm, action->workflow, action->task);
+    if (job && !job->awaits_post)
+        helm_match(helm, job);
 }
 
 void helm_end_requests(Helm *helm, const Dag *dag, Outcome outcome)
@@ -71,7 +79,7 @@ void helm_end_requests(Helm *helm, const Dag *dag, Outcome outcome)
         if (helm->requests.items[i].workflow != dag->number)
             continue;
         report_end(helm, dag->number, helm->requests.items[i].task, NO_INDEX, outcome);
-        helm->requests.items[i] = helm->requests.items[--helm->requests.count];
+        helm_forget_request(helm, dag->number, helm->requests.items[i].task);
     }
     for (DagJob *job = helm->jobs.items; job < helm->jobs.items + helm->jobs.count; job++)
         if (job->workflow == dag->number && job->task != NO_INDEX &&
@@ -79,39 +87,40 @@ void helm_end_requests(Helm *helm, const Dag *dag, Outcome outcome)
             report_end(helm, dag->number, job->task, job->node, outcome);
 }
 
-static bool is_in_use(const Helm *helm, uint64_t id)
+static bool is_in_use(Helm *helm, uint64_t id)
 {
-    for (const DagJob *job = helm->jobs.items; id && job < helm->jobs.items + helm->jobs.count; job++)
-        if (job->id == id)
-            return job->leave == LEAVE_GRANTED || job->is_running;
-    return false;
+    const DagJob *job = helm_find_job(helm, NO_INDEX, id);
+    return job && (job->leave == LEAVE_GRANTED || job->is_running);
 }
 
-static DagJob *longest_waiting(const Helm *helm)
+// The places of the jobs that have no leave, by how long they have waited.
+static Heap line_up(const Helm *helm)
 {
-    DagJob *first = NULL;
-    for (DagJob *job = helm->jobs.items; job < helm->jobs.items + helm->jobs.count; job++)
-        if (job_waits(job) && !job->is_held && job->leave == LEAVE_NONE && (!first || job->id < first->id))
-            first = job;
-    return first;
+    Heap line = {0};
+    for (size_t i = 0; i < helm->jobs.count; i++) {
+        const DagJob *job = &helm->jobs.items[i];
+        if (job_waits(job) && !job->is_held && job->leave == LEAVE_NONE)
+            heap_push(&line, (int64_t)job->id, i);
+    }
+    return line;
 }
 
 // The controller keeps a place for each request. Were it to stay empty while DAGMan waits for its queued jobs
 // to run, neither would ever move.
 static void lend_places(Helm *helm)
 {
-    for (Request *request = helm->requests.items; request < helm->requests.items + helm->requests.count;
-         request++) {
+    Heap line = line_up(helm);
+    for (size_t i = 0; line.count && i < helm->requests.count; i++) {
+        Request *request = &helm->requests.items[i];
         const Graph *graph = &helm->dags.items[request->workflow]->workflow->graph;
         if (helm->desk.now_us - request->since_us < PATIENCE_US ||
             graph->needs[request->task].role != ROLE_WORK || is_in_use(helm, request->borrower))
             continue;
-        DagJob *job = longest_waiting(helm);
-        if (!job)
-            return;
+        DagJob *job = &helm->jobs.items[heap_pop(&line).value];
         give_leave(job, LEAVE_GRANTED, request->node, 0);
         request->borrower = job->id;
     }
+    vec_free(&line);
 }
 
 // Nothing but the end of its lease makes HTCondor start such a job elsewhere. Vacating it would only forfeit
@@ -140,12 +149,13 @@ static void note_feeding(Helm *helm)
 void helm_review(Helm *helm)
 {
     note_feeding(helm);
+    helm->desk.job_count = helm->jobs.count + helm->requests.count;
     for (size_t i = helm->requests.count; i-- > 0;) {
         Request *request = &helm->requests.items[i];
         if (!desk_is_absent(&helm->desk, request->node))
             continue;
         report_end(helm, request->workflow, request->task, NO_INDEX, OUTCOME_LOST);
-        *request = helm->requests.items[--helm->requests.count];
+        helm_forget_request(helm, request->workflow, request->task);
     }
     for (DagJob *job = helm->jobs.items; job < helm->jobs.items + helm->jobs.count; job++) {
         const Dag *dag = helm->dags.items[job->workflow];

@@ -169,8 +169,7 @@ static void destroy(Engine *engine)
     Helm *helm = (Helm *)engine;
     if (!helm->setup.only_watches && !helm->desk.is_cut_off)
         helm_put_back(helm);
-    while (helm->jobs.count)
-        helm_drop_job(helm, helm->jobs.items);
+    helm_free_jobs(helm);
     for (size_t i = 0; i < helm->dags.count; i++) {
         events_close(&helm->dags.items[i]->events);
         free(helm->dags.items[i]->tasks);
@@ -180,7 +179,7 @@ static void destroy(Engine *engine)
     desk_close(&helm->desk);
     vec_free(&helm->dags);
     vec_free(&helm->requests);
-    vec_free(&helm->jobs);
+    finder_free(&helm->requests_by_task);
     free(helm);
 }
 

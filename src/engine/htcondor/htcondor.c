@@ -29,7 +29,7 @@ static int act(Engine *engine, const Action *actions, size_t count, Error *error
         if (roster_make_job(&jobs->roster, action, &job, error) < 0)
             return -1;
         job.condor = (CondorPart){.memory_mib = action->amount, .priority = action->priority};
-        vec_push(&jobs->roster.jobs, job);
+        roster_add(&jobs->roster, job);
     }
     return jobs_submit(jobs, error);
 }

@@ -10,14 +10,6 @@ enum {
     HELD_AT_SUBMISSION = 15, // by a site's rule, for someone to release
 };
 
-Job *jobs_find(Jobs *jobs, uint32_t cluster, uint32_t proc)
-{
-    for (Job *job = jobs->roster.jobs.items; job < jobs->roster.jobs.items + jobs->roster.jobs.count; job++)
-        if (job->stage >= JOB_QUEUED && job->condor.cluster == cluster && job->condor.proc == proc)
-            return job;
-    return NULL;
-}
-
 int job_conclude(Jobs *jobs, Job *job, Outcome outcome, const CondorEvent *event, Error *error)
 {
     JobEnd end = {outcome, .usage = {NAN, NAN, NAN, NAN}};
@@ -35,24 +27,19 @@ int job_conclude(Jobs *jobs, Job *job, Outcome outcome, const CondorEvent *event
 static void see_submission(Jobs *jobs, const CondorEvent *event)
 {
     char *rest;
-    if (!text_starts_with(event->reason, JOB_NOTE) || jobs_find(jobs, event->cluster, event->proc))
+    if (!text_starts_with(event->reason, JOB_NOTE) ||
+        roster_find_id(&jobs->roster, event->cluster, event->proc))
         return;
     uint64_t serial = strtoull(event->reason + strlen(JOB_NOTE), &rest, 10);
-    Job *job = jobs->roster.jobs.items, *end = job + jobs->roster.jobs.count;
-    while (job < end && (job->serial != serial || job->stage >= JOB_QUEUED))
-        job++;
-    if (job == end) {
+    Job *job = roster_find(&jobs->roster, serial);
+    if (!job || job->stage >= JOB_QUEUED) {
         if (jobs->roster.is_replaying && !scripts_has(&jobs->roster.scripts, serial))
             return;
-        vec_push(&jobs->roster.jobs, job_unwanted(serial));
-        job = &jobs->roster.jobs.items[jobs->roster.jobs.count - 1];
+        job = roster_add(&jobs->roster, job_unwanted(serial));
         job->is_doomed = !jobs->roster.is_replaying;
         snprintf(job->key.text, sizeof job->key.text, "%s", rest + strspn(rest, " "));
     }
-    job->stage = JOB_QUEUED;
-    job->condor.cluster = event->cluster;
-    job->condor.proc = event->proc;
-    job->since_us = jobs->roster.desk.now_us;
+    roster_see_queued(&jobs->roster, job, event->cluster, event->proc);
 }
 
 static void see_start(Jobs *jobs, Job *job, const CondorEvent *event)
@@ -66,8 +53,7 @@ static void see_start(Jobs *jobs, Job *job, const CondorEvent *event)
 
 static int explain(Jobs *jobs, const Job *job, const char *what, const CondorEvent *event, Error *error)
 {
-    char *remark =
-        text_format("job %u.%u was %s: %s", job->condor.cluster, job->condor.proc, what, event->reason);
+    char *remark = text_format("job %u.%u was %s: %s", job->id, job->proc, what, event->reason);
     int result = roster_remark(&jobs->roster, job, remark, error);
     free(remark);
     return result;
@@ -81,8 +67,7 @@ static int see_hold(Jobs *jobs, Job *job, const CondorEvent *event, Error *error
     if (job->is_held && job->task != NO_INDEX)
         desk_notify(&jobs->roster.desk,
                     "task %s waits, as its job is held (%s); 'condor_release %u.%u' lets it go on",
-                    roster_task_name(&jobs->roster, job), event->reason, job->condor.cluster,
-                    job->condor.proc);
+                    roster_task_name(&jobs->roster, job), event->reason, job->id, job->proc);
     if (job->is_held || (job->is_doomed && job->doom != OUTCOME_LOST))
         return 0;
     job->is_doomed = true;
@@ -114,7 +99,7 @@ static int see_event(void *context, const CondorEvent *event, Error *error)
     Jobs *jobs = context;
     if (event->kind == CONDOR_SUBMITTED)
         see_submission(jobs, event);
-    Job *job = jobs_find(jobs, event->cluster, event->proc);
+    Job *job = roster_find_id(&jobs->roster, event->cluster, event->proc);
     if (!job)
         return 0;
     job->condor.heard_us = jobs->roster.desk.now_us;

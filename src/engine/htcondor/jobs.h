@@ -30,7 +30,6 @@ void transfer_add_lists(Text *description, const Jobs *jobs, const Job *job);
 int jobs_read_log(Jobs *jobs, Error *error);
 // As roster_conclude(). `event` may be NULL.
 int job_conclude(Jobs *jobs, Job *job, Outcome outcome, const CondorEvent *event, Error *error);
-Job *jobs_find(Jobs *jobs, uint32_t cluster, uint32_t proc);
 
 // upkeep.c
 // Removes the doomed, gives up the dead, and checks the log against the queue now and then.

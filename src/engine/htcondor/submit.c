@@ -67,7 +67,7 @@ static void send_unsent(Jobs *jobs)
         if (job->stage != JOB_UNSENT)
             continue;
         job->stage = JOB_SENDING;
-        job->condor.proc = count++;
+        job->proc = count++;
         if (jobs->roster.setup.transfers_files)
             transfer_add_lists(&description, jobs, job);
         add_row(&rows, jobs, job);
@@ -93,9 +93,10 @@ static uint32_t settle_sent(Jobs *jobs, uint32_t cluster)
     for (Job *job = jobs->roster.jobs.items; job < jobs->roster.jobs.items + jobs->roster.jobs.count; job++) {
         if (job->stage != JOB_SENDING)
             continue;
-        job->stage = cluster ? JOB_QUEUED : JOB_UNSENT;
-        job->condor.cluster = cluster;
-        job->since_us = jobs->roster.desk.now_us;
+        if (cluster)
+            roster_see_queued(&jobs->roster, job, cluster, job->proc);
+        else
+            job->stage = JOB_UNSENT;
         count++;
     }
     return count;

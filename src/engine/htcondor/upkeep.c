@@ -38,7 +38,7 @@ static bool start_removal(Jobs *jobs, bool by_force)
             count < MOST_REMOVED_AT_ONCE && is_due_for_removal(jobs, job, by_force);
         job->condor.was_asked_to_go |= job->condor.is_being_removed;
         if (job->condor.is_being_removed)
-            text_add_format(&ids, "%s%u.%u", count++ ? "," : "", job->condor.cluster, job->condor.proc);
+            text_add_format(&ids, "%s%u.%u", count++ ? "," : "", job->id, job->proc);
     }
     if (count) {
         Tool tool = {0};
@@ -78,8 +78,8 @@ static void remove_doomed(Jobs *jobs)
 static void take_listing(Jobs *jobs, char *table)
 {
     for (const char *fields[3]; classad_next_row(&table, fields, COUNT_OF(fields));) {
-        Job *job =
-            jobs_find(jobs, (uint32_t)strtoul(fields[0], NULL, 10), (uint32_t)strtoul(fields[1], NULL, 10));
+        Job *job = roster_find_id(&jobs->roster, (uint32_t)strtoul(fields[0], NULL, 10),
+                                  (uint32_t)strtoul(fields[1], NULL, 10));
         if (!job)
             continue;
         job->condor.is_being_listed = false;
@@ -123,8 +123,8 @@ static void tell_if_overdue(Jobs *jobs, Job *job)
         jobs->roster.desk.now_us - job->since_us < OVERDUE_US)
         return;
     desk_notify(&jobs->roster.desk,
-                "no job has run for a long time; 'condor_q -better-analyze %u.%u' may say why",
-                job->condor.cluster, job->condor.proc);
+                "no job has run for a long time; 'condor_q -better-analyze %u.%u' may say why", job->id,
+                job->proc);
     for (size_t i = 0; i < jobs->roster.jobs.count; i++)
         jobs->roster.jobs.items[i].condor.is_overdue = true;
 }

@@ -56,33 +56,21 @@ const char *slurm_read_label(const char *text, Job *job)
     return rest + 1 + length;
 }
 
-Job *slurm_find(Slurm *slurm, uint64_t serial)
-{
-    for (size_t i = 0; i < slurm->roster.jobs.count; i++)
-        if (slurm->roster.jobs.items[i].serial == serial)
-            return &slurm->roster.jobs.items[i];
-    return NULL;
-}
-
 Job *slurm_find_id(Slurm *slurm, const char *id)
 {
-    uint32_t number = (uint32_t)strtoul(id, NULL, 10);
-    for (size_t i = 0; number && i < slurm->roster.jobs.count; i++)
-        if (slurm->roster.jobs.items[i].slurm.id == number)
-            return &slurm->roster.jobs.items[i];
-    return NULL;
+    return roster_find_id(&slurm->roster, (uint32_t)strtoul(id, NULL, 10), 0);
 }
 
 Job *slurm_admit(Slurm *slurm)
 {
-    vec_push(&slurm->roster.jobs, slurm->waiting.items[slurm->first_waiting++]);
+    Job *job = roster_add(&slurm->roster, slurm->waiting.items[slurm->first_waiting++]);
     size_t left = slurm->waiting.count - slurm->first_waiting;
     if (left < slurm->first_waiting) {
         memmove(slurm->waiting.items, slurm->waiting.items + slurm->first_waiting, left * sizeof(Job));
         slurm->waiting.count = left;
         slurm->first_waiting = 0;
     }
-    return &slurm->roster.jobs.items[slurm->roster.jobs.count - 1];
+    return job;
 }
 
 static char *log_path(const Slurm *slurm, const Job *job)
@@ -121,7 +109,7 @@ int slurm_conclude(Slurm *slurm, Job *job, Outcome outcome, const char *remark, 
 {
     if (job->node != NO_INDEX)
         slurm->nodes[job->node].freed_us = slurm->roster.desk.now_us;
-    if (job->slurm.id) {
+    if (job->id) {
         char *path = log_path(slurm, job);
         unlink(path);
         free(path);
@@ -156,9 +144,9 @@ static int see_end(Slurm *slurm, Job *job, Error *error)
         job->stage = JOB_SUCCEEDED;
     else if (slurm->roster.is_replaying)
         job_doom(job, OUTCOME_CANCELLED);
-    else if (job->slurm.id && job->slurm.status == 0 && !job->is_doomed)
+    else if (job->id && job->slurm.status == 0 && !job->is_doomed)
         return slurm_conclude(slurm, job, OUTCOME_SUCCEEDED, NULL, error);
-    if (job->slurm.id)
+    if (job->id)
         slurm_list_soon(slurm);
     return 0;
 }
@@ -172,11 +160,9 @@ static int take_news(Slurm *slurm, int folder_fd, const char *name, Error *error
     if (!node)
         return 0;
     bool is_end = !text_starts_with(what + 1, BEGUN);
-    Job *job = slurm_find(slurm, told.serial);
-    if (!job && slurm->roster.is_replaying && is_end && scripts_has(&slurm->roster.scripts, told.serial)) {
-        vec_push(&slurm->roster.jobs, told);
-        job = &slurm->roster.jobs.items[slurm->roster.jobs.count - 1];
-    }
+    Job *job = roster_find(&slurm->roster, told.serial);
+    if (!job && slurm->roster.is_replaying && is_end && scripts_has(&slurm->roster.scripts, told.serial))
+        job = roster_add(&slurm->roster, told);
     if (!job)
         return !is_end || !slurm->roster.unrecorded.count;
     // Until its number is known, it could not be followed or cancelled.

@@ -47,7 +47,6 @@ void slurm_add_job_text(Text *text, const Slurm *slurm, const Job *job);
 char *slurm_label(const Slurm *slurm, const Job *job);
 // Reads "SERIAL.KEY" into a job that no task wants, and returns what follows; NULL for any other text.
 const char *slurm_read_label(const char *text, Job *job);
-Job *slurm_find(Slurm *slurm, uint64_t serial);
 // By Slurm's number for it, as a tool prints that.
 Job *slurm_find_id(Slurm *slurm, const char *id);
 int slurm_read_news(Slurm *slurm, Error *error);

@@ -61,7 +61,7 @@ static int see_end(Slurm *slurm, Job *job, const char *const *row, Error *error)
                                                                                       : OUTCOME_FAILED;
     bool never_began = !job->slurm.has_begun && !slurm->roster.is_replaying && strcmp(state, "FAILED") == 0;
     char *remark = text_format(
-        "Slurm says of job %u: %s (%s)%s%s%s", job->slurm.id, state, row[REASON], *log ? ": " : "", log,
+        "Slurm says of job %u: %s (%s)%s%s%s", job->id, state, row[REASON], *log ? ": " : "", log,
         never_began ? ". It left no word; the working folder must be one that the nodes can write to" : "");
     int result =
         slurm_conclude(slurm, job, outcome, is_plain && outcome == OUTCOME_FAILED ? NULL : remark, error);
@@ -77,7 +77,7 @@ static void see_hold(Slurm *slurm, Job *job, const char *const *row)
         desk_notify(&slurm->roster.desk,
                     "%s waits, since its job is held (%s); 'scontrol %s %u' lets it go on",
                     roster_task_name(&slurm->roster, job), is_suspended ? row[STATE] : row[REASON],
-                    is_suspended ? "resume" : "release", job->slurm.id);
+                    is_suspended ? "resume" : "release", job->id);
     job->is_held = is_held;
 }
 
@@ -133,21 +133,18 @@ static Job *job_of_row(Slurm *slurm, const char *const *row)
     if (strncmp(row[COMMENT], slurm->tag, length) != 0 || row[COMMENT][length] != '.' ||
         !slurm_read_label(row[COMMENT] + length + 1, &found))
         return NULL;
-    job = slurm_find(slurm, found.serial);
+    job = roster_find(&slurm->roster, found.serial);
     if (job && job->stage == JOB_SENDING)
         return NULL;
-    if (!job || job->slurm.id) {
+    if (!job || job->id) {
         // One that we have seen succeed may still be on its way out.
         if (has_ended(row[STATE]) ||
             (!slurm->roster.is_replaying && !scripts_has(&slurm->roster.scripts, found.serial)))
             return NULL;
         found.is_doomed = !slurm->roster.is_replaying;
-        vec_push(&slurm->roster.jobs, found);
-        job = &slurm->roster.jobs.items[slurm->roster.jobs.count - 1];
+        job = roster_add(&slurm->roster, found);
     }
-    job->slurm.id = id;
-    job->stage = job->stage < JOB_QUEUED ? JOB_QUEUED : job->stage;
-    job->since_us = slurm->roster.desk.now_us;
+    roster_see_queued(&slurm->roster, job, id, 0);
     return job;
 }
 
@@ -165,7 +162,7 @@ static int take_listing(Slurm *slurm, char *table, Error *error)
         Job *job = &slurm->roster.jobs.items[i];
         if (job->stage == JOB_IN_DOUBT && job->slurm.stage_when_listed == JOB_IN_DOUBT)
             job->stage = JOB_UNSENT;
-        if (job->slurm.is_listed || !job->slurm.id || job->slurm.stage_when_listed < JOB_QUEUED ||
+        if (job->slurm.is_listed || !job->id || job->slurm.stage_when_listed < JOB_QUEUED ||
             job->stage == JOB_SUCCEEDED)
             continue;
         Outcome outcome = job->is_doomed                   ? job->doom
@@ -208,7 +205,7 @@ int slurm_list_queue(Slurm *slurm, Error *error)
 static bool is_due(const Job *job, bool is_unpinning)
 {
     return is_unpinning ? job->slurm.is_blocked && job->stage == JOB_QUEUED
-                        : job->is_doomed && job->slurm.id && !job->slurm.is_cancelled;
+                        : job->is_doomed && job->id && !job->slurm.is_cancelled;
 }
 
 // A job that loses its pin keeps its place in the queue. If that fails, the pin is weighed again.
@@ -221,7 +218,7 @@ static bool start_order(Slurm *slurm, bool is_unpinning)
         job->slurm.is_in_order = count < MOST_ORDERED_AT_ONCE && is_due(job, is_unpinning);
         job->slurm.is_blocked &= !job->slurm.is_in_order;
         if (job->slurm.is_in_order)
-            text_add_format(&ids, "%s%u", count++ ? "," : "", job->slurm.id);
+            text_add_format(&ids, "%s%u", count++ ? "," : "", job->id);
     }
     if (count) {
         Tool tool = {0};
@@ -264,7 +261,7 @@ int slurm_keep_up(Slurm *slurm, Error *error)
     roster_review(&slurm->roster);
     for (size_t i = slurm->roster.jobs.count; i-- > 0;) {
         Job *job = &slurm->roster.jobs.items[i];
-        bool is_unknown_to_slurm = !job->slurm.id && job->stage != JOB_SENDING && job->stage != JOB_IN_DOUBT;
+        bool is_unknown_to_slurm = !job->id && job->stage != JOB_SENDING && job->stage != JOB_IN_DOUBT;
         if (job->is_doomed && is_unknown_to_slurm && slurm_conclude(slurm, job, job->doom, NULL, error) < 0)
             return -1;
     }

@@ -138,7 +138,7 @@ static int finish_ended(Slurm *slurm, Error *error)
     if (slurm_read_news(slurm, error) < 0)
         return -1;
     for (int i = 0; i < count; i++) {
-        Job *job = slurm_find(slurm, events[i].data.u64);
+        Job *job = roster_find(&slurm->roster, events[i].data.u64);
         char unwanted[4096];
         if (read(job->slurm.srun.output_fd, unwanted, sizeof unwanted) == 0 &&
             finish_step(slurm, job, true, error) < 0)

@@ -149,13 +149,13 @@ int slurm_submit(Slurm *slurm, Error *error)
     if (job && job->stage == JOB_SENDING && news == ERRAND_NO_NEWS) {
         watch_sending(slurm, job, errand);
     } else if (job && job->stage == JOB_SENDING) {
-        job->slurm.id = news == ERRAND_SUCCEEDED ? id_in(&errand->output) : 0;
-        job->stage = JOB_QUEUED;
-        job->since_us = slurm->roster.desk.now_us;
-        if (job->slurm.id)
+        uint32_t id = news == ERRAND_SUCCEEDED ? id_in(&errand->output) : 0;
+        if (id) {
+            roster_see_queued(&slurm->roster, job, id, 0);
             job = NULL;
-        else
+        } else {
             see_failure(slurm, job, errand, news == ERRAND_SUCCEEDED ? ERRAND_TIMED_OUT : news);
+        }
     }
     if (job && job->stage == JOB_UNSENT && job->slurm.refusals >= MOST_REFUSALS) {
         errand->failures = 0;
