@@ -70,7 +70,7 @@ lint:
 format:
 	@git ls-files -z --cached --others --exclude-standard '*.c' '*.h' | xargs -0 clang-format -i
 
-# The slow checks, and the benchmarks beside their peers. ONLY=NAME picks one script.
+# The slow checks, and the benchmarks beside their peers. ONLY=NAME picks those whose names start so.
 accept bench:
 	@scripts/install-packages build demo cluster test bench
 	@$(MAKE) all TARGET=everything
